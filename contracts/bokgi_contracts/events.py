@@ -1,0 +1,228 @@
+"""The messages on the bus. Each one's `schema` tag is also its subject."""
+
+import datetime as dt
+import uuid
+from typing import Annotated, Any, Generic, TypeVar
+
+from msgspec import Meta, Struct, field
+
+from bokgi_contracts.agents.chart import D2Input, D2Output
+from bokgi_contracts.agents.earnings import D6Input, D6Output
+from bokgi_contracts.agents.macro import D1Input, D1Output
+from bokgi_contracts.agents.orderflow import D5Input, D5Output
+from bokgi_contracts.agents.positions import D8Input, D8Output
+from bokgi_contracts.agents.selection import D7Input, D7Output, MacroCall, MarketState, Measures
+from bokgi_contracts.agents.strength import D3Input, D3Output
+from bokgi_contracts.agents.theme import D4Input, D4Output
+from bokgi_contracts.common import Agent, Code, Count, Gate, Rank, Reason
+from bokgi_contracts.runs import Pick, Result, Status, Suspect
+
+Item = TypeVar("Item")
+Name = Annotated[str, Meta(pattern=r"\A[A-Za-z0-9_-]{1,64}\Z")]
+
+
+class Message(Struct, frozen=True, kw_only=True, tag_field="schema"):
+    @classmethod
+    def subject(cls) -> str:
+        return str(cls.__struct_config__.tag)
+
+
+# Unknown fields are refused here alone: a misspelt option must not start a different run.
+class Trigger(Message, frozen=True, kw_only=True, forbid_unknown_fields=True, tag="bokgi.v1.trigger.discover"):
+    """Asks for a discovery. Sending the same `request_id` again only asks how that request stands."""
+
+    date: dt.date | None = None
+    strategy: Name = "v6"
+    ignore_macro: bool = False
+    request_id: Name = field(default_factory=lambda: uuid.uuid4().hex)
+
+
+class TriggerAnswered(Message, frozen=True, kw_only=True, tag="bokgi.v1.trigger.answered"):
+    """Either a refusal, or the run that serves the request, with its result if it has one already."""
+
+    request_id: str
+    refusal: str | None = None
+    run_id: str | None = None
+    result: Result | None = None
+
+
+class RunEvent(Message, frozen=True, kw_only=True):
+    run_id: str
+
+    @property
+    def id(self) -> str:
+        """Derived from what the event is about, so that doing the work twice yields the same id."""
+        return f"{self.run_id}/{self.subject().split('.', 2)[2]}{self.qualifier()}"
+
+    def qualifier(self) -> str:
+        return ""
+
+
+class RunStarted(RunEvent, frozen=True, kw_only=True, tag="bokgi.v1.run.started"):
+    pass
+
+
+class DataReady(RunEvent, frozen=True, kw_only=True, tag="bokgi.v1.data.ready"):
+    lake_version: int
+    data_dates: dict[str, dt.date | None]
+    notes: tuple[Reason, ...]
+
+
+class UniverseRequested(RunEvent, frozen=True, kw_only=True, tag="bokgi.v1.request.universe"):
+    lake_version: int
+
+
+class UniverseFormed(RunEvent, frozen=True, kw_only=True, tag="bokgi.v1.universe.formed"):
+    codes: tuple[Code, ...]
+    suspects: tuple[Suspect, ...]
+
+
+class PackagesRequested(RunEvent, frozen=True, kw_only=True, tag="bokgi.v1.request.packages"):
+    lake_version: int
+    gate: Gate
+    codes: tuple[Code, ...]
+
+    def qualifier(self) -> str:
+        return f"/{self.gate}"
+
+
+class MeasuresRequested(RunEvent, frozen=True, kw_only=True, tag="bokgi.v1.request.measures"):
+    lake_version: int
+    codes: tuple[Code, ...]
+
+
+class CandidatesMeasured(RunEvent, frozen=True, kw_only=True, tag="bokgi.v1.candidates.measured"):
+    candidates: tuple[Measures, ...]
+    market: MarketState
+
+
+class Batch(RunEvent, Generic[Item], frozen=True, kw_only=True):
+    """Part `part` (from 0) of an agent's `parts` batches of packages or verdicts."""
+
+    part: Count
+    parts: Rank
+    items: tuple[Item, ...]
+
+    def qualifier(self) -> str:
+        return f"/{self.part}"
+
+
+class D1Packages(Batch[D1Input], frozen=True, kw_only=True, tag="bokgi.v1.package.d1"):
+    pass
+
+
+class D2Packages(Batch[D2Input], frozen=True, kw_only=True, tag="bokgi.v1.package.d2"):
+    pass
+
+
+class D3Packages(Batch[D3Input], frozen=True, kw_only=True, tag="bokgi.v1.package.d3"):
+    pass
+
+
+class D4Packages(Batch[D4Input], frozen=True, kw_only=True, tag="bokgi.v1.package.d4"):
+    pass
+
+
+class D5Packages(Batch[D5Input], frozen=True, kw_only=True, tag="bokgi.v1.package.d5"):
+    pass
+
+
+class D6Packages(Batch[D6Input], frozen=True, kw_only=True, tag="bokgi.v1.package.d6"):
+    pass
+
+
+class D7Packages(Batch[D7Input], frozen=True, kw_only=True, tag="bokgi.v1.package.d7"):
+    pass
+
+
+class D8Packages(Batch[D8Input], frozen=True, kw_only=True, tag="bokgi.v1.package.d8"):
+    pass
+
+
+class D1Verdicts(Batch[D1Output], frozen=True, kw_only=True, tag="bokgi.v1.verdict.d1"):
+    pass
+
+
+class D2Verdicts(Batch[D2Output], frozen=True, kw_only=True, tag="bokgi.v1.verdict.d2"):
+    pass
+
+
+class D3Verdicts(Batch[D3Output], frozen=True, kw_only=True, tag="bokgi.v1.verdict.d3"):
+    pass
+
+
+class D4Verdicts(Batch[D4Output], frozen=True, kw_only=True, tag="bokgi.v1.verdict.d4"):
+    pass
+
+
+class D5Verdicts(Batch[D5Output], frozen=True, kw_only=True, tag="bokgi.v1.verdict.d5"):
+    pass
+
+
+class D6Verdicts(Batch[D6Output], frozen=True, kw_only=True, tag="bokgi.v1.verdict.d6"):
+    pass
+
+
+class D7Verdicts(Batch[D7Output], frozen=True, kw_only=True, tag="bokgi.v1.verdict.d7"):
+    pass
+
+
+class D8Verdicts(Batch[D8Output], frozen=True, kw_only=True, tag="bokgi.v1.verdict.d8"):
+    pass
+
+
+class DecisionMade(RunEvent, frozen=True, kw_only=True, tag="bokgi.v1.decision.made"):
+    status: Status
+    macro: MacroCall
+    picks: tuple[Pick, ...]
+    hold_sessions: Rank
+
+
+class RunEnded(RunEvent, frozen=True, kw_only=True, tag="bokgi.v1.run.ended"):
+    """A run has one ending, the first stored: its answer, a lack of data, or a failure."""
+
+    status: Status
+    problem: Reason | None = None
+
+
+class ReportPublished(RunEvent, frozen=True, kw_only=True, tag="bokgi.v1.report.published"):
+    result: Result
+
+
+PACKAGES: dict[Agent, type[Batch[Any]]] = {
+    "D1": D1Packages,
+    "D2": D2Packages,
+    "D3": D3Packages,
+    "D4": D4Packages,
+    "D5": D5Packages,
+    "D6": D6Packages,
+    "D7": D7Packages,
+    "D8": D8Packages,
+}
+VERDICTS: dict[Agent, type[Batch[Any]]] = {
+    "D1": D1Verdicts,
+    "D2": D2Verdicts,
+    "D3": D3Verdicts,
+    "D4": D4Verdicts,
+    "D5": D5Verdicts,
+    "D6": D6Verdicts,
+    "D7": D7Verdicts,
+    "D8": D8Verdicts,
+}
+RUN_EVENTS: dict[str, type[RunEvent]] = {
+    event.subject(): event
+    for event in (
+        RunStarted,
+        DataReady,
+        UniverseRequested,
+        UniverseFormed,
+        PackagesRequested,
+        MeasuresRequested,
+        CandidatesMeasured,
+        *PACKAGES.values(),
+        *VERDICTS.values(),
+        DecisionMade,
+        RunEnded,
+        ReportPublished,
+    )
+}

@@ -1,0 +1,128 @@
+"""A run, what it stands on, and how it came out."""
+
+import datetime as dt
+from typing import Literal
+
+from msgspec import Struct
+
+from bokgi_contracts.agents.chart import D2Output
+from bokgi_contracts.agents.earnings import D6Output
+from bokgi_contracts.agents.macro import D1Output
+from bokgi_contracts.agents.orderflow import D5Output
+from bokgi_contracts.agents.positions import D8Output, Position
+from bokgi_contracts.agents.selection import Candidate, D7Output, MacroCall
+from bokgi_contracts.agents.strength import D3Output
+from bokgi_contracts.agents.theme import D4Output
+from bokgi_contracts.common import Code, Count, Number, Reason
+
+Status = Literal["SELECTED", "NO_CANDIDATE", "MACRO_PASS", "NEEDS_REVIEW", "DATA_UNAVAILABLE", "FAILED"]
+ANSWERS: tuple[Status, ...] = ("SELECTED", "NO_CANDIDATE", "MACRO_PASS")
+
+
+class Run(Struct, frozen=True, kw_only=True):
+    """`rules` is the strategy file's text, so that editing the file cannot change a run under way."""
+
+    kind: str = "discover"
+    date: dt.date
+    as_of: dt.datetime
+    strategy: str
+    judge: str = "rules"
+    ignore_macro: bool
+    attempt: int
+    rules: str
+    inputs_digest: str
+    demo: bool
+    deadline: dt.datetime
+
+    @property
+    def key(self) -> str:
+        """What the attempts of one run have in common."""
+        flags = ".ignore-macro" if self.ignore_macro else ""
+        return f"{self.kind}.{self.date}.{self.strategy}.{self.judge}{flags}"
+
+    @property
+    def id(self) -> str:
+        return f"{self.key}.{self.attempt}"
+
+
+class Suspect(Struct, frozen=True, kw_only=True):
+    """A stock left out because one of its recent returns is beyond the daily price limit."""
+
+    code: Code
+    name: str
+    date: dt.date
+    jump: Number
+    liquid_enough: bool
+
+
+class Pick(Struct, frozen=True, kw_only=True):
+    code: Code
+    name: str
+    final_score: Number
+
+
+class Funnel(Struct, frozen=True, kw_only=True):
+    """How many stocks passed each step; null for a step that the run never reached."""
+
+    universe: Count | None = None
+    D2: Count | None = None
+    D3: Count | None = None
+    D4: Count | None = None
+    D5: Count | None = None
+    D6: Count | None = None
+
+
+class Chain(Struct, frozen=True, kw_only=True):
+    """The day's verdicts; D2 to D6 are those on the selected stock."""
+
+    D1: D1Output | None = None
+    D2: D2Output | None = None
+    D3: D3Output | None = None
+    D4: D4Output | None = None
+    D5: D5Output | None = None
+    D6: D6Output | None = None
+    D7: D7Output | None = None
+    D8: D8Output | None = None
+
+
+class Result(Struct, frozen=True, kw_only=True):
+    """What `bokgi discover --json` prints. `message` is the wording of `problem`, added on the way out."""
+
+    run_id: str
+    date: dt.date
+    as_of: dt.datetime
+    status: Status
+    problem: Reason | None = None
+    message: str | None = None
+    strategy: str
+    judge: str
+    ignore_macro: bool
+    demo: bool
+    sealed: bool = False
+    macro: MacroCall = MacroCall()
+    funnel: Funnel = Funnel()
+    stopped_at: str | None = None
+    selected: Candidate | None = None
+    candidates: tuple[Candidate, ...] = ()
+    positions: tuple[Position, ...] = ()
+    positions_reviewed: bool = False
+    verdicts: Chain = Chain()
+    suspects: tuple[Suspect, ...] = ()
+    notes: tuple[Reason, ...] = ()
+    data_dates: dict[str, dt.date | None] = {}
+    lake_version: int | None = None
+    reports: tuple[str, ...] = ()
+
+
+def bare_result(run: Run, status: Status, problem: Reason | None) -> Result:
+    return Result(
+        run_id=run.id,
+        date=run.date,
+        as_of=run.as_of,
+        status=status,
+        problem=problem,
+        strategy=run.strategy,
+        judge=run.judge,
+        ignore_macro=run.ignore_macro,
+        demo=run.demo,
+    )

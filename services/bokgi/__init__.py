@@ -1,0 +1,1 @@
+"""A research desk for the Korean stock market."""

@@ -1,0 +1,1 @@
+"""Files into the lake. The collector is the lake's only writer."""

@@ -1,0 +1,80 @@
+"""When each row became public: the clock that every `as_of` is compared with."""
+
+import datetime as dt
+from collections.abc import Callable
+
+import holidays
+import polars as pl
+from polars import col
+
+from bokgi.domain.calendar import DAY, SEOUL, Calendar, in_seoul
+from bokgi.domain.features.earnings import quarter_end
+from bokgi.runtime.lake.tables import INSTANT
+
+NEW_YORK_CLOSE = dt.time(16)
+AT_NEW_YORK_CLOSE = ("VIX", "VIX3M", "RRPONTSYD", "SP500", "NASDAQ", "SOX", "CNN_FNG")
+FED_BALANCE_SHEET = ("WALCL", "WTREGEN")
+TWO_SESSIONS_LATE = ("KR_CUSTOMER_DEPOSITS", "KR_MARGIN_LOANS")
+KOREAN_SERIES = r"^(KR_|K200_|VKOSPI|USDKRW|USD_FUT)"
+# The legal deadlines, which stand in for a missing filing date.
+QUARTERLY_DEADLINE_DAYS = 45
+ANNUAL_DEADLINE_DAYS = 90
+
+
+def known_at(table: str, rows: pl.DataFrame, calendar: Calendar) -> pl.Expr:
+    match table:
+        case "bars" | "indices" | "market_flows" | "stock_flows":
+            return _for_each_date(rows, calendar.closes_at)
+        case "us_bars":
+            return _new_york_close(col("date"))
+        case "macro":
+            return _macro(rows, calendar)
+        case "financials":
+            days = pl.when(col("quarter") == 4).then(ANNUAL_DEADLINE_DAYS).otherwise(QUARTERLY_DEADLINE_DAYS)
+            deadline = quarter_end(col("year"), col("quarter")) + pl.duration(days=days)
+            return _start_of(pl.coalesce("filed", deadline) + DAY)
+        case "disclosures":
+            return _start_of(col("date") + DAY)
+        case "themes":
+            return _start_of(col("as_of"))
+        case "intraday":
+            # A file gives only each bar's start. None is longer than half an hour.
+            return col("ts").dt.truncate("30m").dt.offset_by("30m")
+        case "news":
+            return col("ts")
+        case "instruments":
+            return pl.lit(in_seoul(dt.date(1970, 1, 1), dt.time()), INSTANT)
+    raise KeyError(table)
+
+
+def _macro(rows: pl.DataFrame, calendar: Calendar) -> pl.Expr:
+    series, date = col("series"), col("date")
+    years = rows["date"].dt.year().unique()
+    federal_holidays = list(holidays.country_holidays("US", years={*years, *(years + 1)}))
+    next_business_day = date.dt.add_business_days(1, holidays=federal_holidays, roll="backward")
+    return (
+        pl.when(series.is_in(AT_NEW_YORK_CLOSE))
+        .then(_new_york_close(date))
+        .when(series.is_in(FED_BALANCE_SHEET))
+        .then(_new_york_close(date + DAY))
+        .when(series.is_in(TWO_SESSIONS_LATE))
+        .then(_for_each_date(rows, lambda day: calendar.closes_at(calendar.shift(day, 2))))
+        .when(series.str.contains(KOREAN_SERIES))
+        .then(_for_each_date(rows, calendar.closes_at))
+        # FRED's yields and spreads, and the cautious choice for a series that we do not know.
+        .otherwise(_new_york_close(next_business_day))
+    )
+
+
+def _for_each_date(rows: pl.DataFrame, instant: Callable[[dt.date], dt.datetime]) -> pl.Expr:
+    dates = rows["date"].unique()
+    return col("date").replace_strict(dates, pl.Series([instant(day) for day in dates], dtype=INSTANT))
+
+
+def _start_of(date: pl.Expr) -> pl.Expr:
+    return date.cast(pl.Datetime("us")).dt.replace_time_zone(SEOUL.key)
+
+
+def _new_york_close(date: pl.Expr) -> pl.Expr:
+    local = date.dt.combine(NEW_YORK_CLOSE).dt.replace_time_zone("America/New_York")
+    return local.dt.convert_time_zone(SEOUL.key)

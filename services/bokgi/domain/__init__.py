@@ -1,0 +1,1 @@
+"""Pure logic that the services share: values in, values out."""

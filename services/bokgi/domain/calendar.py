@@ -1,0 +1,98 @@
+"""The KRX calendar: which days are sessions, and when they open and close in Seoul."""
+
+import datetime as dt
+import re
+from collections.abc import Container
+from dataclasses import dataclass
+from functools import cache
+from zoneinfo import ZoneInfo
+
+import holidays
+
+from bokgi.domain.errors import BadInput
+
+SEOUL = ZoneInfo("Asia/Seoul")
+DISCOVERY_CUTOFF = dt.time(20)
+FIRST_YEAR = 2000  # Where the holiday library's KRX calendar begins.
+DAY = dt.timedelta(days=1)
+
+# On the day of the college entrance exam the whole session moves an hour later.
+EXAM_DAYS = frozenset(
+    dt.date(year, 11, day)
+    for year, day in ((2021, 18), (2022, 17), (2023, 16), (2024, 14), (2025, 13), (2026, 19))
+)
+DATE_SPELLINGS = re.compile(r"(\d{4})(?:[-./] ?(\d{1,2})[-./] ?(\d{1,2})\.?|(\d\d)(\d\d))")
+
+
+def parse_date(text: str) -> dt.date:
+    if match := DATE_SPELLINGS.fullmatch(text.strip()):
+        try:
+            return dt.date(*(int(part) for part in match.groups() if part))
+        except ValueError as error:
+            raise BadInput(f"{text!r} is not a date: {error}.") from error
+    raise BadInput(f"{text!r} is not a date. Write it as 2026-05-26, 20260526 or 2026.5.26.")
+
+
+def in_seoul(day: dt.date, time: dt.time) -> dt.datetime:
+    return dt.datetime.combine(day, time, SEOUL)
+
+
+@cache
+def _holidays() -> Container[dt.date]:
+    return holidays.financial_holidays("XKRX")
+
+
+@dataclass(frozen=True)
+class Calendar:
+    """`closed` and `opened` are the user's corrections: temporary holidays come at short notice."""
+
+    closed: frozenset[dt.date] = frozenset()
+    opened: frozenset[dt.date] = frozenset()
+
+    def is_session(self, day: dt.date) -> bool:
+        if day in self.opened:
+            return True
+        return day.weekday() < 5 and day not in self.closed and day not in _holidays()
+
+    def shift(self, day: dt.date, sessions: int) -> dt.date:
+        """The session that lies this many sessions after `day`, or before it if negative."""
+        step = DAY if sessions > 0 else -DAY
+        for _ in range(abs(sessions)):
+            day += step
+            while not self.is_session(day):
+                day += step
+        return day
+
+    def sessions(self, first: dt.date, last: dt.date) -> list[dt.date]:
+        days = (first + offset * DAY for offset in range((last - first).days + 1))
+        return [day for day in days if self.is_session(day)]
+
+    def opens_at(self, day: dt.date) -> dt.datetime:
+        late = day in EXAM_DAYS or self.shift(day, -1).year < day.year
+        return in_seoul(day, dt.time(10 if late else 9))
+
+    def closes_at(self, day: dt.date) -> dt.datetime:
+        return in_seoul(day, dt.time(16 if day in EXAM_DAYS else 15, 30))
+
+    def is_option_expiry(self, day: dt.date) -> bool:
+        """Monthly index options expire on the second Thursday or, if it is closed, the session before."""
+        eighth = day.replace(day=8)
+        thursday = eighth + (3 - eighth.weekday()) % 7 * DAY
+        return day == self.shift(thursday + DAY, -1)
+
+    def finished_session(self, day: dt.date | None, now: dt.datetime) -> dt.date:
+        """`day` if it is a session that has closed; by default, the latest such session."""
+        today = now.astimezone(SEOUL).date()
+        latest = today if self.is_session(today) and now >= self.closes_at(today) else self.shift(today, -1)
+        if day is None:
+            return latest
+        if day > today:
+            raise BadInput(f"{day} is in the future. The latest finished session is {latest}.")
+        if day.year < FIRST_YEAR:
+            raise BadInput(f"{day} is too early: the KRX calendar starts in {FIRST_YEAR}.")
+        if not self.is_session(day):
+            before, after = self.shift(day, -1), self.shift(day, 1)
+            raise BadInput(f"{day} is not a session: KRX was closed. The nearest are {before} and {after}.")
+        if day > latest:
+            raise BadInput(f"The session of {day} has not closed yet. The latest finished one is {latest}.")
+        return day

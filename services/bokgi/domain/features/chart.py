@@ -1,0 +1,99 @@
+"""The value area, the run above it, acceleration, and where the price stands in its year."""
+
+import polars as pl
+from polars import col
+
+from bokgi.domain.features.prices import YEAR_BARS
+from bokgi.domain.features.windows import DECIMALS, after, earlier, quotient, rolling_z, window_sum
+from bokgi.domain.strategy import ChartGate
+
+AREA_BARS = 20
+FAST_BARS = 5
+ATR_BARS = 14
+# A close that equals the edge of the area must not get above it by a rounding error.
+EDGE_TOLERANCE = 1e-12
+
+
+def value_area(bars: pl.DataFrame) -> pl.DataFrame:
+    """Adds the area, in adjusted prices, of the 20 bars before each bar, then `run` and `accel_ratio`."""
+    lags = range(1, AREA_BARS + 1)
+    weight = earlier(col("value").rolling_sum(AREA_BARS))
+    spread = pl.sum_horizontal(
+        col("weight").shift(lag) * (col("typical").shift(lag) - col("centre")) ** 2 for lag in lags
+    )
+    row = pl.int_range(pl.len(), dtype=pl.Int32)
+    above = (col("close") > col("area_high") * (1 + EDGE_TOLERANCE)).fill_null(False)
+    acceleration = quotient(window_sum("gain", FAST_BARS), window_sum("gain", AREA_BARS))
+    return (
+        bars.with_columns(
+            typical=(col("high") + col("low") + col("close")) / 3,
+            weight=col("value").cast(pl.Float64),
+            total_weight=after(AREA_BARS + 1, weight),
+            gain=col("ret").clip(lower_bound=0),
+        )
+        .with_columns(weighted=col("typical") * col("weight"))
+        .with_columns(centre=quotient(window_sum("weighted", AREA_BARS).shift(), col("total_weight")))
+        .with_columns(deviation=quotient(spread, col("total_weight")).sqrt())
+        .with_columns(area_low=col("centre") - col("deviation"), area_high=col("centre") + col("deviation"))
+        .with_columns(
+            run=pl.when(col("area_high").is_not_null()).then(row - pl.when(~above).then(row).forward_fill()),
+            accel_ratio=(acceleration * (AREA_BARS / FAST_BARS)).round(DECIMALS),
+        )
+        .with_columns(
+            va_position=pl.when(col("run") > 0)
+            .then(pl.lit("above_vah"))
+            .when(col("close") < col("area_low") * (1 - EDGE_TOLERANCE))
+            .then(pl.lit("below_val"))
+            .when(col("run") == 0)
+            .then(pl.lit("inside"))
+        )
+        .drop("weight", "total_weight", "gain", "weighted", "centre", "deviation")
+    )
+
+
+def scenario(gate: ChartGate) -> pl.Expr:
+    run = col("run")
+    return (
+        pl.when(run.is_null())
+        .then(None)
+        .when(col("va_position") == "below_val")
+        .then(pl.lit("imb_down"))
+        .when(run == 0)
+        .then(pl.lit("balance"))
+        .when(run < gate.min_run)
+        .then(pl.lit("imb_up_unconfirmed"))
+        .when(run <= gate.max_transition_run)
+        .then(pl.lit("transition_to_imb_up_confirmed"))
+        .when(col("accel_ratio") >= gate.min_accel_ratio)
+        .then(pl.lit("imb_up_acceleration_confirmed"))
+        .otherwise(pl.lit("imb_up_slowing"))
+    )
+
+
+def levels(bars: pl.DataFrame) -> pl.DataFrame:
+    """Adds Wilder's ATR and the 52-week extremes, in adjusted prices."""
+    previous = earlier(col("close"))
+    true_range = pl.max_horizontal("high", previous) - pl.min_horizontal("low", previous)
+    return (
+        bars.with_columns(true_range=true_range)
+        .with_columns(
+            atr=after(ATR_BARS + 1, col("true_range").ewm_mean(alpha=1 / ATR_BARS, adjust=False).over("stock")),
+            year_high=after(YEAR_BARS, col("high").rolling_max(YEAR_BARS)),
+            year_low=after(YEAR_BARS, col("low").rolling_min(YEAR_BARS)),
+        )
+        .with_columns(high_proximity_52w=(col("close") / col("year_high")).round(DECIMALS))
+    )
+
+
+def trend(bars: pl.DataFrame) -> pl.DataFrame:
+    """Needs `levels`."""
+    close = col("close")
+    slopes = {
+        f"ma_{size}_slope_z": close.rolling_mean(size).pct_change(FAST_BARS).round(DECIMALS).over("stock")
+        for size in (20, 60, 120)
+    }
+    return bars.with_columns(
+        **slopes,
+        drawdown_60d=after(60, close / close.rolling_max(60) - 1),
+        range_pos_52w=quotient(close - col("year_low"), col("year_high") - col("year_low")),
+    ).with_columns(rolling_z(col(name), 60) for name in slopes)

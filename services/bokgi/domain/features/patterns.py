@@ -1,0 +1,168 @@
+"""What a chart reader would add: swings, volume spread analysis, candles and the volume profile.
+
+None of it decides a gate. It shapes D2's confidence and reasoning.
+"""
+
+import polars as pl
+from polars import col
+
+from bokgi.domain.features.windows import DAY_AND_STOCK, after, earlier, newest, quotient, with_bars
+
+PIVOT_SIDE = 3
+SWING_BARS = 120
+VSA_BARS = 20
+PROFILE_BARS = 60
+PROFILE_BINS = 20
+LOW_VOLUME_NODE = 0.3  # Of an average bin's value.
+CANDLES = 10
+BULLISH_VSA = ["SPRING", "SOS", "STOPPING_VOLUME", "NO_SUPPLY"]
+
+SPREAD = col("high") - col("low")
+CLOSE_POSITION = quotient(col("close") - col("low"), SPREAD).clip(0, 1)
+LOWER_WICK = (pl.min_horizontal("open", "close") - col("low")).clip(lower_bound=0)
+UPPER_WICK = (col("high") - pl.max_horizontal("open", "close")).clip(lower_bound=0)
+
+
+def first_match(cases: dict[str, pl.Expr]) -> pl.Expr:
+    return pl.coalesce(pl.when(condition).then(pl.lit(name)) for name, condition in cases.items())
+
+
+def mark_bars(bars: pl.DataFrame) -> pl.DataFrame:
+    """Labels each bar with what it confirms, its VSA signal and its candle."""
+    width = 2 * PIVOT_SIDE + 1
+
+    def pivot(price: pl.Expr, extreme: pl.Expr) -> pl.Expr:
+        # A pivot is known only three bars later, and is recorded there. Of equal prices the first counts.
+        centre = price.shift(PIVOT_SIDE)
+        return after(width, pl.when((centre == extreme) & (centre != centre.shift())).then(centre))
+
+    def usual(value: pl.Expr) -> pl.Expr:
+        return value.rolling_mean(VSA_BARS).shift().over("stock")
+
+    marked = bars.with_columns(
+        pivot_high=pivot(col("high"), col("high").rolling_max(width)),
+        pivot_low=pivot(col("low"), col("low").rolling_min(width)),
+        effort=quotient(col("volume"), usual(col("volume")).round(6)),
+        width=quotient(SPREAD, usual(SPREAD).round(6)),
+        floor=after(VSA_BARS + 1, earlier(col("low").rolling_min(VSA_BARS))),
+        ceiling=after(VSA_BARS + 1, earlier(col("high").rolling_max(VSA_BARS))),
+        close_pos=CLOSE_POSITION,
+        body_ratio=quotient((col("close") - col("open")).abs(), SPREAD).clip(0, 1),
+    )
+    strength = 1 + (col("effort") > 1.5).cast(pl.Int32) + (col("effort") > 2.5).cast(pl.Int32)
+    return marked.with_columns(vsa=_vsa_signal(), vsa_strength=strength.fill_null(1), candle=_candle())
+
+
+def _vsa_signal() -> pl.Expr:
+    up, down, position = col("ret") > 0, col("ret") < 0, col("close_pos")
+    forceful = (col("width") > 1.2) & (col("effort") > 1.5)
+    listless = (col("width") < 0.7) & (col("effort") < 0.7) & ~col("halted")
+    return first_match(
+        {
+            "SPRING": (col("low") < col("floor")) & (col("close") > col("floor")) & (position > 0.5),
+            "UPTHRUST": (col("high") > col("ceiling")) & (col("close") < col("ceiling")) & (position < 0.5),
+            "SOS": up & forceful & (position > 0.7),
+            "SOW": down & forceful & (position < 0.3),
+            "STOPPING_VOLUME": down & (col("effort") > 2) & (position > 0.5),
+            "BUYING_CLIMAX": up & (col("effort") > 2) & (position < 0.5),
+            "NO_SUPPLY": down & listless,
+            "NO_DEMAND": up & listless,
+        }
+    )
+
+
+def _candle() -> pl.Expr:
+    rising, body = col("close") > col("open"), col("body_ratio")
+    return first_match(
+        {
+            "halted": col("halted"),
+            "flat": SPREAD == 0,
+            "hammer": LOWER_WICK >= 0.6 * SPREAD,
+            "shooting_star": UPPER_WICK >= 0.6 * SPREAD,
+            "doji": body <= 0.1,
+            "long_bullish": rising & (body >= 0.7),
+            "long_bearish": body >= 0.7,
+            "bullish": rising,
+            "bearish": pl.lit(True),
+        }
+    )
+
+
+def read_patterns(windows: pl.DataFrame) -> pl.DataFrame:
+    """One row for each `trailing` window of `SWING_BARS` marked bars."""
+    recent = col("age") < VSA_BARS
+    signalled = recent & col("vsa").is_not_null()
+    bullish = col("vsa").is_in(BULLISH_VSA)
+    vsa_bars = 2 * VSA_BARS
+
+    def total(column: str, condition: pl.Expr) -> pl.Expr:
+        return (col(column) * (recent & condition).fill_null(False)).sum()
+
+    up, down = col("ret") > 0, col("ret") < 0
+    value_ratio = quotient(total("value", up), total("value", down))
+    asymmetry = quotient(total("volume", up) - total("volume", down), total("volume", up | down))
+    highs, lows = col("pivot_high").drop_nulls(), col("pivot_low").drop_nulls()
+    signal = pl.struct(id="vsa", strength="vsa_strength", age="age")
+    candle = pl.struct(date="day", type="candle", body_ratio=col("body_ratio").round(4))
+    summary = windows.group_by(DAY_AND_STOCK).agg(
+        higher_high=highs.diff().last() > 0,
+        higher_low=lows.diff().last() > 0,
+        above_swing=col("close").last() > highs.last(),
+        below_swing=col("close").last() < lows.last(),
+        last_signal=signal.filter(signalled).last(),
+        spring_count_20d=with_bars(vsa_bars, (recent & (col("vsa") == "SPRING")).sum()),
+        bullish_strength_sum=with_bars(vsa_bars, total("vsa_strength", bullish)),
+        bearish_strength_sum=with_bars(vsa_bars, total("vsa_strength", ~bullish)),
+        up_down_amount_ratio_log=with_bars(VSA_BARS + 1, pl.when(value_ratio > 0).then(value_ratio.log())),
+        volume_asymmetry_20d=with_bars(VSA_BARS + 1, asymmetry),
+        last_10=newest(candle, CANDLES),
+    )
+    rising = col("higher_high") & col("higher_low")
+    falling = ~col("higher_high") & ~col("higher_low")
+    return summary.with_columns(
+        swing_pattern=first_match(
+            {
+                "HH_HL": rising,
+                "LH_LL": falling,
+                "HH_LL": col("higher_high") & ~col("higher_low"),
+                "LH_HL": ~col("higher_high") & col("higher_low"),
+            }
+        ),
+        structure_break_stage=first_match(
+            {
+                "REVERSAL_UP": col("above_swing") & falling,
+                "BREAK_UP": col("above_swing"),
+                "REVERSAL_DOWN": col("below_swing") & rising,
+                "BREAK_DOWN": col("below_swing"),
+                "NONE": ~col("above_swing") & ~col("below_swing"),
+            }
+        ),
+    )
+
+
+def volume_profile(windows: pl.DataFrame) -> pl.DataFrame:
+    """Trading value by price over each `trailing` window of `PROFILE_BARS` bars.
+
+    Daily bars do not say where within its range a day traded, so its value goes to its typical price.
+    """
+    low = col("low").min().over(DAY_AND_STOCK)
+    height = (col("high").max().over(DAY_AND_STOCK) - low) / PROFILE_BINS
+
+    def bin_of(price: pl.Expr) -> pl.Expr:
+        return quotient(price - col("bottom"), col("height")).floor().clip(0, PROFILE_BINS - 1)
+
+    bins = (
+        windows.filter(pl.len().over(DAY_AND_STOCK) == PROFILE_BARS)
+        .with_columns(col("close", "atr").last().over(DAY_AND_STOCK), bottom=low, height=height)
+        .with_columns(bin=bin_of(col("typical")), close_bin=bin_of(col("close")))
+        .with_columns(bin_value=col("value").sum().over(*DAY_AND_STOCK, "bin"))
+    )
+    value = col("value")
+    busiest = col("bin").filter(col("bin_value") == col("bin_value").max()).min()
+    point_of_control = col("bottom").first() + (busiest + 0.5) * col("height").first()
+    at_close = quotient((value * (col("bin") == col("close_bin"))).sum(), value.sum())
+    return bins.group_by(DAY_AND_STOCK).agg(
+        poc_dist_atr=quotient(col("close").first() - point_of_control, col("atr").first()),
+        in_lvn=pl.when(col("height").first() > 0).then(at_close < LOW_VOLUME_NODE / PROFILE_BINS),
+        overhang_below_pct=quotient((value * (col("typical") < col("close"))).sum(), value.sum()),
+    )

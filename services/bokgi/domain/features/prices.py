@@ -1,0 +1,99 @@
+"""Returns and adjusted prices from raw bars, and the day's universe.
+
+A split or a rights issue shows only as a gap between the ratio of two closes and the published change.
+`factor` compounds those gaps forwards, so no row depends on a later one, and is exactly 1 for a stock
+that has had none. `open`, `high`, `low` and `close` become adjusted; dividing one of them by a row's
+`factor` gives won as quoted on that row's day.
+"""
+
+import polars as pl
+from polars import col
+
+from bokgi.domain.features.windows import DECIMALS, after, earlier
+
+BAR_COLUMNS = ["date", "code", "market", "open", "high", "low", "close", "volume", "value", "change_pct"]
+BOARDS = ["KOSPI", "KOSDAQ", "KOSDAQ GLOBAL"]
+PUBLISHED_CHANGE_TOLERANCE = 0.011  # In points: change_pct is published to two decimals.
+SUSPECT_RETURN = 0.305  # Just beyond KRX's daily price limit.
+LIQUIDITY_BARS = 20
+STRENGTH_BARS = 60
+SCREEN_BARS = STRENGTH_BARS + 1
+YEAR_BARS = 250
+
+
+def adjust(bars: pl.DataFrame) -> pl.DataFrame:
+    """`bars` is sorted by code and date."""
+    row = pl.int_range(pl.len(), dtype=pl.Int32)
+    is_first = col("code").ne_missing(col("code").shift())
+    change = col("close") / col("close").shift() - 1
+    published = col("change_pct") / 100
+    ordinary = (change * 100 - col("change_pct")).abs() <= PUBLISHED_CHANGE_TOLERANCE
+    step = pl.when((col("bar") == 1) | ordinary).then(1.0).otherwise((1 + published) / (1 + change))
+    return (
+        bars.with_columns(
+            bar=row - pl.when(is_first).then(row).forward_fill() + 1,
+            stock=is_first.cum_sum().set_sorted(),
+            halted=(col("volume") == 0) | (col("open") == 0),
+        )
+        .with_columns(
+            ret=pl.when(col("bar") == 1).then(0.0).when(ordinary).then(change).otherwise(published),
+            factor=step,
+        )
+        .with_columns(col("factor").cum_prod().over("stock"))
+        .with_columns(
+            *(
+                (pl.when("halted").then("close").otherwise(name) * col("factor")).alias(name)
+                for name in ("open", "high", "low", "close")
+            ),
+            volume=col("volume") / col("factor"),
+            quoted_close=col("close"),
+        )
+    )
+
+
+def stock_return(bars: int) -> pl.Expr:
+    return col("close") / earlier(col("close"), bars) - 1
+
+
+def benchmark(index_bars: pl.DataFrame) -> pl.DataFrame:
+    """KOSPI by session, with its returns."""
+    close = col("close")
+    return index_bars.sort("date").select(
+        "date",
+        kospi_open="open",
+        kospi_close=close,
+        **{f"kospi_ret_{size}d": close.pct_change(size) for size in (1, 5, 20, STRENGTH_BARS)},
+        kospi_drawdown_60d=close / close.rolling_max(STRENGTH_BARS) - 1,
+        kospi_vs_ma60=close / close.rolling_mean(STRENGTH_BARS) - 1,
+    )
+
+
+def screen(adjusted: pl.DataFrame) -> pl.DataFrame:
+    """The few figures that are needed for every stock in the market."""
+    row = pl.int_range(pl.len(), dtype=pl.Int32)
+    last_jump = pl.when(col("ret").abs() > SUSPECT_RETURN).then(row).forward_fill()
+    return adjusted.with_columns(
+        value_20d=after(LIQUIDITY_BARS, col("value").rolling_sum(LIQUIDITY_BARS)) / LIQUIDITY_BARS,
+        stk_ret_60d=stock_return(STRENGTH_BARS),
+        suspect=(row - last_jump < col("bar").clip(upper_bound=STRENGTH_BARS)).fill_null(False),
+    )
+
+
+def cross_section(
+    screened: pl.DataFrame, kospi: pl.DataFrame, instruments: pl.DataFrame, universe_size: int
+) -> pl.DataFrame:
+    """Each stock against the market on its date. The order of the codes settles ties."""
+    common = col("code").is_in(instruments.filter(col("kind") == "common")["code"].implode())
+    eligible = col("common") & ~col("suspect") & ~col("halted")
+    return (
+        screened.join(kospi.select("date", "kospi_ret_60d"), on="date", how="left", maintain_order="left")
+        .with_columns(
+            common=common & col("market").is_in(BOARDS),
+            stock_rs=(col("stk_ret_60d") - col("kospi_ret_60d")).round(DECIMALS),
+        )
+        .with_columns(
+            liquidity_rank=pl.when(eligible).then(-col("value_20d")).rank("ordinal").over("date"),
+            member=col("common") & ~col("suspect") & col("stock_rs").is_not_null(),
+        )
+        .with_columns(in_universe=(col("liquidity_rank") <= universe_size).fill_null(False))
+    )

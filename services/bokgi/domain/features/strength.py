@@ -1,0 +1,40 @@
+"""How a stock came by its relative strength: steadily, or in a few leaps."""
+
+import polars as pl
+from polars import col
+
+from bokgi.domain.features.prices import SCREEN_BARS, STRENGTH_BARS, stock_return
+from bokgi.domain.features.windows import DAY_AND_STOCK, after, newest, trailing, with_bars
+
+WEEK = 5
+MONTH = 20
+LONG_AVERAGE = 200
+
+
+def strength_path(bars: pl.DataFrame, kospi: pl.DataFrame, wanted: pl.DataFrame) -> pl.DataFrame:
+    close = col("close")
+    compared = bars.join(kospi, on="date", how="left", maintain_order="left").select(
+        "date",
+        "code",
+        "bar",
+        "close",
+        rs_5d=stock_return(WEEK) - col("kospi_ret_5d"),
+        rs_20d=stock_return(MONTH) - col("kospi_ret_20d"),
+        beat=col("ret") > col("kospi_ret_1d"),
+        ma200_above=after(LONG_AVERAGE, close > close.rolling_mean(LONG_AVERAGE)),
+    )
+    beat = newest(col("beat"), STRENGTH_BARS)
+    streaks = beat.rle()
+    weeks = col("rs_5d").filter(col("age") % WEEK == 0, col("age") < STRENGTH_BARS)
+    losing_streaks = streaks.struct.field("len") * ~streaks.struct.field("value")
+    return (
+        trailing(compared, wanted, SCREEN_BARS)
+        .group_by(DAY_AND_STOCK)
+        .agg(
+            col("rs_5d", "rs_20d", "ma200_above").last(),
+            monotonic_up_pct=with_bars(SCREEN_BARS, (weeks > 0).mean()),
+            recent_20d_drawdown=with_bars(MONTH, close.last() / newest(close, MONTH).max() - 1),
+            days_above_kospi_60d=with_bars(SCREEN_BARS, beat.sum()),
+            max_consec_below=with_bars(SCREEN_BARS, losing_streaks.max()),
+        )
+    )

@@ -1,0 +1,114 @@
+"""Themes: who belongs, how strong each is, who leads it, and where it is in its life."""
+
+import datetime as dt
+
+import polars as pl
+from polars import col
+
+from bokgi.domain.features.patterns import first_match
+from bokgi.domain.features.prices import STRENGTH_BARS
+from bokgi.domain.features.windows import DAY_AND_STOCK, DECIMALS
+
+MIN_MEMBERS = 3
+BASKET_SIZE = 30
+INDUSTRIES = dt.date(1900, 1, 1)  # Industries stand in as a snapshot older than any real one.
+LIFE_SESSIONS = 60
+OVERHEATED_RS_20D = 0.25
+EXTINCT_DRAWDOWN = -0.2
+DAY_AND_THEME = ["date", "theme"]
+
+
+def membership(snapshots: pl.DataFrame, instruments: pl.DataFrame) -> pl.DataFrame:
+    """Rows of (as_of, theme, code, primary)."""
+    industries = instruments.drop_nulls("industry").select("code", as_of=INDUSTRIES, theme="industry")
+    rows = pl.concat([snapshots.select("as_of", "theme", "code", "priority"), industries], how="diagonal")
+    qualifies = col("priority").is_not_null() | (col("size") >= MIN_MEMBERS)
+    return (
+        rows.with_columns(size=pl.len().over("as_of", "theme"))
+        .sort("priority", ~qualifies, "size", "theme", nulls_last=True)
+        .select("as_of", "theme", "code", primary=qualifies & pl.struct("as_of", "code").is_first_distinct())
+    )
+
+
+def snapshot_dates(dates: pl.DataFrame, members: pl.DataFrame) -> pl.DataFrame:
+    """The snapshot that applies on each date."""
+    snapshots = members.select(col("as_of").append(pl.lit(INDUSTRIES)).unique().sort())
+    return dates.select(col("date").unique().sort()).join_asof(snapshots, left_on="date", right_on="as_of")
+
+
+def standings(market: pl.DataFrame, members: pl.DataFrame) -> pl.DataFrame:
+    """One row for each member of each theme on each date of the `cross_section`."""
+    rows = (
+        market.filter("member")
+        .select("date", "code", "stock_rs", "market_cap")
+        .join(snapshot_dates(market, members), on="date", maintain_order="left")
+        .join(members, on=["as_of", "code"], maintain_order="left")
+        .with_columns(group=pl.struct(DAY_AND_THEME).rank("dense"))
+    )
+    enough = col("theme_n") >= MIN_MEMBERS
+    basket_mean = pl.when("in_basket").then("stock_rs").mean().over("group").round(DECIMALS)
+    return (
+        rows.with_columns(
+            theme_n=pl.len().over("group"),
+            theme_rank=(-col("stock_rs")).rank("ordinal").over("group"),
+            in_basket=(-col("market_cap")).rank("ordinal").over("group") <= BASKET_SIZE,
+        )
+        .with_columns(theme_rs=pl.when(enough).then(basket_mean), theme_rank=pl.when(enough).then("theme_rank"))
+        .with_columns(rs_vs_theme=(col("stock_rs") - col("theme_rs")).round(DECIMALS))
+    )
+
+
+def leadership(wanted: pl.DataFrame, members: pl.DataFrame, ranked: pl.DataFrame) -> pl.DataFrame:
+    """Each wanted stock within its primary theme; null where it has none or is not a member."""
+    places = ranked.select("date", "code", "theme", "theme_n", "theme_rs", "theme_rank", "rs_vs_theme")
+    return (
+        wanted.select(DAY_AND_STOCK)
+        .join(snapshot_dates(wanted, members), on="date", maintain_order="left")
+        .join(members.filter("primary").drop("primary"), on=["as_of", "code"], how="left", maintain_order="left")
+        .join(places, on=[*DAY_AND_STOCK, "theme"], how="left", maintain_order="left")
+        .rename({"theme": "primary_theme"})
+    )
+
+
+def theme_indices(baskets: pl.DataFrame, bars: pl.DataFrame) -> pl.DataFrame:
+    """An equal-weight index, rebalanced daily, of each theme's (theme, code) basket."""
+    return (
+        bars.select("date", "code", "ret")
+        .join(baskets, on="code", maintain_order="left")
+        .group_by("theme", "date")
+        .agg(col("ret").mean().round(12))
+        .sort("theme", "date")
+        .select("theme", "date", level=(1 + col("ret")).cum_prod().over("theme"))
+    )
+
+
+def life_cycle(indices: pl.DataFrame, kospi: pl.DataFrame) -> pl.DataFrame:
+    """Each theme's stage on the last date of its index, and for how long it has been in it."""
+    level = col("level")
+    month, quarter = col("rs_20d"), col("rs_60d")
+    staged = (
+        indices.join(kospi, on="date", how="left", maintain_order="left")
+        .with_columns(
+            rs_20d=level.pct_change(20).over("theme") - col("kospi_ret_20d"),
+            rs_60d=level.pct_change(STRENGTH_BARS).over("theme") - col("kospi_ret_60d"),
+            drawdown=level / level.rolling_max(STRENGTH_BARS).over("theme") - 1,
+        )
+        .drop_nulls("rs_60d")
+        .with_columns(
+            stage=first_match(
+                {
+                    "extinction": (month <= 0) & ((quarter <= 0) | (col("drawdown") <= EXTINCT_DRAWDOWN)),
+                    "fading": month <= 0,
+                    "emergence": quarter <= 0,
+                    "overheating": month > OVERHEATED_RS_20D,
+                    "expansion": month > 0,
+                }
+            )
+        )
+    )
+    days = col("stage").rle().last().struct.field("len").clip(upper_bound=LIFE_SESSIONS)
+    return (
+        staged.group_by("theme")
+        .agg(col("stage").last(), days_in_stage=days)
+        .with_columns(freshness=1 - col("days_in_stage") / LIFE_SESSIONS)
+    )

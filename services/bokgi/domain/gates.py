@@ -1,0 +1,125 @@
+"""The gates as polars expressions over the features, and what each verdict does to the chain."""
+
+from dataclasses import dataclass
+
+import polars as pl
+from polars import col
+
+from bokgi.domain.features.patterns import first_match
+from bokgi.domain.signals import COMPARE, macro_signals
+from bokgi.domain.strategy import ChartGate, EarningsGate, FlowGate, MacroGate, StrengthGate, ThemeGate
+from bokgi_contracts.common import Call, Comparison, Confidence, Gate
+
+STOCK_GATES: tuple[Gate, ...] = ("D2", "D3", "D4", "D5", "D6")
+PASSING: dict[Gate, tuple[Call, ...]] = {
+    "D1": ("POSITIVE", "NEUTRAL"),
+    "D2": ("POSITIVE",),
+    "D3": ("POSITIVE",),
+    "D4": ("POSITIVE",),
+    "D5": ("POSITIVE", "UNAVAILABLE"),
+    "D6": ("POSITIVE", "NEGATIVE", "NEUTRAL", "UNKNOWN", "UNAVAILABLE"),
+}
+
+
+def passes(gate: Gate, verdict: Call, confidence: Confidence) -> bool:
+    return verdict in PASSING[gate] or (gate, verdict, confidence) == ("D5", "NEUTRAL", "HIGH")
+
+
+@dataclass(frozen=True)
+class Condition:
+    """One figure against one threshold."""
+
+    field: str
+    comparison: Comparison
+    threshold: pl.Expr | float
+
+    @property
+    def holds(self) -> pl.Expr:
+        holds: pl.Expr = COMPARE[self.comparison](col(self.field), self.threshold)
+        return holds
+
+
+@dataclass(frozen=True)
+class Rule:
+    """A gate's verdict, and the conditions that explain it to a reader."""
+
+    verdict: pl.Expr
+    conditions: tuple[Condition, ...]
+
+
+def _rule(cases: dict[str, pl.Expr], *conditions: Condition) -> Rule:
+    return Rule(first_match(cases).fill_null("UNKNOWN"), conditions)
+
+
+def macro_rule(gate: MacroGate) -> Rule:
+    regime = col("s308_regime_cell")
+    bear_signals = [signal for signal in macro_signals(gate) if signal.side == "bear"]
+    return _rule(
+        {
+            "UNKNOWN": regime.is_null(),
+            "NEGATIVE": pl.any_horizontal(
+                regime == "L_DOWN_S_UP_TopWarning", *(signal.expression() for signal in bear_signals)
+            ),
+            "NEUTRAL": regime == "L_DOWN_S_DOWN",
+            "POSITIVE": regime.is_not_null(),
+        },
+        Condition("z_60d", ">", 0),
+        Condition("vix_z", "<", 0),
+        *(Condition(signal.field, ">", signal.threshold) for signal in bear_signals),
+    )
+
+
+def chart_rule(gate: ChartGate) -> Rule:
+    confirmed = Condition("run", ">=", gate.min_run)
+    early = Condition("run", "<=", gate.max_transition_run)
+    accelerating = Condition("accel_ratio", ">=", gate.min_accel_ratio)
+    enters = confirmed.holds & (early.holds | accelerating.holds)
+    return _rule({"POSITIVE": enters, "NEGATIVE": ~enters}, confirmed, early, accelerating)
+
+
+def strength_rule(gate: StrengthGate) -> Rule:
+    stronger = Condition("stock_rs", ">", gate.stock_rs_above)
+    return _rule({"POSITIVE": stronger.holds, "NEGATIVE": ~stronger.holds}, stronger)
+
+
+def is_leader(gate: ThemeGate) -> Condition:
+    places = (col("theme_n") // gate.leader_one_in).clip(lower_bound=gate.leader_min_places)
+    return Condition("theme_rank", "<=", places)
+
+
+def theme_rule(gate: ThemeGate) -> Rule:
+    conditions = (
+        Condition("theme_rs", ">", gate.theme_rs_above),
+        is_leader(gate),
+        Condition("rs_vs_theme", ">=", gate.min_rs_vs_theme),
+    )
+    leads = pl.all_horizontal(condition.holds for condition in conditions)
+    return _rule({"POSITIVE": leads, "NEGATIVE": ~leads}, *conditions)
+
+
+def flow_rule(gate: FlowGate) -> Rule:
+    rising = Condition("ofm_cvd_z", ">", gate.cvd_z_above)
+    buying = Condition("ofm_bvc_5bar", ">=", gate.min_buy_share)
+    not_falling = Condition("ofm_cvd_z", ">=", gate.avoid_cvd_z_below)
+    not_selling = Condition("ofm_bvc_5bar", ">=", gate.avoid_buy_share_below)
+    buyers_lead = (rising.holds | buying.holds) & not_falling.holds & not_selling.holds
+    return _rule(
+        {"UNAVAILABLE": ~col("has_30min"), "POSITIVE": buyers_lead, "NEGATIVE": ~buyers_lead},
+        rising,
+        buying,
+        not_falling,
+        not_selling,
+    )
+
+
+def earnings_rule(gate: EarningsGate) -> Rule:
+    strong = Condition("ea_z", ">", gate.strong_z_above)
+    not_weak = Condition("ea_z", ">=", gate.weak_z_below)
+    return _rule(
+        {"POSITIVE": strong.holds, "NEUTRAL": not_weak.holds, "NEGATIVE": ~not_weak.holds}, strong, not_weak
+    )
+
+
+def earnings_weights(gate: EarningsGate) -> dict[str, float]:
+    weights: dict[str, float] = dict.fromkeys(PASSING["D6"], gate.neutral_weight)
+    return weights | {"POSITIVE": gate.strong_weight, "NEGATIVE": gate.weak_weight}

@@ -1,0 +1,30 @@
+"""The score that ranks each day's candidates."""
+
+import polars as pl
+from polars import col
+
+from bokgi.domain.features.windows import DECIMALS, z_within
+from bokgi.domain.gates import earnings_weights
+from bokgi.domain.strategy import Strategy
+
+
+def rank_candidates(candidates: pl.DataFrame, strategy: Strategy) -> pl.DataFrame:
+    """`candidates` has date, code, the score's terms, and D5's and D6's verdicts. Best first by date."""
+    terms, gates = strategy.score.terms, strategy.gates
+    flow_weight = pl.when(col("D5") == "UNAVAILABLE").then(gates.D5.unavailable_weight).otherwise(1.0)
+    score, weight = col("score"), col("weight")
+    return (
+        candidates.sort("date", "code")
+        .with_columns(
+            *(z_within(col(term)).over("date").fill_null(0).round(DECIMALS).alias(f"{term}_z") for term in terms),
+            ea_weight=col("D6").replace_strict(earnings_weights(gates.D6), return_dtype=pl.Float64),
+        )
+        .with_columns(
+            score=pl.sum_horizontal(col(f"{term}_z") * share for term, share in terms.items()).round(DECIMALS),
+            weight=(col("ea_weight") * flow_weight).round(DECIMALS),
+        )
+        # A low weight must never help, so it magnifies a negative score instead of shrinking it.
+        .with_columns(final_score=pl.when(score < 0).then(score / weight).otherwise(score * weight).round(8))
+        .sort("date", -col("final_score"), "code")
+        .with_columns(rank=pl.int_range(1, pl.len() + 1).over("date"))
+    )

@@ -1,0 +1,87 @@
+"""The named signals that agents cite. Apart from D1's bear signals, none decides a gate."""
+
+import operator
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import polars as pl
+
+from bokgi.domain.features.macro import HIGH_Z
+from bokgi.domain.features.orderflow import STRONG_ABSORPTION
+from bokgi.domain.strategy import FlowGate, MacroGate
+from bokgi_contracts.common import Comparison, Signal
+
+COMPARE = {">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operator.le}
+Side = Literal["bull", "bear"]
+
+
+@dataclass(frozen=True)
+class SignalRule:
+    side: Side
+    field: str
+    comparison: Comparison
+    threshold: float
+
+    @property
+    def direction(self) -> Literal["HIGH", "LOW"]:
+        return "HIGH" if self.comparison.startswith(">") else "LOW"
+
+    @property
+    def name(self) -> str:
+        return f"{self.field}_{self.direction}"
+
+    def expression(self) -> pl.Expr:
+        fires: pl.Expr = COMPARE[self.comparison](pl.col(self.field).cast(pl.Float64), self.threshold)
+        return fires.fill_null(False)
+
+    def fires_on(self, figures: Mapping[str, Any]) -> bool:
+        value = figures[self.field]
+        return value is not None and bool(COMPARE[self.comparison](value, self.threshold))
+
+
+def macro_signals(gate: MacroGate) -> tuple[SignalRule, ...]:
+    bull = ("vkospi_fut_oi_chg_z", "fut_oi_chg_z", "basis_z", "pcr_vol_z")
+    bear = ("vkospi_fut_oi_chg_z", "fut_oi_chg_z", "kr_10y_chg_z", "kospi200_fut_chg_z")
+    return (
+        *(SignalRule("bull", field, ">=", HIGH_Z) for field in bull),
+        *(SignalRule("bear", field, "<=", gate.bear_signal_z) for field in bear),
+    )
+
+
+WEAK_DAILY_BUYING = SignalRule("bear", "bvc_5bar", "<", 0.45)
+HEAVY_DOWN_DAYS = SignalRule("bear", "up_down_amount_ratio_log", "<", -0.3)
+FALLING_DAILY_CVD = SignalRule("bear", "cvd_z", "<", -1)
+CHART_SIGNALS = (
+    SignalRule("bull", "absorption_score_last", ">", STRONG_ABSORPTION),
+    SignalRule("bull", "in_lvn", ">", 0),
+    SignalRule("bull", "spring_count_20d", ">", 0),
+    HEAVY_DOWN_DAYS,
+    SignalRule("bear", "volume_asymmetry_20d", "<", -0.3),
+    WEAK_DAILY_BUYING,
+    SignalRule("bear", "close_pos", "<", 0.3),
+)
+
+
+def flow_signals(gate: FlowGate) -> tuple[SignalRule, ...]:
+    return (
+        SignalRule("bull", "ofm_bvc_5bar", ">=", gate.min_buy_share),
+        SignalRule("bull", "ofm_cvd_z", ">", gate.cvd_z_above),
+        SignalRule("bull", "lower_upper_wick_ratio", ">", 1),
+        SignalRule("bull", "buy_pres_sell_pres_diff", ">", 0.3),
+        SignalRule("bear", "ofm_bvc_5bar", "<", gate.avoid_buy_share_below),
+        SignalRule("bear", "ofm_cvd_z", "<", gate.avoid_cvd_z_below),
+    )
+
+
+def active(rules: tuple[SignalRule, ...], figures: Mapping[str, Any]) -> dict[str, list[str]]:
+    fired = [rule for rule in rules if rule.fires_on(figures)]
+    return {side: [rule.name for rule in fired if rule.side == side] for side in ("bull", "bear")}
+
+
+def cited(rules: tuple[SignalRule, ...], side: Side, figures: Mapping[str, Any]) -> tuple[Signal, ...]:
+    return tuple(
+        Signal(name=rule.field, direction=rule.direction, value=float(figures[rule.field]))
+        for rule in rules
+        if rule.side == side and rule.fires_on(figures)
+    )

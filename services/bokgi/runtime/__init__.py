@@ -1,0 +1,1 @@
+"""Plumbing that the services share: settings, stores, the bus and wording."""

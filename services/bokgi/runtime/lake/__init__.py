@@ -1,0 +1,1 @@
+"""Market data as published, in immutable Parquet files under a versioned manifest."""
