@@ -209,20 +209,18 @@ VERDICTS: dict[Agent, type[Batch[Any]]] = {
     "D7": D7Verdicts,
     "D8": D8Verdicts,
 }
-RUN_EVENTS: dict[str, type[RunEvent]] = {
-    event.subject(): event
-    for event in (
-        RunStarted,
-        DataReady,
-        UniverseRequested,
-        UniverseFormed,
-        PackagesRequested,
-        MeasuresRequested,
-        CandidatesMeasured,
-        *PACKAGES.values(),
-        *VERDICTS.values(),
-        DecisionMade,
-        RunEnded,
-        ReportPublished,
-    )
-}
+_RUN_EVENTS: tuple[type[RunEvent], ...] = (
+    RunStarted,
+    DataReady,
+    UniverseRequested,
+    UniverseFormed,
+    PackagesRequested,
+    MeasuresRequested,
+    CandidatesMeasured,
+    *PACKAGES.values(),
+    *VERDICTS.values(),
+    DecisionMade,
+    RunEnded,
+    ReportPublished,
+)
+RUN_EVENTS = {event.subject(): event for event in _RUN_EVENTS}

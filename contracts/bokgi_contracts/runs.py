@@ -110,6 +110,7 @@ class Result(Struct, frozen=True, kw_only=True):
     suspects: tuple[Suspect, ...] = ()
     notes: tuple[Reason, ...] = ()
     data_dates: dict[str, dt.date | None] = {}
+    series_dates: dict[str, dt.date] = {}
     lake_version: int | None = None
     reports: tuple[str, ...] = ()
 

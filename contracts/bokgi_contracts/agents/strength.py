@@ -4,16 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from bokgi_contracts.common import (
-    Count,
-    DataQuality,
-    Drawdown,
-    Number,
-    Return,
-    Share,
-    StockPackage,
-    StockVerdict,
-)
+from bokgi_contracts.common import Count, DataQuality, Drawdown, Number, Return, Share, StockPackage, StockVerdict
 
 StrengthTrend = Literal["consistent", "volatile", "recent_weak"]
 

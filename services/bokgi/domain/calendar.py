@@ -18,8 +18,7 @@ DAY = dt.timedelta(days=1)
 
 # On the day of the college entrance exam the whole session moves an hour later.
 EXAM_DAYS = frozenset(
-    dt.date(year, 11, day)
-    for year, day in ((2021, 18), (2022, 17), (2023, 16), (2024, 14), (2025, 13), (2026, 19))
+    dt.date(year, 11, day) for year, day in ((2021, 18), (2022, 17), (2023, 16), (2024, 14), (2025, 13), (2026, 19))
 )
 DATE_SPELLINGS = re.compile(r"(\d{4})(?:[-./] ?(\d{1,2})[-./] ?(\d{1,2})\.?|(\d\d)(\d\d))")
 

@@ -115,9 +115,7 @@ def flow_rule(gate: FlowGate) -> Rule:
 def earnings_rule(gate: EarningsGate) -> Rule:
     strong = Condition("ea_z", ">", gate.strong_z_above)
     not_weak = Condition("ea_z", ">=", gate.weak_z_below)
-    return _rule(
-        {"POSITIVE": strong.holds, "NEUTRAL": not_weak.holds, "NEGATIVE": ~not_weak.holds}, strong, not_weak
-    )
+    return _rule({"POSITIVE": strong.holds, "NEUTRAL": not_weak.holds, "NEGATIVE": ~not_weak.holds}, strong, not_weak)
 
 
 def earnings_weights(gate: EarningsGate) -> dict[str, float]:

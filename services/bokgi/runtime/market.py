@@ -72,7 +72,9 @@ class Market:
     def macro_samples(self) -> pl.DataFrame:
         # One session more than the warm-up, so that yesterday's verdict can be recomputed.
         start = self.calendar.shift(self.first, -macro.WARM_UP_SESSIONS - 1)
-        series = self.snapshot.scan("macro", start - MACRO_SILENCE).select("series", "date", "value", "unit", "known_at")
+        series = self.snapshot.scan("macro", start - MACRO_SILENCE).select(
+            "series", "date", "value", "unit", "known_at"
+        )
         spy = (
             self.snapshot.scan("us_bars", start - MACRO_SILENCE)
             .filter(symbol="SPY")
@@ -92,9 +94,7 @@ class Market:
     @cached_property
     def stocks(self) -> pl.DataFrame:
         """Every stock with a bar, on every session of the span."""
-        return prices.cross_section(
-            self._in_span(self.screened_bars), self.kospi, self.instruments, self.universe_size
-        )
+        return prices.cross_section(self._in_span(self.screened_bars), self.kospi, self.instruments, self.universe_size)
 
     @cached_property
     def subjects(self) -> pl.DataFrame:

@@ -125,9 +125,7 @@ def panel(sampled: pl.DataFrame) -> pl.DataFrame:
         },
         **{name: fresh(series) for name, series in AS_OBSERVED.items()},
         curve_2_10=(fresh("DGS10") - fresh("DGS2")).round(DECIMALS),
-        vix_term_regime=first_match(
-            {"STRONG_CONTANGO": term < 0.85, "CONTANGO": term <= 1, "BACKWARDATION": term > 1}
-        ),
+        vix_term_regime=first_match({"STRONG_CONTANGO": term < 0.85, "CONTANGO": term <= 1, "BACKWARDATION": term > 1}),
         hy_oas=spread_bps,
         hy_regime=first_match(
             {

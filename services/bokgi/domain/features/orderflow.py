@@ -7,15 +7,7 @@ import polars as pl
 from polars import col
 
 from bokgi.domain.features.patterns import CANDLES, LOWER_WICK, SPREAD, UPPER_WICK
-from bokgi.domain.features.windows import (
-    DAY_AND_STOCK,
-    DECIMALS,
-    newest,
-    quotient,
-    trailing,
-    z_of,
-    z_within,
-)
+from bokgi.domain.features.windows import DAY_AND_STOCK, DECIMALS, newest, quotient, trailing, z_of, z_within
 
 FLOW_BARS = 40
 STRONG_ABSORPTION = 1.5

@@ -88,6 +88,21 @@ def _candle() -> pl.Expr:
     )
 
 
+def _month_total(column: str, condition: pl.Expr) -> pl.Expr:
+    return (col(column) * ((col("age") < VSA_BARS) & condition).fill_null(False)).sum()
+
+
+def volume_balance() -> dict[str, pl.Expr]:
+    """Aggregations over `trailing` windows: the trading of up days against that of down days."""
+    up, down = col("ret") > 0, col("ret") < 0
+    ratio = quotient(_month_total("value", up), _month_total("value", down))
+    net_volume = _month_total("volume", up) - _month_total("volume", down)
+    return {
+        "up_down_amount_ratio_log": with_bars(VSA_BARS + 1, pl.when(ratio > 0).then(ratio.log())),
+        "volume_asymmetry_20d": with_bars(VSA_BARS + 1, quotient(net_volume, _month_total("volume", up | down))),
+    }
+
+
 def read_patterns(windows: pl.DataFrame) -> pl.DataFrame:
     """One row for each `trailing` window of `SWING_BARS` marked bars."""
     recent = col("age") < VSA_BARS
@@ -95,12 +110,6 @@ def read_patterns(windows: pl.DataFrame) -> pl.DataFrame:
     bullish = col("vsa").is_in(BULLISH_VSA)
     vsa_bars = 2 * VSA_BARS
 
-    def total(column: str, condition: pl.Expr) -> pl.Expr:
-        return (col(column) * (recent & condition).fill_null(False)).sum()
-
-    up, down = col("ret") > 0, col("ret") < 0
-    value_ratio = quotient(total("value", up), total("value", down))
-    asymmetry = quotient(total("volume", up) - total("volume", down), total("volume", up | down))
     highs, lows = col("pivot_high").drop_nulls(), col("pivot_low").drop_nulls()
     signal = pl.struct(id="vsa", strength="vsa_strength", age="age")
     candle = pl.struct(date="day", type="candle", body_ratio=col("body_ratio").round(4))
@@ -111,10 +120,9 @@ def read_patterns(windows: pl.DataFrame) -> pl.DataFrame:
         below_swing=col("close").last() < lows.last(),
         last_signal=signal.filter(signalled).last(),
         spring_count_20d=with_bars(vsa_bars, (recent & (col("vsa") == "SPRING")).sum()),
-        bullish_strength_sum=with_bars(vsa_bars, total("vsa_strength", bullish)),
-        bearish_strength_sum=with_bars(vsa_bars, total("vsa_strength", ~bullish)),
-        up_down_amount_ratio_log=with_bars(VSA_BARS + 1, pl.when(value_ratio > 0).then(value_ratio.log())),
-        volume_asymmetry_20d=with_bars(VSA_BARS + 1, asymmetry),
+        bullish_strength_sum=with_bars(vsa_bars, _month_total("vsa_strength", bullish)),
+        bearish_strength_sum=with_bars(vsa_bars, _month_total("vsa_strength", ~bullish)),
+        **volume_balance(),
         last_10=newest(candle, CANDLES),
     )
     rising = col("higher_high") & col("higher_low")

@@ -36,8 +36,7 @@ def adjust(bars: pl.DataFrame) -> pl.DataFrame:
             halted=(col("volume") == 0) | (col("open") == 0),
         )
         .with_columns(
-            ret=pl.when(col("bar") == 1).then(0.0).when(ordinary).then(change).otherwise(published),
-            factor=step,
+            ret=pl.when(col("bar") == 1).then(0.0).when(ordinary).then(change).otherwise(published), factor=step
         )
         .with_columns(col("factor").cum_prod().over("stock"))
         .with_columns(

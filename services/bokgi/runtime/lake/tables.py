@@ -10,7 +10,7 @@ from bokgi.domain.features.earnings import quarter_end
 
 INSTANT = pl.Datetime("us", SEOUL.key)
 # Added to every row on the way in: when it became public, and where it came from.
-STAMPS = pl.Schema({"known_at": INSTANT, "source": String})
+STAMPS = pl.Schema({"known_at": INSTANT, "source": String()})
 OHLC = ("open", "high", "low", "close")
 MONTHLY, YEARLY = "%Y-%m", "%Y"
 

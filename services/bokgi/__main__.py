@@ -1,0 +1,3 @@
+from bokgi.cli.main import main
+
+main()

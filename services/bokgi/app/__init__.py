@@ -1,0 +1,1 @@
+"""Wiring: which handlers run where."""

@@ -1,0 +1,28 @@
+"""`bokgi demo`: the real pipeline on an invented market, in a home of its own."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import polars as pl
+
+from bokgi.app.demo_market import LAST_DAY, invent_market
+from bokgi.app.wiring import discover
+from bokgi.collector.importer import store
+from bokgi.runtime.desk import Desk
+from bokgi.runtime.settings import load_settings
+from bokgi_contracts.events import Trigger
+from bokgi_contracts.runs import Result
+
+SESSIONS_RUN = 4
+
+
+def run_demo(home: Path, market: Mapping[str, pl.DataFrame] | None = None) -> Result:
+    """Runs the last few sessions, so that the final report has positions to review."""
+    # Whatever the environment says, the demo stays out of the real journal.
+    desk = Desk(load_settings(home=home, journal_url=None, nats_url=None))
+    calendar = desk.calendar()
+    if not desk.lake.manifest().demo:
+        tables = {name: rows.with_columns(source=pl.lit("demo")) for name, rows in (market or invent_market()).items()}
+        store(tables, desk.lake, calendar, demo=True)
+    days = calendar.sessions(calendar.shift(LAST_DAY, 1 - SESSIONS_RUN), LAST_DAY)
+    return [discover(Trigger(date=day), desk) for day in days][-1]

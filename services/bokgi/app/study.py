@@ -1,0 +1,87 @@
+"""One date's agents, called directly and recorded nowhere: the means of `judge`, `why` and `positions`."""
+
+import datetime as dt
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+from bokgi.collector.coverage import check_coverage
+from bokgi.domain.errors import data_unavailable
+from bokgi.domain.gates import STOCK_GATES
+from bokgi.domain.resolver import resolve
+from bokgi.domain.strategy import parse_strategy
+from bokgi.indicator import candidates
+from bokgi.indicator.handlers import BUILDERS
+from bokgi.judge.handlers import JUDGES
+from bokgi.monitor.package import positions_package
+from bokgi.runtime.desk import Desk
+from bokgi.runtime.journal.book import model_book
+from bokgi.runtime.market import Market
+from bokgi.selector import chain
+from bokgi_contracts.agents.macro import D1Output
+from bokgi_contracts.agents.positions import D8Input
+from bokgi_contracts.agents.selection import D7Input
+from bokgi_contracts.common import Agent, Gate, Package, StockVerdict
+
+
+class Study:
+    def __init__(self, desk: Desk, day: dt.date | None, strategy_name: str = "v6") -> None:
+        self.desk, self.strategy_name = desk, strategy_name
+        self.date = desk.session(day)
+        self.strategy = parse_strategy(desk.strategy_text(strategy_name))
+        manifest = desk.lake.manifest()
+        if not manifest.tables:
+            raise data_unavailable("problem.empty_lake")
+        self.demo = manifest.demo
+        self._unchecked = desk.market(self.date, manifest.version, self.strategy)
+        self._alone: dict[str, Market] = {}
+
+    @cached_property
+    def market(self) -> Market:
+        check_coverage(self._unchecked.snapshot, self._unchecked.calendar, self.date)
+        return self._unchecked
+
+    def code_of(self, stock: str) -> str:
+        return resolve(stock, self.market.instruments)
+
+    def package(self, agent: Agent, code: str | None = None) -> Package:
+        if agent == "D7":
+            return self.selection
+        if agent == "D8":
+            return self._positions()
+        if agent == "D1":
+            return BUILDERS[agent](self._unchecked, self.strategy, ())[0]
+        assert code is not None
+        return BUILDERS[agent](self._market_for(code), self.strategy, [code])[0]
+
+    def verdict(self, agent: Agent, package: Package) -> Any:
+        return JUDGES[agent]([package], self.strategy)[0]
+
+    @cached_property
+    def macro(self) -> D1Output:
+        verdict: D1Output = self.verdict("D1", self.package("D1"))
+        return verdict
+
+    @cached_property
+    def selection(self) -> D7Input:
+        codes = universe = candidates.universe(self.market)
+        verdicts: dict[Gate, Sequence[StockVerdict]] = {}
+        for gate in STOCK_GATES:
+            if codes:
+                verdicts[gate] = JUDGES[gate](BUILDERS[gate](self.market, self.strategy, codes), self.strategy)
+                codes = chain.survivors(gate, verdicts[gate])
+        measured, state = (candidates.measures(self.market, self.strategy, codes), candidates.market_state(self.market))
+        return chain.selection_package(self.macro, len(universe), verdicts, measured, state, self.strategy)
+
+    def _positions(self) -> D8Input:
+        book = model_book(self.desk.journal, self.strategy_name, before=self.date)
+        return positions_package(book, self.market, chain.macro_call(self.macro))
+
+    def _market_for(self, code: str) -> Market:
+        """The shared market for a stock in the universe; for any other, one that studies it alone."""
+        if code not in self.market.stocks["code"]:
+            raise data_unavailable("problem.no_stock_bar", name=self.market.names[code], code=code, date=str(self.date))
+        if code in self.market.subjects["code"]:
+            return self.market
+        return self._alone.setdefault(code, replace(self.market, chosen=(code,)))

@@ -1,0 +1,45 @@
+"""Every route of the product, and running a date through them in one process."""
+
+from collections.abc import Sequence
+
+from bokgi.collector import handlers as collector
+from bokgi.domain.errors import BadInput, suggestion
+from bokgi.gateway import handlers as gateway
+from bokgi.gateway.intake import accept, first_attempt
+from bokgi.indicator import handlers as indicator
+from bokgi.judge import handlers as judge
+from bokgi.monitor import handlers as monitor
+from bokgi.runtime import local_bus
+from bokgi.runtime.desk import Desk
+from bokgi.runtime.sweeper import end_if_overdue
+from bokgi.runtime.worker import Route
+from bokgi.selector import handlers as selector
+from bokgi_contracts.events import Trigger
+from bokgi_contracts.runs import Result
+
+ROUTES = [route for service in (collector, indicator, judge, selector, monitor, gateway) for route in service.ROUTES]
+
+
+def routes_of(services: Sequence[str]) -> list[Route]:
+    """The routes of these services, or of all. `judge` means all eight judges, and `judge.d2` one."""
+    names = {route: (route.service.partition(".")[0], route.service) for route in ROUTES}
+    known = list(dict.fromkeys(name for pair in names.values() for name in pair))
+    wanted = [service.lower() for service in services] or known
+    for service in wanted:
+        if service not in known:
+            raise BadInput(
+                f"There is no service {service!r}.{suggestion(service, known)} Choose from: {', '.join(known)}."
+            )
+    return [route for route in ROUTES if not set(names[route]).isdisjoint(wanted)]
+
+
+def discover(trigger: Trigger, desk: Desk, routes: Sequence[Route] = ROUTES) -> Result:
+    # No sweeper runs here, so a run abandoned past its deadline is closed now, to make way for a new one.
+    abandoned = desk.journal.latest_attempt(first_attempt(trigger, desk).key)
+    if abandoned and end_if_overdue(abandoned, desk, routes):
+        local_bus.finish(abandoned.id, desk, routes)
+    run_id = accept(trigger, desk)
+    local_bus.finish(run_id, desk, routes)
+    result = gateway.finished_result(run_id, desk)
+    assert result is not None, "a run with nothing left to handle has published its result"
+    return result

@@ -1,0 +1,91 @@
+"""The options that commands share, and their two ways of answering."""
+
+import datetime as dt
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+if TYPE_CHECKING:
+    from bokgi.runtime.desk import Desk
+    from bokgi.runtime.render.document import Block, Document
+    from bokgi.runtime.wording import Words
+
+
+class Language(StrEnum):
+    en = "en"
+    ko = "ko"
+
+
+DATE_HELP = "A session, as 2026-05-26, 20260526 or 2026.5.26. By default, the latest finished one."
+DateArgument = Annotated[str | None, typer.Argument(metavar="[DATE]", help=DATE_HELP, show_default=False)]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for programs.")]
+Lang = Annotated[Language | None, typer.Option(help="The language. By default BOKGI_LANG, or English.")]
+IgnoreMacro = Annotated[bool, typer.Option("--ignore-macro", help="Run the stock gates whatever D1 says. No entry.")]
+
+
+def date_of(text: str | None) -> dt.date | None:
+    from bokgi.domain.calendar import parse_date
+
+    return None if text is None else parse_date(text)
+
+
+def print_json(value: Any) -> None:
+    import msgspec
+
+    sys.stdout.buffer.write(msgspec.json.format(msgspec.json.encode(value)) + b"\n")
+    sys.stdout.flush()
+
+
+@dataclass(frozen=True)
+class Command:
+    desk: "Desk"
+    words: "Words"
+    as_json: bool
+
+    def answer(self, value: Any, document: "Document") -> None:
+        if self.as_json:
+            print_json(value)
+        else:
+            from bokgi.runtime.render.terminal import print_document
+
+            print_document(document)
+
+    def page(self, title: str, blocks: "list[Block]", *, demo: bool = False) -> "Document":
+        from bokgi.runtime.render.document import Document, Section
+
+        banner = self.words("report.demo") if demo else ""
+        return Document(self.words.language, "", title, [Section("", blocks)] if blocks else [], banner)
+
+
+@contextmanager
+def command(as_json: bool = False, lang: Language | None = None) -> Iterator[Command]:
+    """Turns every expected failure into a message and an exit code."""
+    from bokgi.domain.errors import BokgiError, RunStop
+    from bokgi.runtime.desk import Desk
+    from bokgi.runtime.settings import load_settings
+    from bokgi.runtime.wording import Words
+
+    def fail(message: str, code: int, **more: str) -> typer.Exit:
+        print(f"bokgi: {message}", file=sys.stderr)
+        if as_json:
+            print_json({"error": message, **more})
+        return typer.Exit(code)
+
+    try:
+        settings = load_settings()
+        words = Words(lang or settings.lang)
+        try:
+            yield Command(Desk(settings), words, as_json)
+        except RunStop as stop:
+            raise fail(words.reason(stop.reason), 1, status=stop.status) from stop
+    except BokgiError as error:
+        raise fail(str(error), error.exit_code) from error
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise fail(f"{error.filename}: {error.strerror}." if error.filename else str(error), 1) from error

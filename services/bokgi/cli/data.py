@@ -1,0 +1,87 @@
+"""import, status and export."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bokgi.cli.common import AsJson, Lang, command
+
+
+def import_paths(
+    paths: Annotated[list[Path], typer.Argument(help="Folders, or files named for their table, such as bars.csv.")],
+    as_json: AsJson = False,
+) -> None:
+    """Load market data from Parquet or CSV files. Importing twice changes nothing."""
+    with command(as_json) as cli:
+        from rich.console import Console
+
+        from bokgi.collector.importer import import_files
+        from bokgi.runtime.render.document import Block, Bullets, Table
+
+        with Console(file=sys.stderr).status("Reading, checking and storing"):
+            done = import_files(paths, cli.desk.lake, cli.desk.calendar())
+        cli.desk.journal.open_runs()  # Sets the journal up now, so that the first run does not wait for it.
+        rows = [(item.table, f"{item.rows:,}", f"{item.added:,}", f"{item.replaced:,}") for item in done.tables]
+        blocks: list[Block] = [Table(("Table", "Rows read", "Added", "Replaced"), rows, (1, 2, 3))]
+        changed = any(item.added or item.replaced for item in done.tables)
+        title = f"Imported as lake version {done.lake_version}" if changed else "Nothing new: the lake is unchanged"
+        cli.answer(done, cli.page(title, [*blocks, Bullets(done.notes)] if done.notes else blocks))
+
+
+def status(as_json: AsJson = False) -> None:
+    """Show each table's span and staleness."""
+    with command(as_json) as cli:
+        from bokgi.collector.status import table_statuses
+        from bokgi.runtime.render.document import Block, Facts, Notice, Paragraph, Table
+
+        desk = cli.desk
+        manifest, latest = desk.lake.manifest(), desk.session(None)
+        tables = table_statuses(manifest, desk.calendar(), latest)
+        runs, parked = desk.journal.run_counts(), len(desk.journal.dead_letters())
+        rows = [
+            (
+                table.table,
+                f"{table.rows:,}",
+                *("" if cell is None else str(cell) for cell in (table.first, table.last, table.sessions_behind)),
+                "empty" if not table.rows else "stale" if table.stale else "ok",
+            )
+            for table in tables
+        ]
+        facts = [
+            ("Lake version", str(manifest.version)),
+            ("Latest finished session", str(latest)),
+            ("Runs", ", ".join(f"{count} {state}" for state, count in sorted(runs.items())) or "none"),
+            ("Dead letters", f"{parked} (see `bokgi deadletters list`)" if parked else "none"),
+        ]
+        listing: Block = Table(("Table", "Rows", "First", "Last", "Sessions behind", "State"), rows, (1, 4))
+        blocks = [listing if manifest.tables else Notice(cli.words("problem.empty_lake")), Paragraph(""), Facts(facts)]
+        summary = {
+            "home": str(desk.settings.home),
+            "demo": manifest.demo,
+            "lake_version": manifest.version,
+            "latest_session": latest,
+            "tables": tables,
+            "runs": runs,
+            "dead_letters": parked,
+        }
+        cli.answer(summary, cli.page(str(desk.settings.home), blocks, demo=manifest.demo))
+
+
+def export(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", file_okay=False, help="The folder to write to.")],
+    lang: Lang = None,
+    as_json: AsJson = False,
+) -> None:
+    """Write the entries, and each day's candidates and verdicts, as Parquet and JSON."""
+    with command(as_json, lang) as cli:
+        from bokgi.gateway.export import export as write_tables
+        from bokgi.runtime.render.document import Table
+
+        written = write_tables(cli.desk, folder, cli.words)
+        rows = [(Path(path).name, f"{count:,}") for path, count in written.items()]
+        page = cli.page(
+            f"Exported to {folder}", [Table(("File", "Rows"), rows, (1,))], demo=cli.desk.lake.manifest().demo
+        )
+        cli.answer({"files": list(written), "rows": written}, page)

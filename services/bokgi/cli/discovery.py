@@ -1,0 +1,80 @@
+"""discover, trigger and demo: the commands that end in a daily report."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from bokgi.cli.common import AsJson, Command, DateArgument, IgnoreMacro, Lang, command, date_of
+
+if TYPE_CHECKING:
+    from bokgi_contracts.runs import Result
+
+
+def discover(
+    date: DateArgument = None, ignore_macro: IgnoreMacro = False, lang: Lang = None, as_json: AsJson = False
+) -> None:
+    """Narrow the market to one stock for a date, and write the report."""
+    with command(as_json, lang) as cli:
+        from bokgi.app import wiring
+        from bokgi_contracts.events import Trigger
+
+        _show(wiring.discover(Trigger(date=date_of(date), ignore_macro=ignore_macro), cli.desk), cli)
+
+
+def trigger(
+    date: DateArgument = None,
+    wait: Annotated[bool, typer.Option("--wait", help="Wait for the run, and print what discover would.")] = False,
+    ignore_macro: IgnoreMacro = False,
+    lang: Lang = None,
+    as_json: AsJson = False,
+) -> None:
+    """Ask the services on NATS to run a date."""
+    with command(as_json, lang) as cli:
+        import asyncio
+
+        from bokgi.runtime.nats_client import send_trigger
+        from bokgi_contracts.events import Trigger
+
+        request = Trigger(date=date_of(date), ignore_macro=ignore_macro)
+        answer = asyncio.run(send_trigger(request, cli.desk.settings, wait=wait))
+        if wait and answer.result:
+            _show(answer.result, cli)
+        else:
+            accepted = {"request_id": answer.request_id, "run_id": answer.run_id}
+            cli.answer(accepted, cli.page(f"Accepted as {answer.run_id}", []))
+
+
+def demo(
+    home: Annotated[Path | None, typer.Option(help="The demo's home. By default, demo/ in BOKGI_HOME.")] = None,
+    lang: Lang = None,
+    as_json: AsJson = False,
+) -> None:
+    """Run the real pipeline on a market of invented companies, offline."""
+    with command(as_json, lang) as cli:
+        import shlex
+
+        from bokgi.app.demo import run_demo
+
+        home = home or cli.desk.settings.home / "demo"
+        result = run_demo(home)
+        _show(result, cli)
+        example = f"why {result.candidates[-1].code}" if result.candidates else "positions"
+        print(f"\nTry next: BOKGI_HOME={shlex.quote(str(home))} bokgi {example} {result.date}", file=sys.stderr)
+
+
+def _show(result: "Result", cli: Command) -> None:
+    from bokgi.gateway.report import daily_report
+    from bokgi_contracts.runs import ANSWERS
+
+    result = cli.words.result(result)
+    cli.answer(result, daily_report(result, cli.words))
+    if not cli.as_json:
+        # Printed plainly: a path that has been wrapped cannot be clicked or pasted.
+        paths = [path for path in result.reports if path.split(".")[-2] == cli.words.language]
+        print("", *paths, sep="\n")
+    elif result.message:
+        print(f"bokgi: {result.message}", file=sys.stderr)
+    if result.status not in ANSWERS:
+        raise typer.Exit(1)

@@ -1,0 +1,42 @@
+from typing import Annotated
+
+import typer
+
+from bokgi.cli import data, discovery, inspection, operations
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+dead_letters = typer.Typer(no_args_is_help=True, help="Messages that could not be handled.")
+dead_letters.command("list")(operations.list_dead_letters)
+
+app.command()(discovery.demo)
+app.command("import")(data.import_paths)
+app.command()(data.status)
+app.command()(discovery.discover)
+app.command()(inspection.why)
+app.command()(inspection.judge)
+app.command()(inspection.positions)
+app.command()(data.export)
+app.command()(operations.serve)
+app.command()(discovery.trigger)
+app.add_typer(dead_letters, name="deadletters")
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"bokgi {version('bokgi')}")
+        raise typer.Exit
+
+
+@app.callback()
+def options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """A research desk for the Korean stock market. New here? Start with `bokgi demo`."""
+
+
+def main() -> None:
+    app(prog_name="bokgi")

@@ -1,0 +1,45 @@
+"""serve and deadletters."""
+
+from typing import Annotated
+
+import typer
+
+from bokgi.cli.common import AsJson, command
+
+SERVICES_HELP = "collector, indicator, judge (or one, such as judge.d2), selector, monitor, gateway. By default, all."
+
+
+def serve(
+    services: Annotated[list[str] | None, typer.Argument(metavar="[SERVICE]...", help=SERVICES_HELP)] = None,
+    port: Annotated[
+        int, typer.Option(min=0, max=65535, help="For /healthz and /metrics. With 0, any free port; it is logged.")
+    ] = 0,
+    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+) -> None:
+    """Run services on NATS (BOKGI_NATS_URL) until stopped."""
+    with command() as cli:
+        import asyncio
+
+        from bokgi.app.serve import serve as run_services
+        from bokgi.runtime.logs import log_as_json
+
+        log_as_json()
+        asyncio.run(run_services(services or [], cli.desk, host, port))
+
+
+def list_dead_letters(as_json: AsJson = False) -> None:
+    """List the messages that services gave up on."""
+    with command(as_json) as cli:
+        from bokgi.runtime.render.document import Block, Card
+
+        letters = cli.desk.journal.dead_letters()
+        cards: list[Block] = [
+            Card(
+                f"{letter.seq}. {letter.run_id or letter.subject}",
+                f"{letter.consumer}, {letter.parked_at:%Y-%m-%d %H:%M:%S %Z}",
+                "bad",
+                [letter.error.partition("\n")[0], letter.body[:200]],
+            )
+            for letter in letters
+        ]
+        cli.answer({"dead_letters": letters}, cli.page(f"{len(letters)} dead letter(s)", cards))

@@ -1,0 +1,69 @@
+"""How `why` and `judge` look in the terminal."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+
+from bokgi.app.why import Explanation, Step
+from bokgi.runtime.render.document import Block, Card, Facts, Notice, Paragraph
+from bokgi.runtime.wording import Words
+from bokgi_contracts.common import Check, Package
+
+IN_POINTS = ("stock_rs", "theme_rs", "rs_vs_theme")
+
+
+def why_title(found: Explanation, words: Words) -> str:
+    key = "why.stopped" if found.stopped_at else "why.selected" if found.selected else "why.ranked"
+    stock = {"name": found.name, "code": found.code, "date": found.date}
+    return words(key, **stock, step=found.stopped_at, rank=found.rank, count=found.candidates)
+
+
+def why_blocks(found: Explanation, words: Words) -> list[Block]:
+    blocks: list[Block] = [_step_card(step, words) for step in found.steps if step.reached]
+    if found.rank:
+        blocks.append(Paragraph(words("why.scores", final_score=found.final_score, best=found.best_score)))
+    if later := [_step_card(step, words) for step in found.steps if not step.reached]:
+        blocks += [Paragraph(""), Notice(words("why.later")), *later]
+    return blocks
+
+
+def _step_card(step: Step, words: Words) -> Card:
+    badge = words("why.inside" if step.passed else "why.outside")
+    if step.verdict:
+        badge = words("report.badge", verdict=step.verdict, confidence=step.confidence)
+    checks = [_check(check, words) for check in step.checks if check.value is not None]
+    lines = [*map(words.reason, step.reasons), *checks]
+    return Card(words.word(step.step), badge, "good" if step.passed else "bad", lines)
+
+
+def _check(check: Check, words: Words) -> str:
+    spec = "points" if check.name in IN_POINTS else ".4g"
+    value, threshold = (words.format_field(number, spec) for number in (check.value, check.threshold))
+    outcome = words("why.met" if check.passed else "why.unmet")
+    return words(
+        "why.check", name=check.name, value=value, comparison=check.comparison, threshold=threshold, outcome=outcome
+    )
+
+
+def package_blocks(package: Package) -> list[Block]:
+    fields = msgspec.to_builtins(package)
+    return [Paragraph(""), Facts(list(_leaves({**fields["blocks"], "data_quality": fields["data_quality"]}, "")))]
+
+
+def _leaves(value: Any, path: str) -> Iterator[tuple[str, str]]:
+    if isinstance(value, dict):
+        for name, inner in value.items():
+            yield from _leaves(inner, f"{path}.{name}" if path else name)
+    elif isinstance(value, list | tuple) and any(isinstance(item, dict) for item in value):
+        yield from ((f"{path}[{index}]", _text(item)) for index, item in enumerate(value))
+    else:
+        yield path, _text(value)
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{name}: {_text(inner)}" for name, inner in value.items()) + "}"
+    if isinstance(value, list | tuple):
+        return "[" + ", ".join(map(_text, value)) + "]"
+    return "null" if value is None else str(round(value, 4) if isinstance(value, float) else value)

@@ -1,0 +1,1 @@
+"""Triggers in; reports, exports and health checks out."""

@@ -1,0 +1,56 @@
+"""Parts of the daily report that single commands show too."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from bokgi.runtime.render.document import Block, Bullets, Card, Paragraph, Table, Tone
+from bokgi.runtime.wording import Words
+from bokgi_contracts.agents.positions import D8Output
+from bokgi_contracts.common import Verdict
+
+TONES: dict[str, Tone] = {"POSITIVE": "good", "NEGATIVE": "bad", "UNKNOWN": "caution", "UNAVAILABLE": "caution"}
+POSITION_COLUMNS = {
+    "stock": "",
+    "status": "word",
+    "current_ret": "+.1%",
+    "alpha": "points",
+    "max_drawdown": "+.1%",
+    "entry_price": ",.0f",
+    "entry_date": "",
+    "exit_date": "",
+}
+
+
+def verdict_card(agent: str, verdict: Verdict, words: Words, more: Sequence[str] = ()) -> Card:
+    badge = words("report.badge", verdict=verdict.verdict, confidence=verdict.confidence)
+    lines = [*map(words.reason, verdict.reasons), *more]
+    return Card(words.word(agent), badge, TONES.get(verdict.verdict, "plain"), lines)
+
+
+def table_of(items: Sequence[Any], columns: dict[str, str], words: Words, **given: Sequence[Any]) -> Table:
+    """`columns` maps a field of the items, or a name in `given`, to its format."""
+    cells = [
+        [words.format_field(value, spec) for value in given.get(name) or [getattr(item, name) for item in items]]
+        for name, spec in columns.items()
+    ]
+    numeric = [index for index, spec in enumerate(columns.values()) if spec not in ("", "word")]
+    return Table([words(f"column.{name}") for name in columns], list(zip(*cells, strict=True)), numeric)
+
+
+def position_blocks(review: D8Output, words: Words) -> list[Block]:
+    blocks: list[Block] = [Paragraph(words.reasons(review.reasons))]
+    held = review.positions
+    names = [f"{position.name} ({position.code})" for position in held]
+    if held:
+        marked = [name + ("" if position.sealed else " *") for name, position in zip(names, held, strict=True)]
+        blocks += [table_of(held, POSITION_COLUMNS, words, stock=marked), Paragraph(words("report.positions_note"))]
+    remarks = [
+        f"{name}, {position.entry_date}: {words.reasons((*position.warnings, *position.notes))}"
+        for name, position in zip(names, held, strict=True)
+        if position.warnings or position.notes
+    ]
+    remarks += [
+        words(f"d8.{trip.outcome}", **{name: getattr(trip, name) for name in trip.__struct_fields__})
+        for trip in review.settled
+    ]
+    return [*blocks, Bullets(remarks)] if remarks else blocks

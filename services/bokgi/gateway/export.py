@@ -1,0 +1,53 @@
+"""`bokgi export`: the model books, and the candidates and verdicts behind each of their days."""
+
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import polars as pl
+from polars import Boolean, Date, Float64, Int64, String
+
+from bokgi.runtime.desk import Desk
+from bokgi.runtime.files import replacing
+from bokgi.runtime.journal.book import model_book
+from bokgi.runtime.wording import Words
+from bokgi_contracts.events import VERDICTS
+
+DAY = {"date": Date, "strategy": String, "run_id": String, "sealed": Boolean}
+FIGURES = ("final_score", "score", "weight", "stock_rs", "theme_rs", "rs_vs_theme", "accel_ratio", "ofm_cvd_z", "ea_z")
+STOCK = {"code": String, "name": String, "rank": Int64, "primary_theme": String, **dict.fromkeys(FIGURES, Float64)}
+PLAN = {"entry_date": Date, "exit_date": Date, **dict.fromkeys(("close", "stop", "target"), Float64)}
+VERDICT = dict.fromkeys(("agent", "code", "verdict", "confidence", "judged_by", "reasoning", "output"), String)
+SCHEMAS: dict[str, dict[str, Any]] = {
+    "entries": {**DAY, **STOCK, **PLAN},
+    "candidates": {**DAY, **STOCK},
+    "verdicts": {**DAY, **VERDICT},
+}
+
+
+def export(desk: Desk, folder: Path, words: Words) -> dict[str, int]:
+    """Writes each table as Parquet and as JSON, and returns each file's number of rows."""
+    rows: dict[str, list[dict[str, Any]]] = {name: [] for name in SCHEMAS}
+    for day in model_book(desk.journal):
+        run_id, picked = day.decision.run_id, {pick.code for pick in day.decision.picks}
+        stamp = {"date": day.date, "strategy": day.strategy, "run_id": run_id, "sealed": day.sealed}
+        result = desk.journal.result(run_id)
+        for candidate in result.candidates if result else ():
+            row = {**stamp, **msgspec.structs.asdict(candidate), **msgspec.structs.asdict(candidate.plan)}
+            rows["candidates"].append(row)
+            if candidate.code in picked:
+                rows["entries"].append(row)
+        for agent in VERDICTS:
+            for verdict in map(words.verdict, desk.journal.verdicts(run_id, agent) or ()):
+                output = msgspec.json.encode(verdict).decode()
+                rows["verdicts"].append({**msgspec.structs.asdict(verdict), **stamp, "agent": agent, "output": output})
+
+    written = {}
+    for name, schema in SCHEMAS.items():
+        table = pl.DataFrame({column: [row.get(column) for row in rows[name]] for column in schema}, schema=schema)
+        for suffix, write in (("parquet", table.write_parquet), ("json", table.write_json)):
+            path = folder.absolute() / f"{name}.{suffix}"
+            with replacing(path) as file:
+                write(file)
+            written[str(path)] = table.height
+    return written

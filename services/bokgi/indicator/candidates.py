@@ -1,0 +1,88 @@
+"""The universe going into the gates, and the measures of the stocks that come out."""
+
+from collections.abc import Sequence
+from typing import Any, get_args
+
+from polars import col
+
+from bokgi.domain.features.prices import STRENGTH_BARS, SUSPECT_RETURN
+from bokgi.domain.features.windows import DAY_AND_STOCK, trailing
+from bokgi.domain.strategy import Strategy, Term
+from bokgi.indicator.stock_packages import in_won, rows_of
+from bokgi.runtime.market import Market
+from bokgi.runtime.packaging import pick, validated
+from bokgi_contracts.agents.selection import MarketState, Measures
+from bokgi_contracts.runs import Suspect
+
+CRASH_DRAWDOWN = -0.1
+OVERHEATED_ABOVE_AVERAGE = 0.15
+
+
+def universe(market: Market) -> tuple[str, ...]:
+    return tuple(market.stocks.filter("in_universe")["code"])
+
+
+def suspects(market: Market) -> tuple[Suspect, ...]:
+    """Each suspect common share, with its latest impossible return."""
+    flagged = market.stocks.filter("common", "suspect")
+    least_liquid = market.stocks.filter("in_universe")["value_20d"].min()
+    jumps = (
+        trailing(market.screened_bars, flagged, STRENGTH_BARS)
+        .filter(col("ret").abs() > SUSPECT_RETURN)
+        .unique("code", keep="last", maintain_order=True)
+        .select("code", "day", "ret")
+        .join(flagged.select("code", liquid=col("value_20d") >= least_liquid), on="code", maintain_order="left")
+    )
+    return tuple(
+        Suspect(code=code, name=market.names[code], date=day, jump=round(jump, 4), liquid_enough=bool(liquid))
+        for code, day, jump, liquid in jumps.iter_rows()
+    )
+
+
+def measures(market: Market, strategy: Strategy, codes: Sequence[str]) -> tuple[Measures, ...]:
+    if not codes:
+        return ()
+    chart = market.chart_bars.select(*DAY_AND_STOCK, "accel_ratio", *map(in_won, ("close", "atr", "year_high")))
+    figures = market.subjects.select(*DAY_AND_STOCK, "stock_rs")
+    for more in (chart, market.leadership, market.flows, market.earnings):
+        figures = figures.join(more, on=DAY_AND_STOCK)
+    return tuple(
+        validated(
+            Measures,
+            pick(
+                Measures,
+                {**row, "metrics": {term: row[term] for term in get_args(Term)}, "plan": _plan(row, market, strategy)},
+            ),
+            f"measures_{market.last}_{row['code']}",
+        )
+        for row in rows_of(figures, market, codes)
+    )
+
+
+def _plan(stock: dict[str, Any], market: Market, strategy: Strategy) -> dict[str, Any]:
+    close, atr, year_high = stock["close"], stock["atr"], stock["year_high"]
+    risk = strategy.advice.stop_atr * (atr or 0)
+    stop = round(close - risk, 2) if 0 < risk < close else None
+    target = year_high if year_high and year_high > close else None
+    entry_date = market.calendar.shift(market.last, 1)
+    return {
+        "entry_date": entry_date,
+        "exit_date": market.calendar.shift(entry_date, strategy.trade.hold_sessions),
+        "close": close,
+        "atr_14": atr,
+        "high_52w": year_high,
+        "stop": stop,
+        "target": target,
+        "reward_to_risk": round((target - close) / risk, 4) if stop and target else None,
+    }
+
+
+def market_state(market: Market) -> MarketState:
+    kospi = market.kospi.row(-1, named=True)
+    regime = "normal"
+    if kospi["kospi_drawdown_60d"] <= CRASH_DRAWDOWN:
+        regime = "crash"
+    elif kospi["kospi_vs_ma60"] >= OVERHEATED_ABOVE_AVERAGE:
+        regime = "overheated"
+    fields = pick(MarketState, {**kospi, "market_extreme_regime": regime})
+    return validated(MarketState, fields, f"market_{market.last}")

@@ -1,0 +1,1 @@
+"""A package into a verdict: one module for each agent."""

@@ -1,0 +1,41 @@
+"""D2: is this stock's chart worth an entry?"""
+
+from collections.abc import Sequence
+from typing import Any
+
+from bokgi.domain.gates import chart_rule
+from bokgi.domain.signals import CHART_SIGNALS, cited
+from bokgi.domain.strategy import Strategy
+from bokgi.judge.ruling import Ruling, apply, reason, signal_reasons
+from bokgi.runtime.packaging import flatten
+from bokgi_contracts.agents.chart import D2Input, D2Output
+from bokgi_contracts.common import Confidence, Reason
+
+
+def judge(packages: Sequence[D2Input], strategy: Strategy) -> list[D2Output]:
+    figures = [flatten(package.blocks) for package in packages]
+    return list(map(_verdict, packages, figures, apply(chart_rule(strategy.gates.D2), figures)))
+
+
+def _verdict(package: D2Input, figures: dict[str, Any], ruling: Ruling) -> D2Output:
+    bull, bear = (cited(CHART_SIGNALS, side, figures) for side in ("bull", "bear"))
+    scenario = figures["l2_scenario"]
+    confidence: Confidence = "LOW"
+    if ruling.verdict == "NEGATIVE":
+        confidence = "MED" if figures["run"] else "HIGH"
+    elif ruling.verdict == "POSITIVE":
+        support = bool(bull) - len(bear)
+        confidence = "HIGH" if support > 0 else "MED" if support == 0 else "LOW"
+
+    area = ("close", "value_area_low", "value_area_high", "run", "accel_ratio")
+    structure = reason(f"d2.{scenario}", figures, *area) if scenario else Reason("d2.no_value_area")
+    return D2Output(
+        **ruling.about(package),
+        confidence=confidence,
+        reasons=(structure, *signal_reasons((*bull, *bear))),
+        l2_scenario=scenario,
+        run=figures["run"],
+        accel_ratio=figures["accel_ratio"],
+        bull_signals=bull,
+        bear_signals=bear,
+    )

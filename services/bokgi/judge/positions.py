@@ -1,0 +1,55 @@
+"""D8: are the open positions in order? Its statuses are advice: the strategy's record holds to the end."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from msgspec.structs import asdict
+
+from bokgi.domain.strategy import Strategy
+from bokgi.judge.ruling import identity
+from bokgi_contracts.agents.positions import D8Input, D8Output, Holding, HoldingFacts, Position
+from bokgi_contracts.common import Reason
+
+MACRO_ALARM = "NEGATIVE_HIGH"
+
+
+def judge(packages: Sequence[D8Input], strategy: Strategy) -> list[D8Output]:
+    return [_verdict(package, strategy.advice.warn_below) for package in packages]
+
+
+def _verdict(package: D8Input, warn_below: float) -> D8Output:
+    positions = tuple(_position(holding, warn_below) for holding in package.blocks.positions)
+    count = Counter(position.status for position in positions)
+    tally = Reason("d8.tally", {"hold": count["HOLD"], "warn": count["WARN"], "exit": count["EXIT"]})
+    return D8Output(
+        **identity(package),
+        as_of=package.date,
+        verdict="NEGATIVE" if count["EXIT"] else "UNKNOWN" if count["WARN"] else "NEUTRAL",
+        confidence="LOW" if any(position.current_ret is None for position in positions) else "HIGH",
+        reasons=(tally if positions else Reason("d8.empty"),),
+        positions=positions,
+        settled=package.blocks.settled,
+    )
+
+
+def _position(holding: HoldingFacts, warn_below: float) -> Position:
+    regime, current = holding.regime_snapshot, holding.pnl.current_ret
+    alarmed = regime.today_d1_verdict == MACRO_ALARM and regime.entry_d1_verdict != MACRO_ALARM
+    warnings = [Reason("d8.macro_turned")] if alarmed else []
+    if current is None:
+        warnings.append(Reason("d8.no_price"))
+    elif current < warn_below:
+        warnings.append(Reason("d8.deep_loss", {"current_ret": current, "limit": warn_below}))
+    if holding.halted:
+        warnings.append(Reason("d8.halted_past_exit" if holding.days_remaining == 0 else "d8.halted"))
+
+    notes = [Reason(f"d8.{name}") for name, fired in asdict(holding.chart_warning_signals).items() if fired]
+    if events := holding.events_since_entry:
+        notes.append(Reason("d8.event", {"date": str(events[-1].date), "title": events[-1].title}))
+    return Position(
+        **{name: getattr(holding, name) for name in Holding.__struct_fields__},
+        **asdict(holding.pnl),
+        status="EXIT" if alarmed else "WARN" if warnings else "HOLD",
+        warnings=tuple(warnings),
+        notes=tuple(notes),
+    )

@@ -1,0 +1,57 @@
+"""Which of the book's picks are still held, found without reading the history of those long closed."""
+
+import datetime as dt
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import polars as pl
+from polars import col
+
+from bokgi.domain.features.orderflow import FLOW_BARS
+from bokgi.domain.fills import Bar, Trip, follow
+from bokgi.runtime.journal.book import BookDay
+from bokgi.runtime.market import Market
+from bokgi_contracts.runs import Pick
+
+# For how long a pick that has closed, or never opened, is still mentioned.
+SETTLED_SESSIONS = 5
+
+
+@dataclass(frozen=True)
+class Entry:
+    day: BookDay
+    pick: Pick
+    entry_date: dt.date
+    exit_date: dt.date
+
+
+def trace(book: Sequence[BookDay], market: Market) -> tuple[list[tuple[Entry, Trip]], pl.DataFrame]:
+    """The picks that may be open or lately settled, each with its trip so far, and their bars."""
+    calendar, today = market.calendar, market.last
+    entries = [
+        Entry(day, pick, calendar.shift(day.date, 1), calendar.shift(day.date, 1 + day.decision.hold_sessions))
+        for day in book
+        for pick in day.decision.picks
+    ]
+    if not entries:
+        return [], pl.DataFrame()
+    lately = calendar.shift(today, -SETTLED_SESSIONS)
+    delistings = market.instruments.filter(col("delisting_date") <= today).select("code", "delisting_date")
+    delisted_on: dict[str, dt.date] = dict(delistings.iter_rows())
+    trading = market.snapshot.scan("bars", lately, lately).filter(col("volume") > 0, col("open") > 0)
+    # A pick that was due by then has certainly left if its stock traded that day, or was gone.
+    cleared = {*trading.select("code").collect()["code"], *(code for code, on in delisted_on.items() if on <= lately)}
+    entries = [entry for entry in entries if entry.exit_date > lately or entry.pick.code not in cleared]
+    if not entries:
+        return [], pl.DataFrame()
+
+    sessions = len(calendar.sessions(min(entry.entry_date for entry in entries), today))
+    bars = market.bars(max(sessions, FLOW_BARS) + 1, sorted({entry.pick.code for entry in entries}))
+    by_code = bars.select("code", *Bar._fields).rows_by_key("code")
+
+    def trip(entry: Entry) -> Trip:
+        code = entry.pick.code
+        history = [Bar(*row) for row in by_code.get(code, [])]
+        return follow(history, entry.entry_date, entry.exit_date, delisted=code in delisted_on)
+
+    return [(entry, trip(entry)) for entry in entries], bars

@@ -1,0 +1,145 @@
+"""D8's package."""
+
+import datetime as dt
+from collections.abc import Sequence
+from itertools import accumulate
+from typing import Any
+
+import polars as pl
+from polars import col
+
+from bokgi.domain.features.orderflow import FLOW_BARS, flow
+from bokgi.domain.features.patterns import volume_balance
+from bokgi.domain.features.windows import DAY_AND_STOCK, trailing
+from bokgi.domain.fills import Trip
+from bokgi.domain.signals import FALLING_DAILY_CVD, HEAVY_DOWN_DAYS, WEAK_DAILY_BUYING
+from bokgi.monitor.holdings import SETTLED_SESSIONS, Entry, trace
+from bokgi.runtime.journal.book import BookDay
+from bokgi.runtime.market import Market
+from bokgi.runtime.packaging import assemble, pick
+from bokgi_contracts.agents.positions import D8Input, HoldingFacts, Profit, Settled
+from bokgi_contracts.agents.selection import MacroCall
+
+CHART_WARNINGS = {
+    "ofm_bvc_5bar_low": WEAK_DAILY_BUYING,
+    "vp_up_down_ratio_log_low": HEAVY_DOWN_DAYS,
+    "cvd_z_low": FALLING_DAILY_CVD,
+}
+LATEST_EVENTS = 10
+MACRO_ORDER = ("NEGATIVE", "NEUTRAL", "POSITIVE")
+CONFIDENCE_ORDER = ("LOW", "MED", "HIGH")
+
+
+def positions_package(book: Sequence[BookDay], market: Market, macro: MacroCall) -> D8Input:
+    trips, bars = trace(book, market)
+    lately = market.calendar.shift(market.last, -SETTLED_SESSIONS)
+    listed = set(market.instruments.filter((col("delisting_date") > market.last).fill_null(True))["code"])
+
+    def is_held(entry: Entry, trip: Trip) -> bool:
+        # Without the entry day's bar nobody can say that there was no fill: warn until the exit date.
+        unknown = trip.outcome == "no_bar_at_entry" and entry.pick.code in listed and entry.exit_date > market.last
+        return trip.outcome == "open" or unknown
+
+    held = [(entry, trip) for entry, trip in trips if is_held(entry, trip)]
+    warnings = _chart_warnings(bars, market.last) if held else {}
+    positions = [
+        pick(
+            HoldingFacts,
+            {
+                **_holding(entry, trip, market),
+                **_regime(entry.day.decision.macro, macro),
+                **warnings.get(entry.pick.code, dict.fromkeys(CHART_WARNINGS)),
+                "events_since_entry": _events(entry, market),
+            },
+        )
+        for entry, trip in held
+    ]
+    settled = [_settled(entry, trip) for entry, trip in trips if not is_held(entry, trip)]
+    recent = [item for item in settled if item["date"] > lately]
+    return assemble(D8Input, {"date": market.last, "positions": positions, "settled": recent})
+
+
+def _identity(entry: Entry) -> dict[str, Any]:
+    return {"code": entry.pick.code, "name": entry.pick.name, "signal_date": entry.day.date}
+
+
+def _holding(entry: Entry, trip: Trip, market: Market) -> dict[str, Any]:
+    days_held = len(market.calendar.sessions(entry.entry_date, market.last)) - 1
+    facts = {
+        **_identity(entry),
+        "sealed": entry.day.sealed,
+        "entry_date": entry.entry_date,
+        "exit_date": entry.exit_date,
+        "days_held": days_held,
+        "days_remaining": max(entry.day.decision.hold_sessions - days_held, 0),
+        **dict.fromkeys(("entry_price", "close", "halted", *Profit.__struct_fields__)),
+    }
+    if not trip.held:
+        return facts
+    cost, latest = trip.held[0].open, trip.held[-1]
+    facts["entry_price"] = round(cost / latest.factor, 2)
+    if latest.date != market.last:
+        return facts
+
+    path = [cost, *(bar.close for bar in trip.held)]
+    start = market.snapshot.scan("indices", entry.entry_date, entry.entry_date).filter(index="KOSPI").collect()
+    current = latest.close / cost - 1
+    kospi = market.kospi["kospi_close"][-1] / start["open"][0] - 1 if start.height else None
+    return facts | {
+        "close": round(latest.close / latest.factor, 2),
+        "halted": latest.halted,
+        "current_ret": current,
+        "kospi_ret": kospi,
+        "alpha": None if kospi is None else current - kospi,
+        "drawdown_from_entry": min(path) / cost - 1,
+        "max_drawdown": min(price / peak - 1 for price, peak in zip(path, accumulate(path, max), strict=True)),
+    }
+
+
+def _settled(entry: Entry, trip: Trip) -> dict[str, Any]:
+    facts = {
+        "date": trip.held[-1].date if trip.held else entry.entry_date,
+        "outcome": trip.outcome,
+        "gross_return": trip.exit_price / trip.held[0].open - 1 if trip.exit_price else None,
+    }
+    return pick(Settled, _identity(entry) | facts)
+
+
+def _regime(then: MacroCall, now: MacroCall) -> dict[str, str | None]:
+    shift = None
+    if then.verdict in MACRO_ORDER and now.verdict in MACRO_ORDER:
+        change = MACRO_ORDER.index(now.verdict) - MACRO_ORDER.index(then.verdict)
+        if change == 0 and now.verdict == "POSITIVE":
+            change = CONFIDENCE_ORDER.index(str(now.confidence)) - CONFIDENCE_ORDER.index(str(then.confidence))
+        worse = "major_degradation" if now.verdict == "NEGATIVE" else "minor_degradation"
+        shift = "none" if change == 0 else "improvement" if change > 0 else worse
+    return {
+        "entry_d1_verdict": f"{then.verdict}_{then.confidence}",
+        "today_d1_verdict": f"{now.verdict}_{now.confidence}",
+        "regime_shift": shift,
+    }
+
+
+def _chart_warnings(bars: pl.DataFrame, today: dt.date) -> dict[str, dict[str, Any]]:
+    windows = trailing(bars, bars.filter(date=today), FLOW_BARS)
+    figures = windows.group_by(DAY_AND_STOCK).agg(**volume_balance()).join(flow(windows), on=DAY_AND_STOCK, how="left")
+    fired = {
+        name: pl.when(col(signal.field).is_not_null()).then(signal.expression())
+        for name, signal in CHART_WARNINGS.items()
+    }
+    return figures.select("code", **fired).rows_by_key("code", named=True, unique=True)
+
+
+def _events(entry: Entry, market: Market) -> list[dict[str, Any]] | None:
+    """Null, not empty, when the lake has no filings of any stock for these days."""
+    filings, news = (market.snapshot.scan(table, entry.day.date) for table in ("disclosures", "news"))
+    rows = pl.concat(
+        [
+            filings.select("code", "date", "title", kind=pl.lit("disclosure")),
+            news.drop_nulls("code").select("code", col("ts").dt.date().alias("date"), "title", kind=pl.lit("news")),
+        ]
+    ).collect()
+    if rows.is_empty():
+        return None
+    mine = rows.filter(code=entry.pick.code).drop("code").unique().sort("date", "title")
+    return mine.with_columns(col("title").str.head(200)).tail(LATEST_EVENTS).to_dicts()

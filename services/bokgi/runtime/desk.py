@@ -1,0 +1,79 @@
+"""The dependencies that every handler is given."""
+
+import datetime as dt
+import tomllib
+from collections.abc import Callable
+from functools import cached_property, lru_cache
+from importlib.resources import files
+
+import msgspec
+
+from bokgi.domain.calendar import DISCOVERY_CUTOFF, Calendar, in_seoul
+from bokgi.domain.errors import BadInput
+from bokgi.domain.strategy import Strategy, parse_strategy
+from bokgi.runtime.journal.database import Database, journal_url
+from bokgi.runtime.journal.store import Journal
+from bokgi.runtime.lake.store import Lake, Snapshot
+from bokgi.runtime.market import Market
+from bokgi.runtime.settings import Settings
+
+
+class _CalendarFile(msgspec.Struct, forbid_unknown_fields=True):
+    closed: frozenset[dt.date] = frozenset()
+    open: frozenset[dt.date] = frozenset()
+
+
+def system_clock() -> dt.datetime:
+    return dt.datetime.now(dt.UTC)
+
+
+class Desk:
+    def __init__(self, settings: Settings, clock: Callable[[], dt.datetime] = system_clock) -> None:
+        self.settings = settings
+        self.clock = clock
+        self.lake = Lake(settings.home / "lake")
+        self.reports = settings.home / "reports"
+        # A run's stages ask for the same figures one after another.
+        self._market = lru_cache(maxsize=2)(self._read_market)
+
+    @cached_property
+    def journal(self) -> Journal:
+        configured = self.settings.journal_url
+        url = journal_url(configured.get_secret_value() if configured else None, self.settings.home)
+        return Journal(Database(url), self.clock)
+
+    def calendar(self) -> Calendar:
+        """Read afresh each time, so that a running service learns of a closure without a restart."""
+        path = self.settings.home / "calendar.toml"
+        if not path.exists():
+            return Calendar()
+        try:
+            days = msgspec.convert(tomllib.loads(path.read_text("utf-8-sig")), _CalendarFile)
+        except (ValueError, msgspec.ValidationError) as error:
+            raise BadInput(f"{path} is wrong: {error}. It should read like: closed = [2026-07-17]") from error
+        return Calendar(days.closed, days.open)
+
+    def session(self, day: dt.date | None) -> dt.date:
+        return self.calendar().finished_session(day, self.clock())
+
+    def strategy_text(self, name: str) -> str:
+        shipped = {file.name.removesuffix(".toml"): file for file in (files("bokgi.domain") / "strategies").iterdir()}
+        if name not in shipped:
+            raise BadInput(f"There is no strategy named {name!r}. Choose from: {', '.join(sorted(shipped))}.")
+        return shipped[name].read_text("utf-8")
+
+    def snapshot(self, day: dt.date, lake_version: int | None = None) -> Snapshot:
+        """The lake as discovery knew it on `day`."""
+        return self.lake.snapshot(in_seoul(day, DISCOVERY_CUTOFF), lake_version)
+
+    def market(self, day: dt.date, lake_version: int, strategy: Strategy) -> Market:
+        stamp = self.lake.manifest(lake_version).stamp
+        return self._market(day, lake_version, stamp, self.calendar(), strategy.universe.size)
+
+    def market_of(self, run_id: str, lake_version: int) -> tuple[Market, Strategy]:
+        run = self.journal.run(run_id)
+        strategy = parse_strategy(run.rules)
+        return self.market(run.date, lake_version, strategy), strategy
+
+    def _read_market(self, day: dt.date, version: int, stamp: str, calendar: Calendar, size: int) -> Market:
+        return Market(self.snapshot(day, version), calendar, day, day, size)

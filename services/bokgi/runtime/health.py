@@ -1,0 +1,66 @@
+"""`/healthz` and `/metrics` of a serving process."""
+
+import asyncio
+import socket
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from contextlib import asynccontextmanager, contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import uvicorn
+from litestar import Litestar, Response, get
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
+
+from bokgi.domain.errors import BokgiError
+from bokgi.runtime.desk import Desk
+from bokgi.runtime.metrics import Metrics
+
+
+@dataclass(frozen=True)
+class Probes:
+    services: Sequence[str]
+    desk: Desk
+    metrics: Metrics
+    bus_is_up: Callable[[], bool] | None
+
+    def checks(self) -> dict[str, bool]:
+        bus = {"nats": self.bus_is_up()} if self.bus_is_up else {}
+        return {"journal": self.desk.journal.database.answers(), **bus}
+
+
+class _Server(uvicorn.Server):
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        """The process handles its own signals, to finish the message in hand first."""
+        yield
+
+
+def _app(probes: Probes) -> Litestar:
+    @get("/healthz", sync_to_thread=True)
+    def healthz() -> Response[dict[str, Any]]:
+        checks = probes.checks()
+        healthy = all(checks.values())
+        body = {"status": "ok" if healthy else "unavailable", "services": probes.services, **checks}
+        return Response(body, status_code=200 if healthy else 503)
+
+    @get("/metrics", sync_to_thread=False)
+    def metrics() -> Response[bytes]:
+        return Response(probes.metrics.exposition(), headers={"Content-Type": CONTENT_TYPE_PLAIN_0_0_4})
+
+    return Litestar([healthz, metrics], openapi_config=None, logging_config=None)
+
+
+@asynccontextmanager
+async def probe_server(probes: Probes, host: str, port: int) -> AsyncIterator[str]:
+    """Yields the address, which with port 0 is one that the system chose."""
+    try:
+        listener = socket.create_server((host, port))
+    except OSError as error:
+        raise BokgiError(f"Cannot listen on {host}:{port} ({error.strerror}). Choose another --port.") from error
+    server = _Server(uvicorn.Config(_app(probes), log_config=None, log_level="warning", access_log=False))
+    serving = asyncio.create_task(server.serve([listener]))
+    try:
+        yield f"http://{host}:{listener.getsockname()[1]}"
+    finally:
+        server.should_exit = True
+        await serving

@@ -1,0 +1,98 @@
+"""The journal's tables as the latest migration leaves them. Rows are only ever added."""
+
+import datetime as dt
+
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    Date,
+    DateTime,
+    Dialect,
+    Index,
+    Integer,
+    MetaData,
+    Table,
+    Text,
+    TypeDecorator,
+)
+
+REVISION = "0001"
+SERIAL = BigInteger().with_variant(Integer, "sqlite")
+
+
+class Instant(TypeDecorator[dt.datetime]):
+    """SQLite drops time zones, so instants are stored in UTC."""
+
+    impl = DateTime(timezone=True)
+    cache_ok = True
+
+    def process_bind_param(self, value: dt.datetime | None, dialect: Dialect) -> dt.datetime | None:
+        return value and value.astimezone(dt.UTC)
+
+    def process_result_value(self, value: dt.datetime | None, dialect: Dialect) -> dt.datetime | None:
+        return value and value.replace(tzinfo=value.tzinfo or dt.UTC)
+
+
+metadata = MetaData()
+
+runs = Table(
+    "runs",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("key", Text, nullable=False, index=True),
+    Column("attempt", Integer, nullable=False),
+    Column("kind", Text, nullable=False),
+    Column("date", Date, nullable=False),
+    Column("strategy", Text, nullable=False),
+    Column("ignore_macro", Boolean, nullable=False),
+    Column("started_at", Instant, nullable=False),
+    Column("body", Text, nullable=False),
+)
+triggers = Table(
+    "triggers",
+    metadata,
+    Column("request_id", Text, primary_key=True),
+    Column("run_id", Text, nullable=False),
+    Column("received_at", Instant, nullable=False),
+    Column("body", Text, nullable=False),
+)
+events = Table(
+    "events",
+    metadata,
+    Column("seq", SERIAL, primary_key=True),
+    Column("id", Text, nullable=False, unique=True),
+    Column("run_id", Text, nullable=False),
+    Column("subject", Text, nullable=False),
+    Column("recorded_at", Instant, nullable=False),
+    Column("body", Text, nullable=False),
+    Index("ix_events_run_subject", "run_id", "subject"),
+)
+handled = Table(
+    "handled",
+    metadata,
+    Column("event_id", Text, primary_key=True),
+    Column("consumer", Text, primary_key=True),
+    Column("handled_at", Instant, nullable=False),
+    Column("outputs", Text, nullable=False),
+)
+outcomes = Table(
+    "outcomes",
+    metadata,
+    Column("seq", SERIAL, primary_key=True),
+    Column("run_id", Text, nullable=False, unique=True),
+    Column("status", Text, nullable=False),
+    Column("sealed", Boolean, nullable=False),
+    Column("finished_at", Instant, nullable=False),
+)
+dead_letters = Table(
+    "dead_letters",
+    metadata,
+    Column("seq", SERIAL, primary_key=True),
+    Column("consumer", Text, nullable=False),
+    Column("subject", Text, nullable=False),
+    Column("run_id", Text),
+    Column("error", Text, nullable=False),
+    Column("parked_at", Instant, nullable=False),
+    Column("body", Text, nullable=False),
+)

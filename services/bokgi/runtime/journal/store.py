@@ -1,0 +1,187 @@
+"""The journal's operations. Where two writers race, the first one stored wins."""
+
+import datetime as dt
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import msgspec
+from sqlalchemy import ColumnElement, Connection, exists, func, insert, select
+
+from bokgi.runtime import wire
+from bokgi.runtime.journal.database import Database
+from bokgi.runtime.journal.schema import dead_letters, events, handled, outcomes, runs, triggers
+from bokgi_contracts.common import Agent
+from bokgi_contracts.events import RUN_EVENTS, VERDICTS, Batch, ReportPublished, RunEnded, RunEvent, RunStarted, Trigger
+from bokgi_contracts.runs import Result, Run
+
+E = TypeVar("E", bound=RunEvent)
+DEAD_LETTER_BYTES = 64 * 1024
+
+
+class NotInJournal(Exception):
+    """A message that no service recorded. The bus only carries work; it cannot add to the record."""
+
+
+@dataclass(frozen=True)
+class DeadLetter:
+    seq: int
+    consumer: str
+    subject: str
+    run_id: str | None
+    error: str
+    parked_at: dt.datetime
+    body: str
+
+
+class Journal:
+    def __init__(self, database: Database, clock: Callable[[], dt.datetime]) -> None:
+        self.database = database
+        self.clock = clock
+
+    def run(self, run_id: str) -> Run:
+        return self._runs(runs.c.id == run_id)[0]
+
+    def latest_attempt(self, key: str) -> Run | None:
+        return next(reversed(self._runs(runs.c.key == key)), None)
+
+    def open_runs(self) -> list[Run]:
+        return self._runs(~exists().where(outcomes.c.run_id == runs.c.id))
+
+    def run_for(self, request_id: str) -> str | None:
+        with self.database.reading() as connection:
+            return _run_for(connection, request_id)
+
+    def accept(self, trigger: Trigger, run: Run) -> str:
+        """Records the trigger and, unless it exists, the run. Returns the run that serves the request."""
+        now = self.clock()
+        with self.database.writing("triggers") as connection:
+            if served_by := _run_for(connection, trigger.request_id):
+                return served_by
+            body = wire.encode(trigger).decode()
+            connection.execute(
+                insert(triggers), {"request_id": trigger.request_id, "run_id": run.id, "received_at": now, "body": body}
+            )
+            if not _any(connection, runs.c.id == run.id):
+                row = {name: getattr(run, name) for name in set(runs.c.keys()) - {"started_at", "body"}}
+                body = msgspec.json.encode(run).decode()
+                connection.execute(insert(runs), {**row, "started_at": now, "body": body})
+                self._append(connection, RunStarted(run_id=run.id))
+        return run.id
+
+    def stored_outputs(self, event: RunEvent, consumer: str) -> list[RunEvent] | None:
+        """What the consumer made of this event, or None if it has yet to handle it."""
+        with self.database.reading() as connection:
+            if not _any(connection, events.c.id == event.id):
+                raise NotInJournal(f"{event.id} is not in the journal")
+            return _outputs(connection, event, consumer)
+
+    def commit(self, event: RunEvent, consumer: str, outputs: Sequence[RunEvent]) -> list[RunEvent]:
+        """Marks the event handled and stores its outputs, as one step. Returns the outputs that stand."""
+        with self.database.writing(event.run_id) as connection:
+            if (stored := _outputs(connection, event, consumer)) is not None:
+                return stored
+            if not isinstance(event, RunEnded) and _has_ended(connection, event.run_id):
+                outputs = []
+            new = [output for output in outputs if self._append(connection, output)]
+            row = {"event_id": event.id, "consumer": consumer, "outputs": json.dumps([item.id for item in new])}
+            connection.execute(insert(handled), {**row, "handled_at": self.clock()})
+            return new
+
+    def end(self, ending: RunEnded) -> bool:
+        """Ends a run from outside its handlers. False if it had an ending already."""
+        with self.database.writing(ending.run_id) as connection:
+            return self._append(connection, ending)
+
+    def events(self, run_id: str, kind: type[E]) -> list[E]:
+        mine = (events.c.run_id == run_id) & (events.c.subject == kind.subject())
+        with self.database.reading() as connection:
+            return [event for event in _load(connection, mine) if isinstance(event, kind)]
+
+    def event(self, run_id: str, kind: type[E]) -> E | None:
+        return next(iter(self.events(run_id, kind)), None)
+
+    def items(self, run_id: str, kind: type[Batch[Any]]) -> list[Any] | None:
+        """The items of all batches of this kind, or None until every batch is in."""
+        batches = sorted(self.events(run_id, kind), key=lambda batch: batch.part)
+        if not batches or len(batches) < batches[0].parts:
+            return None
+        return [item for batch in batches for item in batch.items]
+
+    def verdicts(self, run_id: str, agent: Agent) -> list[Any] | None:
+        return self.items(run_id, VERDICTS[agent])
+
+    def result(self, run_id: str) -> Result | None:
+        published = self.event(run_id, ReportPublished)
+        return published.result if published else None
+
+    def unhandled(self, run_id: str, recorded_before: dt.datetime | None = None) -> list[RunEvent]:
+        """The work that the run is waiting for. Once it has an ending, only that is left to handle."""
+        waiting = (events.c.run_id == run_id) & ~exists().where(handled.c.event_id == events.c.id)
+        if recorded_before:
+            waiting &= events.c.recorded_at < recorded_before
+        with self.database.reading() as connection:
+            if _has_ended(connection, run_id):
+                waiting &= events.c.subject == RunEnded.subject()
+            return _load(connection, waiting)
+
+    def park(self, consumer: str, subject: str, body: bytes, error: str, run_id: str | None) -> None:
+        def storable(text: str) -> str:
+            return text.replace("\0", "\ufffd")  # PostgreSQL's text holds no NUL.
+
+        row = {"consumer": consumer, "subject": subject, "run_id": run_id, "error": storable(error)}
+        kept = storable(body[:DEAD_LETTER_BYTES].decode(errors="replace"))
+        with self.database.writing("dead letters") as connection:
+            connection.execute(insert(dead_letters), {**row, "body": kept, "parked_at": self.clock()})
+
+    def dead_letters(self) -> list[DeadLetter]:
+        with self.database.reading() as connection:
+            rows = connection.execute(select(dead_letters).order_by(dead_letters.c.seq))
+            return [DeadLetter(**row) for row in rows.mappings()]
+
+    def run_counts(self) -> dict[str, int]:
+        status = func.coalesce(outcomes.c.status, "OPEN").label("state")
+        query = select(status, func.count()).select_from(runs.outerjoin(outcomes, outcomes.c.run_id == runs.c.id))
+        with self.database.reading() as connection:
+            return dict(connection.execute(query.group_by(outcomes.c.status)).all())
+
+    def _runs(self, condition: ColumnElement[bool]) -> list[Run]:
+        with self.database.reading() as connection:
+            bodies = connection.scalars(select(runs.c.body).where(condition).order_by(runs.c.attempt))
+            return [msgspec.json.decode(body, type=Run) for body in bodies]
+
+    def _append(self, connection: Connection, event: RunEvent) -> bool:
+        if _any(connection, events.c.id == event.id):
+            return False
+        now = self.clock()
+        row = {"id": event.id, "run_id": event.run_id, "subject": event.subject(), "recorded_at": now}
+        connection.execute(insert(events), {**row, "body": wire.encode(event).decode()})
+        if isinstance(event, ReportPublished):
+            outcome = {"run_id": event.run_id, "status": event.result.status, "sealed": event.result.sealed}
+            connection.execute(insert(outcomes), {**outcome, "finished_at": now})
+        return True
+
+
+def _any(connection: Connection, condition: ColumnElement[bool]) -> bool:
+    return bool(connection.scalar(select(exists().where(condition))))
+
+
+def _run_for(connection: Connection, request_id: str) -> str | None:
+    run_id: str | None = connection.scalar(select(triggers.c.run_id).where(triggers.c.request_id == request_id))
+    return run_id
+
+
+def _has_ended(connection: Connection, run_id: str) -> bool:
+    return _any(connection, events.c.id == RunEnded(run_id=run_id, status="FAILED").id)
+
+
+def _load(connection: Connection, condition: ColumnElement[bool]) -> list[RunEvent]:
+    rows = connection.execute(select(events.c.subject, events.c.body).where(condition).order_by(events.c.seq))
+    return [wire.decode(body, RUN_EVENTS[subject]) for subject, body in rows]
+
+
+def _outputs(connection: Connection, event: RunEvent, consumer: str) -> list[RunEvent] | None:
+    mine = (handled.c.event_id == event.id) & (handled.c.consumer == consumer)
+    ids = connection.scalar(select(handled.c.outputs).where(mine))
+    return None if ids is None else _load(connection, events.c.id.in_(json.loads(ids)))

@@ -1,0 +1,174 @@
+"""The transport for separate processes: one durable JetStream pull consumer for each route."""
+
+import asyncio
+import logging
+import os
+import time
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager, suppress
+from typing import Any, TypeVar
+
+import msgspec
+import nats.errors
+from faststream import AckPolicy
+from faststream.nats import JStream, NatsBroker, NatsMessage, PullSub
+from nats.aio.msg import Msg
+from nats.js import JetStreamContext
+from nats.js.api import ConsumerConfig
+
+from bokgi.runtime import nats_link, wire
+from bokgi.runtime.desk import Desk
+from bokgi.runtime.journal.database import JournalUnavailable
+from bokgi.runtime.journal.store import NotInJournal
+from bokgi.runtime.metrics import Metrics
+from bokgi.runtime.worker import TRIES, Route, deliver, describe, give_up, retry_delay
+from bokgi_contracts.events import Message
+
+T = TypeVar("T")
+STARTUP_SECONDS = 30
+GRACE_SECONDS = 20
+BUS_ERRORS = (nats.errors.Error, TimeoutError, OSError)
+log = logging.getLogger(__name__)
+
+
+class NatsBus:
+    def __init__(self, desk: Desk, routes: Sequence[Route], metrics: Metrics) -> None:
+        self.desk, self.routes, self.metrics = desk, routes, metrics
+        self.url = nats_link.nats_url(desk.settings)
+        self.started = False
+        self.broker = NatsBroker(
+            self.url,
+            max_reconnect_attempts=-1,
+            reconnect_time_wait=1,
+            graceful_timeout=GRACE_SECONDS,
+            error_cb=self._on_error,
+            closed_cb=self._on_closed,
+            logger=None,
+        )
+        for route in routes:
+            self._subscribe(route)
+
+    @property
+    def jetstream(self) -> JetStreamContext:
+        assert self.broker.connection is not None
+        return self.broker.connection.jetstream()
+
+    @property
+    def is_ready(self) -> bool:
+        return self.started and self.broker.connection is not None and self.broker.connection.is_connected
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        try:
+            await asyncio.wait_for(self.broker.connect(), STARTUP_SECONDS)
+            await self.declare()
+        except BUS_ERRORS as error:
+            raise nats_link.unreachable(self.url) from error
+        await self.broker.start()
+        self.started = True
+        try:
+            yield
+        finally:
+            self.started = False
+            with suppress(*BUS_ERRORS):
+                await self.broker.stop()
+
+    async def declare(self) -> None:
+        """Creates the stream and this process's consumers. Repeated while serving: NATS may be wiped."""
+        await nats_link.ensure_stream(self.jetstream)
+        present = {consumer.name: consumer for consumer in await self.jetstream.consumers_info(nats_link.STREAM)}
+        ack_wait = self.desk.settings.ack_wait_seconds
+        for route in self.routes:
+            if route.consumer not in present or not self.started:
+                subject = route.takes.subject()
+                config = ConsumerConfig(durable_name=route.consumer, filter_subject=subject, ack_wait=ack_wait)
+                await self.jetstream.add_consumer(nats_link.STREAM, config)
+
+    async def publish(self, messages: Sequence[Message]) -> None:
+        for message in messages:
+            await nats_link.publish(self.jetstream, message)
+
+    def _subscribe(self, route: Route) -> None:
+        async def undecoded(message: Any) -> bytes:
+            return bytes(message.body)
+
+        async def consume(body: bytes, message: NatsMessage) -> None:
+            await self._consume(route, message.raw_message)
+
+        self.broker.subscriber(
+            route.takes.subject(),
+            stream=JStream(nats_link.STREAM, declare=False),
+            durable=route.consumer,
+            pull_sub=PullSub(batch_size=1, timeout=2),
+            ack_policy=AckPolicy.MANUAL,
+            decoder=undecoded,
+            no_reply=True,
+        )(consume)
+
+    async def _consume(self, route: Route, raw: Msg) -> None:
+        started = time.perf_counter()
+        heartbeat = asyncio.create_task(self._keep_alive(raw))
+        outcome = "interrupted"
+        try:
+            outcome, outputs = await self._attempt(route, raw)
+            await self.publish(outputs)
+            if outcome == "retried":
+                await raw.nak(delay=retry_delay(raw.metadata.num_delivered, self.desk))
+            else:
+                await raw.ack()
+        except BUS_ERRORS as error:
+            # The outputs are in the journal. A redelivery or the sweeper will publish them.
+            log.warning("could not publish", extra={"consumer": route.consumer, "error": describe(error)})
+        finally:
+            heartbeat.cancel()
+            self.metrics.observe(route, outcome, time.perf_counter() - started)
+
+    async def _attempt(self, route: Route, raw: Msg) -> tuple[str, Sequence[Message]]:
+        tries = raw.metadata.num_delivered
+        try:
+            message = wire.decode(raw.data, route.takes)
+        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+            return await self._park(route, raw, error)
+        context = {"consumer": route.consumer, "run_id": getattr(message, "run_id", None), "tries": tries}
+        try:
+            outputs = await self._with_journal(lambda: deliver(route, message, self.desk))
+        except NotInJournal as error:
+            return await self._park(route, raw, error)
+        except Exception as error:
+            if tries < TRIES:
+                log.warning("will retry", extra={**context, "error": describe(error)})
+                return "retried", []
+            failure = error
+            return "parked", await self._with_journal(lambda: give_up(route, message, failure, self.desk))
+        log.info("handled", extra=context)
+        return "handled", outputs
+
+    async def _park(self, route: Route, raw: Msg, error: Exception) -> tuple[str, Sequence[Message]]:
+        cause = describe(error)
+        log.error("parked a message", extra={"consumer": route.consumer, "error": cause})
+        await self._with_journal(lambda: self.desk.journal.park(route.consumer, raw.subject, raw.data, cause, None))
+        return "parked", []
+
+    async def _with_journal(self, work: Callable[[], T]) -> T:
+        """An outage of the journal is no fault of the message, so it uses up none of its tries."""
+        while True:
+            try:
+                return await asyncio.to_thread(work)
+            except JournalUnavailable as error:
+                log.warning("waiting for the journal", extra={"error": str(error)})
+                await asyncio.sleep(1)
+
+    async def _keep_alive(self, raw: Msg) -> None:
+        while True:
+            await asyncio.sleep(self.desk.settings.ack_wait_seconds / 3)
+            with suppress(*BUS_ERRORS):
+                await raw.in_progress()
+
+    async def _on_error(self, error: Exception) -> None:
+        log.warning("NATS connection error", extra={"error": describe(error)})
+
+    async def _on_closed(self) -> None:
+        # On a closed connection the pull loop spins without ever yielding. Only a restart recovers.
+        if self.started:
+            log.critical("NATS closed the connection for good")
+            os._exit(1)

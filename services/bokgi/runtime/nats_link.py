@@ -1,0 +1,50 @@
+"""What every client of the bus needs: its address, its stream, and acknowledged publishing."""
+
+from urllib.parse import urlsplit
+
+from nats.js import JetStreamContext, api, errors
+
+from bokgi.domain.errors import BadInput, BokgiError
+from bokgi.runtime import wire
+from bokgi.runtime.settings import Settings
+from bokgi_contracts.events import Message, RunEvent
+
+STREAM = "BOKGI"
+CONNECT_SECONDS = 5
+# The journal is the record, so the stream needs to outlast only an outage.
+STREAM_CONFIG = api.StreamConfig(name=STREAM, subjects=["bokgi.>"], max_age=24 * 3600, max_bytes=512 * 1024**2)
+
+
+def nats_url(settings: Settings) -> str:
+    if settings.nats_url is None:
+        raise BadInput(
+            "This needs the services on NATS: set BOKGI_NATS_URL, say to nats://127.0.0.1:4222. "
+            "`bokgi discover` does the same work in one process."
+        )
+    url = settings.nats_url.get_secret_value()
+    url = url if "://" in url else f"nats://{url}"
+    try:
+        parts = urlsplit(url)
+        if parts.scheme in ("nats", "tls") and parts.hostname and parts.port != 0:
+            return url
+    except ValueError:
+        pass
+    raise BadInput("BOKGI_NATS_URL must look like nats://127.0.0.1:4222.")
+
+
+def unreachable(url: str) -> BokgiError:
+    address = urlsplit(url).netloc.rpartition("@")[2]
+    return BokgiError(f"NATS does not answer at {address}. Start it with JetStream on, or correct BOKGI_NATS_URL.")
+
+
+async def ensure_stream(jetstream: JetStreamContext) -> None:
+    try:
+        await jetstream.stream_info(STREAM)
+    except errors.NotFoundError:
+        await jetstream.add_stream(STREAM_CONFIG)
+
+
+async def publish(jetstream: JetStreamContext, message: Message) -> None:
+    # The id lets NATS drop a copy of an event that it still has, and take one that it has lost.
+    headers = {"Nats-Msg-Id": message.id} if isinstance(message, RunEvent) else None
+    await jetstream.publish(message.subject(), wire.encode(message), stream=STREAM, headers=headers)

@@ -1,0 +1,33 @@
+"""What all charts share."""
+
+import html
+from typing import Any
+
+INK, SOFT, GRID = "#1b2230", "#8792a5", "#e9ecf1"
+# Korean charts draw a rise in red and a fall in blue.
+RISING, FALLING, ACCENT = "#d6303f", "#2563c9", "#c77700"
+
+
+def label(text: str) -> str:
+    """plotly reads tags in names."""
+    return html.escape(text, quote=False)
+
+
+def figure(
+    traces: list[dict[str, Any]], x_axis: dict[str, Any], y_axis: dict[str, Any], height: int = 340
+) -> dict[str, Any]:
+    # Fixed ranges leave a swipe on a phone to scroll the page.
+    axis = {"fixedrange": True, "automargin": True, "gridcolor": GRID, "zerolinecolor": SOFT}
+    return {
+        "data": traces,
+        "layout": {
+            "height": height,
+            "margin": {"l": 8, "r": 8, "t": 8, "b": 8},
+            "font": {"family": "system-ui, sans-serif", "color": INK, "size": 12},
+            "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"},
+            "hovermode": "x unified",
+            "dragmode": False,
+            "xaxis": axis | x_axis,
+            "yaxis": axis | y_axis,
+        },
+    }

@@ -1,0 +1,41 @@
+import re
+from collections.abc import Iterable
+
+from bokgi.runtime.render.document import Block, Bullets, Card, Document, Facts, Notice, Paragraph, Table
+
+# An underscore inside a word is not markup, and names such as stock_rs read better without a backslash.
+MARKUP = re.compile(r"[\\`*\[\]<>|~#$]|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])")
+
+
+def _text(text: str) -> str:
+    return MARKUP.sub(r"\\\g<0>", " ".join(text.split()))
+
+
+def _bullets(items: Iterable[str]) -> str:
+    return "\n".join(f"- {item}" for item in items)
+
+
+def _block(block: Block) -> str:
+    match block:
+        case Paragraph(text):
+            return _text(text)
+        case Notice(text):
+            return f"> {_text(text)}"
+        case Bullets(items):
+            return _bullets(map(_text, items))
+        case Facts(pairs):
+            return _bullets(f"**{_text(label)}**: {_text(value)}" for label, value in pairs)
+        case Card(title, badge, _, lines):
+            return f"### {_text(title)}: {_text(badge)}\n\n{_bullets(map(_text, lines))}"
+        case Table(headers, rows, numeric):
+            rule = ["---:" if index in numeric else "---" for index in range(len(headers))]
+            return "\n".join(f"| {' | '.join(map(_text, row))} |" for row in (headers, rule, *rows))
+    return ""
+
+
+def to_markdown(document: Document) -> str:
+    parts = [document.banner and f"**{_text(document.banner)}**", f"# {_text(document.title)}", _text(document.kicker)]
+    for section in document.sections:
+        parts += [section.title and f"## {_text(section.title)}", *map(_block, section.blocks)]
+    parts += ["---", _text(document.footer)]
+    return "\n\n".join(filter(None, parts)) + "\n"

@@ -1,0 +1,75 @@
+"""Delivering one message to one handler, whatever carried it: store, then publish, then acknowledge."""
+
+import logging
+import traceback
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from bokgi.domain.errors import RunStop
+from bokgi.runtime import wire
+from bokgi.runtime.desk import Desk
+from bokgi_contracts.common import Reason
+from bokgi_contracts.events import Message, ReportPublished, RunEnded, RunEvent
+from bokgi_contracts.runs import bare_result
+
+TRIES = 4
+log = logging.getLogger(__name__)
+# A command shows no traceback: the dead letter keeps it.
+log.addHandler(logging.NullHandler())
+
+
+@dataclass(frozen=True)
+class Route:
+    service: str
+    takes: type[Message]
+    handler: Callable[[Any, Desk], Sequence[Message]]
+
+    @property
+    def consumer(self) -> str:
+        """Names the route in the journal and on NATS, whose older servers allow one subject a consumer."""
+        topic = self.takes.subject().removeprefix("bokgi.")
+        return f"{self.service}-{topic}".replace(".", "-")
+
+
+def deliver(route: Route, message: Message, desk: Desk) -> Sequence[Message]:
+    """The messages to publish. A repeated event is not handled again: it yields what was stored."""
+    if not isinstance(message, RunEvent):
+        return route.handler(message, desk)
+    stored = desk.journal.stored_outputs(message, route.consumer)
+    if stored is not None:
+        return stored
+    try:
+        outputs = [output for output in route.handler(message, desk) if isinstance(output, RunEvent)]
+        return desk.journal.commit(message, route.consumer, outputs)
+    except RunStop as stop:
+        return _stop_run(route, message, stop, desk)
+
+
+def give_up(route: Route, message: Message, error: BaseException, desk: Desk) -> Sequence[Message]:
+    """Parks the message, and fails its run now instead of leaving it to the deadline."""
+    cause, trace = describe(error), "".join(traceback.format_exception(error))
+    run_id = message.run_id if isinstance(message, RunEvent) else None
+    log.error("gave up on a message", extra={"consumer": route.consumer, "run_id": run_id}, exc_info=error)
+    desk.journal.park(route.consumer, message.subject(), wire.encode(message), f"{cause}\n{trace}", run_id)
+    if not isinstance(message, RunEvent):
+        return []
+    reason = Reason("problem.handler_failed", {"service": route.service, "error": cause})
+    return _stop_run(route, message, RunStop("FAILED", reason), desk)
+
+
+def retry_delay(tries: int, desk: Desk) -> float:
+    return desk.settings.retry_delay_seconds * 2.0 ** (tries - 1)
+
+
+def describe(error: BaseException) -> str:
+    return f"{type(error).__name__}: {' '.join(str(error).split())}"[:500]
+
+
+def _stop_run(route: Route, event: RunEvent, stop: RunStop, desk: Desk) -> Sequence[RunEvent]:
+    ending: RunEvent = RunEnded(run_id=event.run_id, status=stop.status, problem=stop.reason)
+    if isinstance(event, RunEnded):
+        # The report itself failed, so the run closes without one, and without an entry.
+        result = bare_result(desk.journal.run(event.run_id), stop.status, stop.reason)
+        ending = ReportPublished(run_id=event.run_id, result=result)
+    return desk.journal.commit(event, route.consumer, [ending])

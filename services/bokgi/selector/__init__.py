@@ -1,0 +1,1 @@
+"""The gate chain, the score and the day's decision."""

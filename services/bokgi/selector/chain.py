@@ -1,0 +1,97 @@
+"""What the verdicts so far mean for the chain, and D7's package at its end."""
+
+import datetime as dt
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import polars as pl
+from msgspec import to_builtins
+from msgspec.structs import asdict
+
+from bokgi.domain.gates import STOCK_GATES, passes
+from bokgi.domain.scoring import rank_candidates
+from bokgi.domain.strategy import Strategy
+from bokgi.runtime.packaging import assemble, pick
+from bokgi_contracts.agents.macro import D1Output
+from bokgi_contracts.agents.selection import Contender, D7Input, MacroCall, MarketState, Measures
+from bokgi_contracts.common import Gate, StockVerdict
+from bokgi_contracts.runs import Status
+
+# A rule of thumb for the share of capital in stocks. It has not been measured, and sizes nothing.
+EXPOSURE_BY_VERDICT = {"POSITIVE": 0.8, "NEUTRAL": 0.4}
+EXPOSURE_BY_CONFIDENCE = {"HIGH": 1.0, "MED": 0.75, "LOW": 0.5}
+EXPOSURE_IN_EXTREME_MARKET = 0.5
+
+
+def macro_stop(macro: D1Output) -> Status | None:
+    if passes("D1", macro.verdict, macro.confidence):
+        return None
+    return "MACRO_PASS" if macro.verdict == "NEGATIVE" else "NEEDS_REVIEW"
+
+
+def survivors(gate: Gate, verdicts: Sequence[StockVerdict]) -> tuple[str, ...]:
+    return tuple(verdict.code for verdict in verdicts if passes(gate, verdict.verdict, verdict.confidence))
+
+
+def suggested_exposure(macro: D1Output, market: MarketState) -> float:
+    calm = 1.0 if market.market_extreme_regime == "normal" else EXPOSURE_IN_EXTREME_MARKET
+    return EXPOSURE_BY_VERDICT.get(macro.verdict, 0.0) * EXPOSURE_BY_CONFIDENCE[macro.confidence] * calm
+
+
+def selection_package(
+    macro: D1Output,
+    universe_size: int,
+    verdicts: Mapping[Gate, Sequence[StockVerdict]],
+    measured: Sequence[Measures],
+    market: MarketState,
+    strategy: Strategy,
+) -> D7Input:
+    return assemble(
+        D7Input,
+        {
+            "date": macro.date,
+            "d1_macro": asdict(macro_call(macro)),
+            "candidates": _contenders(macro, verdicts, measured, strategy) if measured else [],
+            "universe_size": universe_size,
+            "D1_pass": macro_stop(macro) is None,
+            "after_D1": universe_size,
+            **{f"after_{gate}": len(survivors(gate, verdicts.get(gate, ()))) for gate in STOCK_GATES},
+            **asdict(market),
+            "suggested_exposure": suggested_exposure(macro, market),
+        },
+    )
+
+
+def macro_call(macro: D1Output) -> MacroCall:
+    return MacroCall(verdict=macro.verdict, confidence=macro.confidence, regime=macro.regime)
+
+
+def _contenders(
+    macro: D1Output, verdicts: Mapping[Gate, Sequence[StockVerdict]], measured: Sequence[Measures], strategy: Strategy
+) -> list[dict[str, Any]]:
+    stocks = {stock.code: stock for stock in measured}
+    chains: dict[str, dict[str, Any]] = {code: {"D1": macro} for code in stocks}
+    for gate, answers in verdicts.items():
+        for answer in answers:
+            chains.get(answer.code, {})[gate] = answer
+    calls = {code: {gate: answer.verdict for gate, answer in chain.items()} for code, chain in chains.items()}
+    frame = pl.DataFrame(
+        [{"date": macro.date, "code": code, **stock.metrics, **calls[code]} for code, stock in stocks.items()],
+        schema_overrides=dict.fromkeys(measured[0].metrics, pl.Float64),
+    )
+
+    def contender(row: dict[str, Any]) -> dict[str, Any]:
+        code = row["code"]
+        details = {
+            "verdict_chain": calls[code],
+            "confidence_chain": {gate: answer.confidence for gate, answer in chains[code].items()},
+            "raw_metrics": {**stocks[code].metrics, "ea_weight": row["ea_weight"]},
+            "score_components_z": {_component(term): row[f"{term}_z"] for term in strategy.score.terms},
+        }
+        return pick(Contender, {**row, **to_builtins(stocks[code], builtin_types=[dt.date]), **details})
+
+    return [contender(row) for row in rank_candidates(frame, strategy).iter_rows(named=True)]
+
+
+def _component(term: str) -> str:
+    return f"{term.removesuffix('_ratio')}_z"
