@@ -67,7 +67,7 @@ def invent_market(
     days = calendar.sessions(calendar.shift(last_day, 1 - sessions), last_day)
     themes = list(THEMES.items())[: max(2, math.ceil(companies / len(PREFIXES)), min(companies // 8, len(THEMES)))]
     listed = [
-        Company(f"{number + 1:04}D0", prefix + trade, theme, "KOSDAQ" if number % 5 < 3 else "KOSPI")
+        Company(f"DM{number + 1:04}", prefix + trade, theme, "KOSDAQ" if number % 5 < 3 else "KOSPI")
         for number, (prefix, (trade, theme)) in zip(range(companies), product(PREFIXES, themes), strict=False)
     ]
     market = [random.gauss(0.0004, 0.008) for _ in days]

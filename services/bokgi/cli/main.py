@@ -1,3 +1,5 @@
+import atexit
+import gc
 from typing import Annotated
 
 import typer
@@ -39,4 +41,7 @@ def options(
 
 
 def main() -> None:
+    # Imports make many long-lived objects. By default they are scanned over and over, and again at exit.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     app(prog_name="bokgi")

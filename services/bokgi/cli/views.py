@@ -33,7 +33,9 @@ def _step_card(step: Step, words: Words) -> Card:
     if step.verdict:
         badge = words("report.badge", verdict=step.verdict, confidence=step.confidence)
     checks = [_check(check, words) for check in step.checks if check.value is not None]
-    lines = [*map(words.reason, step.reasons), *checks]
+    # Where a gate does not need every check met, it says which it needs.
+    rule = [words(f"why.rule_{step.step}")] if checks and step.step in ("D1", "D2", "D5", "D6") else []
+    lines = [*map(words.reason, step.reasons), *checks, *rule]
     return Card(words.word(step.step), badge, "good" if step.passed else "bad", lines)
 
 

@@ -36,6 +36,7 @@ def _block(block: Block) -> str:
 def to_markdown(document: Document) -> str:
     parts = [document.banner and f"**{_text(document.banner)}**", f"# {_text(document.title)}", _text(document.kicker)]
     for section in document.sections:
-        parts += [section.title and f"## {_text(section.title)}", *map(_block, section.blocks)]
+        if any(blocks := [_block(block) for block in section.blocks]):
+            parts += [section.title and f"## {_text(section.title)}", *blocks]
     parts += ["---", _text(document.footer)]
     return "\n\n".join(filter(None, parts)) + "\n"

@@ -1,0 +1,45 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from bokgi.collector.importer import import_files
+from bokgi.runtime.desk import system_clock
+from tests.support.markets import SHARED, desk_at, load, small_market
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, max_examples=25, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def isolated_environment(tmp_path, monkeypatch):
+    for name in [name for name in os.environ if name.startswith("BOKGI_")]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("BOKGI_HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("BOKGI_OFFLINE", "1")
+
+
+@pytest.fixture
+def desk(tmp_path):
+    """The small market, in the home that BOKGI_HOME names."""
+    return load(desk_at(tmp_path / "home"), small_market())
+
+
+@pytest.fixture(scope="session")
+def real_lake(tmp_path_factory):
+    if not (SHARED / "market").is_dir():
+        pytest.skip("the real market data is not beside this checkout")
+    home = desk_at(tmp_path_factory.mktemp("real"))
+    import_files([SHARED / "market"], home.lake, home.calendar())
+    return home.lake.root
+
+
+@pytest.fixture
+def real_desk(real_lake, tmp_path):
+    """The real market with an empty journal. The lake is shared: do not write to it."""
+    home = tmp_path / "home"
+    home.mkdir()
+    (home / "lake").symlink_to(real_lake)
+    return desk_at(home, clock=system_clock)
