@@ -72,7 +72,8 @@ def _for_each_date(rows: pl.DataFrame, instant: Callable[[dt.date], dt.datetime]
 
 
 def _start_of(date: pl.Expr) -> pl.Expr:
-    return date.cast(pl.Datetime("us")).dt.replace_time_zone(SEOUL.key)
+    # Counted back from noon: until 1961 Seoul changed its clocks at midnight, so some days had none.
+    return date.dt.combine(dt.time(12)).dt.replace_time_zone(SEOUL.key) - pl.duration(hours=12)
 
 
 def _new_york_close(date: pl.Expr) -> pl.Expr:
