@@ -14,7 +14,7 @@ from bokgi.runtime.health import Probes, probe_server
 from bokgi.runtime.metrics import Metrics
 from bokgi.runtime.nats_bus import NatsBus
 from bokgi.runtime.sweeper import sweep
-from bokgi.runtime.worker import Route, describe
+from bokgi.runtime.worker import describe
 
 log = logging.getLogger(__name__)
 
@@ -37,9 +37,21 @@ async def serve(services: Sequence[str], desk: Desk, host: str, port: int) -> No
         log.info("serving", extra={"services": names, "address": address})
         if bus is None:
             await _repeat(lambda: asyncio.to_thread(_finish_open_runs, desk), desk, stop)
-            return
-        async with bus.running():
-            await _repeat(lambda: _upkeep(bus, routes, desk), desk, stop)
+        else:
+            await work_on_nats(bus, stop)
+
+
+async def work_on_nats(bus: NatsBus, stop: asyncio.Event) -> None:
+    starting, stopped = asyncio.create_task(bus.start()), asyncio.create_task(stop.wait())
+    try:
+        await asyncio.wait([starting, stopped], return_when=asyncio.FIRST_COMPLETED)
+        if starting.done():
+            starting.result()
+            await _repeat(lambda: _upkeep(bus), bus.desk, stop)
+    finally:
+        starting.cancel()
+        stopped.cancel()
+        await bus.stop()
 
 
 async def _repeat(chore: Callable[[], Awaitable[None]], desk: Desk, stop: asyncio.Event) -> None:
@@ -52,10 +64,10 @@ async def _repeat(chore: Callable[[], Awaitable[None]], desk: Desk, stop: asynci
             await asyncio.wait_for(stop.wait(), desk.settings.sweep_seconds)
 
 
-async def _upkeep(bus: NatsBus, routes: Sequence[Route], desk: Desk) -> None:
+async def _upkeep(bus: NatsBus) -> None:
     await bus.declare()
-    if any(route.service == "gateway" for route in routes):
-        await bus.publish(await asyncio.to_thread(sweep, desk, ROUTES))
+    if any(route.service == "gateway" for route in bus.routes):
+        await bus.publish(await asyncio.to_thread(sweep, bus.desk, ROUTES))
 
 
 def _finish_open_runs(desk: Desk) -> None:

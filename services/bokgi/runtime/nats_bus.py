@@ -4,8 +4,8 @@ import asyncio
 import logging
 import os
 import time
-from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import asynccontextmanager, suppress
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import msgspec
@@ -27,6 +27,8 @@ from bokgi_contracts.events import Message
 T = TypeVar("T")
 STARTUP_SECONDS = 30
 GRACE_SECONDS = 20
+# A message that kills its process raises nothing. Restarts for other reasons use up deliveries too.
+MAX_DELIVERIES = 3 * TRIES
 BUS_ERRORS = (nats.errors.Error, TimeoutError, OSError)
 log = logging.getLogger(__name__)
 
@@ -36,6 +38,7 @@ class NatsBus:
         self.desk, self.routes, self.metrics = desk, routes, metrics
         self.url = nats_link.nats_url(desk.settings)
         self.started = False
+        self.connection_error: Exception | None = None
         self.broker = NatsBroker(
             self.url,
             max_reconnect_attempts=-1,
@@ -57,21 +60,21 @@ class NatsBus:
     def is_ready(self) -> bool:
         return self.started and self.broker.connection is not None and self.broker.connection.is_connected
 
-    @asynccontextmanager
-    async def running(self) -> AsyncIterator[None]:
+    async def start(self) -> None:
         try:
             await asyncio.wait_for(self.broker.connect(), STARTUP_SECONDS)
+            self.connection_error = None
             await self.declare()
+            await self.broker.start()
         except BUS_ERRORS as error:
-            raise nats_link.unreachable(self.url) from error
-        await self.broker.start()
+            raise nats_link.unreachable(self.url, self.connection_error or error) from error
         self.started = True
-        try:
-            yield
-        finally:
-            self.started = False
-            with suppress(*BUS_ERRORS):
-                await self.broker.stop()
+
+    async def stop(self) -> None:
+        self.started = False
+        with suppress(*BUS_ERRORS):
+            # The broker would grant the grace to each of its consumers in turn.
+            await asyncio.wait_for(self.broker.stop(), GRACE_SECONDS)
 
     async def declare(self) -> None:
         """Creates the stream and this process's consumers. Repeated while serving: NATS may be wiped."""
@@ -131,6 +134,8 @@ class NatsBus:
             return await self._park(route, raw, error)
         context = {"consumer": route.consumer, "run_id": getattr(message, "run_id", None), "tries": tries}
         try:
+            if tries > MAX_DELIVERIES:
+                raise RuntimeError(f"taken {MAX_DELIVERIES} times and never finished; it may be killing the process")
             outputs = await self._with_journal(lambda: deliver(route, message, self.desk))
         except NotInJournal as error:
             return await self._park(route, raw, error)
@@ -165,6 +170,7 @@ class NatsBus:
                 await raw.in_progress()
 
     async def _on_error(self, error: Exception) -> None:
+        self.connection_error = error
         log.warning("NATS connection error", extra={"error": describe(error)})
 
     async def _on_closed(self) -> None:

@@ -22,25 +22,28 @@ REPORT_SECONDS = 30
 async def send_trigger(trigger: Trigger, settings: Settings, *, wait: bool) -> TriggerAnswered:
     """Returns once the trigger is journaled or, with `wait`, once its run has a result."""
     url = nats_link.nats_url(settings)
+    failures: list[Exception] = []
 
     async def keep_quiet(error: Exception) -> None:
         """The client would log a traceback for each try at connecting."""
+        failures.append(error)
 
     try:
         connecting = nats.connect(url, max_reconnect_attempts=-1, reconnect_time_wait=0.5, error_cb=keep_quiet)
         connection = await asyncio.wait_for(connecting, nats_link.CONNECT_SECONDS)
     except (nats.errors.Error, TimeoutError, OSError) as error:
-        raise nats_link.unreachable(url) from error
+        raise nats_link.unreachable(url, failures[-1] if failures else error) from error
     try:
-        return await _Request(connection, trigger).answer(settings.run_deadline_seconds if wait else None)
+        return await _Request(connection, url, trigger).answer(settings.run_deadline_seconds if wait else None)
     finally:
         with suppress(nats.errors.Error, OSError):
             await connection.close()
 
 
 class _Request:
-    def __init__(self, connection: Client, trigger: Trigger) -> None:
-        self.connection, self.trigger = connection, trigger
+    def __init__(self, connection: Client, url: str, trigger: Trigger) -> None:
+        self.connection, self.url, self.trigger = connection, url, trigger
+        self.bus_failure: Exception | None = None
         self.latest: TriggerAnswered | None = None
         self.accepted, self.finished = asyncio.Event(), asyncio.Event()
 
@@ -48,6 +51,8 @@ class _Request:
         await self.connection.subscribe(TriggerAnswered.subject(), cb=self._on_answer)
         await self.connection.subscribe(ReportPublished.subject(), cb=self._on_report)
         if not await self._ask_until(self.accepted, ACCEPT_SECONDS) or self.latest is None:
+            if self.bus_failure:
+                raise nats_link.unreachable(self.url, self.bus_failure)
             raise BokgiError(
                 f"No gateway took the trigger within {ACCEPT_SECONDS} seconds. Start one with `bokgi serve`. "
                 "If NATS has stored the trigger, it will run then."
@@ -55,6 +60,8 @@ class _Request:
         if self.latest.refusal:
             raise BadInput(self.latest.refusal)
         if run_seconds and not await self._ask_until(self.finished, run_seconds + REPORT_SECONDS):
+            if self.bus_failure:
+                raise nats_link.unreachable(self.url, self.bus_failure)
             raise BokgiError(f"The run {self.latest.run_id} has no report yet. Check that the gateway is running.")
         return self.latest
 
@@ -64,9 +71,12 @@ class _Request:
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
                 while not event.is_set():
-                    with suppress(nats.errors.Error, TimeoutError):
+                    try:
                         await nats_link.ensure_stream(jetstream)
                         await nats_link.publish(jetstream, self.trigger)
+                        self.bus_failure = None
+                    except (nats.errors.Error, TimeoutError) as error:
+                        self.bus_failure = error
                     with suppress(TimeoutError):
                         await asyncio.wait_for(event.wait(), ASK_AGAIN_SECONDS)
         return event.is_set()

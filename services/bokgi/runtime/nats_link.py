@@ -25,15 +25,21 @@ def nats_url(settings: Settings) -> str:
     url = url if "://" in url else f"nats://{url}"
     try:
         parts = urlsplit(url)
-        if parts.scheme in ("nats", "tls") and parts.hostname and parts.port != 0:
+        # An "@" past the host means that a password was cut short, and its start taken for the address.
+        cut_short = "@" in parts.path + parts.query + parts.fragment
+        if parts.scheme in ("nats", "tls") and parts.hostname and parts.port != 0 and not cut_short:
             return url
     except ValueError:
         pass
-    raise BadInput("BOKGI_NATS_URL must look like nats://127.0.0.1:4222.")
+    raise BadInput("BOKGI_NATS_URL must look like nats://127.0.0.1:4222, with any password percent-encoded.")
 
 
-def unreachable(url: str) -> BokgiError:
+def unreachable(url: str, cause: BaseException | None) -> BokgiError:
     address = urlsplit(url).netloc.rpartition("@")[2]
+    if "authorization violation" in str(cause).lower():
+        return BokgiError(f"NATS at {address} refused the credentials. Correct them in BOKGI_NATS_URL.")
+    if isinstance(cause, errors.ServiceUnavailableError):
+        return BokgiError(f"NATS at {address} has no JetStream. Start it with --jetstream.")
     return BokgiError(f"NATS does not answer at {address}. Start it with JetStream on, or correct BOKGI_NATS_URL.")
 
 

@@ -27,6 +27,9 @@ def journal_url(configured: str | None, home: Path) -> URL:
     except (exc.ArgumentError, ValueError):
         raise BadInput(expected) from None
     if url.get_backend_name() in ("postgresql", "postgres"):
+        # The rest of such a password would be taken for the host, and shown in errors.
+        if "@" in f"{url.host}{url.database}":
+            raise BadInput(f"{expected} Write an @ in the password as %40.")
         return url.set(drivername="postgresql+psycopg")
     if url.drivername != "sqlite" or not url.database:
         raise BadInput(expected)
@@ -36,14 +39,19 @@ def journal_url(configured: str | None, home: Path) -> URL:
 class Database:
     def __init__(self, url: URL) -> None:
         self.file = Path(url.database or "") if url.drivername == "sqlite" else None
-        self.name = str(self.file or url.render_as_string(hide_password=True))
+        # The query may hold a password too.
+        self.name = str(self.file or url.set(query={}).render_as_string(hide_password=True))
         if self.file:
             self.file.parent.mkdir(parents=True, exist_ok=True)
             self.engine = create_engine(url, connect_args={"timeout": SQLITE_BUSY_SECONDS})
         else:
             self.engine = create_engine(url, pool_pre_ping=True, connect_args={"connect_timeout": CONNECT_SECONDS})
-        if self._revision() != REVISION:
-            self._upgrade()
+        try:
+            if self._revision() != REVISION:
+                self._upgrade()
+        except exc.ProgrammingError as error:
+            cause = str(error.orig).splitlines()[0]
+            raise BokgiError(f"Cannot set up the journal at {self.name}: {cause}. Check BOKGI_JOURNAL_URL.") from error
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
