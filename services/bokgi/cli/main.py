@@ -9,6 +9,7 @@ from bokgi.cli import data, discovery, inspection, operations
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 dead_letters = typer.Typer(no_args_is_help=True, help="Messages that could not be handled.")
 dead_letters.command("list")(operations.list_dead_letters)
+dead_letters.command("retry")(operations.retry_dead_letter)
 
 app.command()(discovery.demo)
 app.command("import")(data.import_paths)

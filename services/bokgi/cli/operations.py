@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from bokgi.cli.common import AsJson, command
+from bokgi.cli.common import AsJson, Lang, command
 
 SERVICES_HELP = "collector, indicator, judge (or one, such as judge.d2), selector, monitor, gateway. By default, all."
 
@@ -43,3 +43,21 @@ def list_dead_letters(as_json: AsJson = False) -> None:
             for letter in letters
         ]
         cli.answer({"dead_letters": letters}, cli.page(f"{len(letters)} dead letter(s)", cards))
+
+
+def retry_dead_letter(
+    seq: Annotated[int, typer.Argument(metavar="SEQ", help="Its number in `bokgi deadletters list`.")],
+    lang: Lang = None,
+    as_json: AsJson = False,
+) -> None:
+    """Run a dead letter's run again, as its next attempt: on NATS if BOKGI_NATS_URL is set, else here."""
+    with command(as_json, lang) as cli:
+        from bokgi.app.retry import retry
+        from bokgi.runtime.render.document import Block, Notice
+        from bokgi_contracts.runs import ANSWERS
+
+        result = cli.words.result(retry(seq, cli.desk))
+        problem: list[Block] = [Notice(result.message)] if result.message else []
+        cli.answer(result, cli.page(f"{result.run_id}: {result.status}", problem, demo=result.demo))
+        if result.status not in ANSWERS:
+            raise typer.Exit(1)
