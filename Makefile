@@ -1,0 +1,60 @@
+PYTHON ?= python3
+COMPOSE ?= $(if $(shell docker compose version 2>/dev/null),docker compose,docker-compose)
+BIN := .venv/bin
+UV_BOOTSTRAP := $(if $(shell command -v uv),,.tools/bin/uv)
+export PATH := $(PATH):$(CURDIR)/.tools/bin
+
+.PHONY: help setup demo test lint bench up down import trigger reports
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "  make %-8s %s\n", $$1, $$2 }' Makefile
+
+# Our source is installed in place, where uv does not compile it and Python may be told not to.
+setup: .venv/.synced ## Create .venv from uv.lock
+	@$(BIN)/python -m compileall -q services contracts
+
+.venv/.synced: pyproject.toml uv.lock | $(UV_BOOTSTRAP)
+	$(or $(UV_BOOTSTRAP),uv) sync --locked
+	@touch $@
+
+# Some systems ship Python without ensurepip, and some without pip.
+.tools/bin/uv:
+	$(PYTHON) -m pip install --quiet --upgrade --target .tools uv || \
+		{ $(PYTHON) -m venv .tools && .tools/bin/python -m pip install --quiet uv; }
+
+demo: setup ## Run the pipeline on an invented market, offline
+	@$(BIN)/bokgi demo $(ARGS)
+
+test: setup ## Run the tests (ARGS="-k name" goes to pytest)
+	$(BIN)/pytest $(ARGS)
+
+lint: setup ## Check style, formatting, types and layers
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/mypy -p benchmarks
+	$(BIN)/lint-imports
+
+bench: setup ## Time bokgi against its peers (ARGS=--help for options)
+	$(BIN)/python -m benchmarks $(ARGS)
+
+up: ## Build and start the services, NATS and PostgreSQL in Docker
+	@grep -qs '^POSTGRES_PASSWORD=.' .env || { \
+		password=$$($(PYTHON) -c 'import secrets; print(secrets.token_hex(24))') && \
+		umask 077 && printf '\nPOSTGRES_PASSWORD=%s\n' "$$password" >> .env; }
+	$(COMPOSE) build gateway
+	$(COMPOSE) up --detach --wait
+
+down: ## Stop the stack; its data stays in the volumes
+	$(COMPOSE) down
+
+import: ## Load DIR=folder into the stack's lake
+	@test -d "$$DIR" || { echo 'Name a folder of market data: make import DIR=path/to/market' >&2; exit 2; }
+	$(COMPOSE) run --rm --no-deps --volume "$$(CDPATH= cd -- "$$DIR" && pwd):/import:ro" collector bokgi import /import
+
+trigger: ## Run DATE=2026-05-26 on the stack and wait; by default, the latest session
+	$(COMPOSE) exec -T gateway bokgi trigger $${DATE:+"$$DATE"} --wait $(ARGS)
+
+reports: ## Copy the stack's reports into ./reports
+	@mkdir -p reports
+	$(COMPOSE) cp gateway:/data/reports/. reports
