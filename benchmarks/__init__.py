@@ -1,0 +1,1 @@
+"""Whole commands, timed beside their peers. Run by `make bench`; never part of the tests."""

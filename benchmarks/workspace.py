@@ -1,0 +1,62 @@
+"""What the benchmarks run on: imported homes, and the peer in an environment of its own."""
+
+import shutil
+import sys
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from benchmarks.harness import Job, progress, run
+
+BOKGI = Path(sys.executable).with_name("bokgi")
+
+
+@dataclass
+class Workspace:
+    market: Path
+    peers: Path
+    peer_venv: Path
+    scratch: Path
+    """Empty at the start, so that no home was written by an older version."""
+
+    @cached_property
+    def imported_home(self) -> Path:
+        progress("Importing the market")
+        home = self.scratch / "imported"
+        run(Job("bokgi import", [BOKGI, "import", self.market], {"BOKGI_HOME": str(home)}))
+        return home
+
+    def longer_home(self, times: int) -> Path:
+        home = shutil.copytree(self.imported_home, self.scratch / f"history-{times}x")
+        for copy in range(1, times):
+            progress(f"Importing older copy {copy} of {times - 1}")
+            older = self.scratch / "older"
+            run(Job("older copy", [sys.executable, "-m", "benchmarks.history", self.market, older, str(copy)]))
+            run(Job("bokgi import", [BOKGI, "import", older], {"BOKGI_HOME": str(home)}))
+        return home
+
+    def bokgi(self, name: str, imported: Path, *arguments: str) -> Job:
+        """Each sample starts from the home as the import left it: no runs and no reports."""
+        home = self.scratch / "home"
+
+        def start_afresh() -> None:
+            shutil.rmtree(home, ignore_errors=True)
+            shutil.copytree(imported, home, ignore=shutil.ignore_patterns("lake"))
+            (home / "lake").symlink_to(imported / "lake")
+
+        return Job(name, [BOKGI, *arguments], {"BOKGI_HOME": str(home), "BOKGI_OFFLINE": "1"}, start_afresh)
+
+    def vectorbt(self, work: str) -> Job:
+        # numba caches beside the script, and the peers' folder may be read-only.
+        script = shutil.copyfile(self.peers / "peer_vectorbt.py", self.scratch / "peer_vectorbt.py")
+        return Job(f"vectorbt {work}", [self._peer_python, script, work, self.market])
+
+    @cached_property
+    def _peer_python(self) -> Path:
+        python = self.peer_venv / "bin" / "python"
+        if not any(self.peer_venv.glob("lib/*/site-packages/vectorbt")):
+            progress("Installing the peer")
+            run(Job("uv venv", ["uv", "venv", "--allow-existing", "-p", sys.executable, self.peer_venv]))
+            requirements = self.peers / "requirements-vectorbt.txt"
+            run(Job("uv pip", ["uv", "pip", "install", "--compile-bytecode", "-p", python, "-r", requirements]))
+        return python
