@@ -1,0 +1,118 @@
+"""Running dates over either transport within the test's process, and reading what they left behind."""
+
+import asyncio
+import json
+import threading
+from contextlib import contextmanager
+from dataclasses import replace
+
+import msgspec
+import nats
+from sqlalchemy import text
+
+from bokgi.app.serve import work_on_nats
+from bokgi.app.wiring import ROUTES, discover
+from bokgi.runtime.metrics import Metrics
+from bokgi.runtime.nats_bus import NatsBus
+from bokgi.runtime.nats_client import send_trigger
+from bokgi_contracts.events import Trigger
+from tests.support.markets import LATER, desk_at
+from tests.support.servers import eventually
+
+BRISK = {"sweep_seconds": 0.3, "ack_wait_seconds": 2}
+
+
+class Clock:
+    def __init__(self):
+        self.now = LATER
+
+    def __call__(self):
+        return self.now
+
+
+@contextmanager
+def serving(desk, routes=ROUTES):
+    """The routes on NATS, in a thread, so that a test can give them its clock or a faulty handler."""
+    loop, stop, bus = asyncio.new_event_loop(), asyncio.Event(), NatsBus(desk, routes, Metrics())
+    desk.journal.open_runs()
+
+    def work():
+        with asyncio.Runner(loop_factory=lambda: loop) as runner:
+            runner.run(work_on_nats(bus, stop))
+
+    thread = threading.Thread(target=work, daemon=True)
+    thread.start()
+    try:
+        eventually(lambda: bus.is_ready or not thread.is_alive(), "the services to start")
+        assert bus.is_ready
+        yield bus
+    finally:
+        loop.call_soon_threadsafe(stop.set)
+        thread.join()
+
+
+def send(desk, day, wait=True):
+    return asyncio.run(send_trigger(Trigger(date=day), desk.settings, wait=wait))
+
+
+@contextmanager
+def running(desk, routes=ROUTES):
+    """A function from a date to its result, on the transport that the desk's settings name."""
+    if desk.settings.nats_url is None:
+        yield lambda day: discover(Trigger(date=day), desk, routes)
+    else:
+        with serving(desk, routes):
+            yield lambda day: send(desk, day).result
+
+
+def failing(kind, fails):
+    """Every route, with the handler of `kind` raising whenever `fails()` says so."""
+
+    def faulty(route):
+        def handler(message, desk):
+            if fails():
+                raise RuntimeError("planted fault")
+            return route.handler(message, desk)
+
+        return replace(route, handler=handler)
+
+    return [faulty(route) if route.takes is kind else route for route in ROUTES]
+
+
+def with_client(url, work):
+    """Awaits `work(connection)` on a plain NATS client."""
+
+    async def connected():
+        async with await nats.connect(url) as connection:
+            return await work(connection)
+
+    return asyncio.run(connected())
+
+
+def rows(desk, query, **values):
+    with desk.journal.database.reading() as connection:
+        return [tuple(row) for row in connection.execute(text(query), values)]
+
+
+def without_paths(result):
+    result = result if isinstance(result, dict) else json.loads(msgspec.json.encode(result))
+    return {**result, "reports": [path.rpartition("/reports/")[2] for path in result["reports"]]}
+
+
+def record(desk, day):
+    """All that the journal holds about a date's runs, but for instants, paths and order."""
+    mine = "run_id IN (SELECT id FROM runs WHERE date = :day)"
+    events = rows(desk, f"SELECT id, body FROM events WHERE {mine}", day=day.isoformat())
+    handled = f"SELECT event_id, consumer FROM handled JOIN events ON events.id = event_id WHERE {mine}"
+    return {
+        "events": {name: json.loads(body.replace(str(desk.reports), "")) for name, body in events},
+        "handled": sorted(rows(desk, handled, day=day.isoformat())),
+        "outcomes": rows(desk, f"SELECT run_id, status FROM outcomes WHERE {mine} ORDER BY seq", day=day.isoformat()),
+    }
+
+
+def desk_on_lake(home, lake, **settings):
+    """A new home that reads a lake shared with other tests."""
+    home.mkdir(parents=True, exist_ok=True)
+    (home / "lake").symlink_to(lake)
+    return desk_at(home, **settings)

@@ -1,0 +1,159 @@
+"""Real NATS and PostgreSQL on loopback: the installed programs, else containers where Docker answers."""
+
+import os
+import pwd
+import shutil
+import signal
+import socket
+import subprocess
+import tempfile
+import time
+import uuid
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+import psycopg
+import yaml
+
+from tests.support.tools import find, missing
+
+ROOT = Path(__file__).parents[2]
+COMPOSE_FILE = ROOT / "docker-compose.yml"
+# Only ends a test that would hang. Nothing is asserted about speed.
+PATIENCE_SECONDS = 120
+
+
+def eventually(condition, what):
+    """The first true value of `condition()`."""
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting for {what}"
+        time.sleep(0.05)
+    return value
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+@contextmanager
+def silent_port():
+    """A port that is ours, and where nothing listens."""
+    with socket.socket() as holder:
+        holder.bind(("127.0.0.1", 0))
+        yield holder.getsockname()[1]
+
+
+@contextmanager
+def _process(command, stop_with, **options):
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, **options)
+    try:
+        yield process
+    finally:
+        process.send_signal(stop_with)
+        process.wait()
+
+
+def _container(service, inner_port, port):
+    try:
+        from testcontainers.core.container import DockerContainer
+
+        container = DockerContainer(yaml.safe_load(COMPOSE_FILE.read_text("utf-8"))["services"][service]["image"])
+        container.get_docker_client().client.ping()
+    except Exception:
+        missing(f"the {service} server is not installed, and no Docker engine answers")
+    return container.with_bind_ports(inner_port, ("127.0.0.1", port))
+
+
+class Nats:
+    """Each start has an empty store, at the same address."""
+
+    def __init__(self, *arguments):
+        self.arguments, self.port, self.running = arguments, free_port(), ExitStack()
+        self.url = f"nats://127.0.0.1:{self.port}"
+
+    def __enter__(self):
+        with ExitStack() as starting:
+            if program := find("nats-server"):
+                store = starting.enter_context(tempfile.TemporaryDirectory())
+                command = [program, *self.arguments, "-sd", store, "-a", "127.0.0.1", "-p", str(self.port)]
+                starting.enter_context(_process(command, signal.SIGKILL))
+            else:
+                container = _container("nats", 4222, self.port).with_command(["nats-server", *self.arguments])
+                starting.enter_context(container)
+            eventually(self._greets, "NATS to start")
+            self.running = starting.pop_all()
+        return self
+
+    def __exit__(self, *error):
+        self.running.close()
+
+    def wipe(self):
+        self.__exit__()
+        self.__enter__()
+
+    def _greets(self):
+        with suppress(OSError), socket.create_connection(("127.0.0.1", self.port), timeout=5) as connection:
+            return connection.recv(4) == b"INFO"
+
+
+class Postgres:
+    def __init__(self):
+        self.port, self.password, self.running = free_port(), uuid.uuid4().hex, ExitStack()
+
+    def __enter__(self):
+        with ExitStack() as starting:
+            if initdb := find("initdb"):
+                self._start_installed(Path(initdb).resolve().parent, starting)
+            else:
+                container = _container("postgres", 5432, self.port).with_env("POSTGRES_USER", "bokgi")
+                starting.enter_context(container.with_env("POSTGRES_PASSWORD", self.password))
+            eventually(self._answers, "PostgreSQL to start")
+            self.running = starting.pop_all()
+        return self
+
+    def __exit__(self, *error):
+        self.running.close()
+
+    def url(self, database):
+        return f"postgresql://bokgi:{self.password}@127.0.0.1:{self.port}/{database}"
+
+    def execute(self, statement):
+        with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
+            connection.execute(statement)
+
+    def new_database(self, name=None):
+        name = name or f"test_{uuid.uuid4().hex}"
+        self.execute(f"CREATE DATABASE {name}")
+        return self.url(name)
+
+    @contextmanager
+    def outage(self, url):
+        name = url.rpartition("/")[2]
+        self.execute(f"ALTER DATABASE {name} ALLOW_CONNECTIONS false")
+        self.execute(f"SELECT pg_terminate_backend(pid, 10000) FROM pg_stat_activity WHERE datname = '{name}'")
+        try:
+            yield
+        finally:
+            self.execute(f"ALTER DATABASE {name} ALLOW_CONNECTIONS true")
+
+    def _start_installed(self, programs, starting):
+        # PostgreSQL refuses root, and pytest's own folders are closed to anyone else.
+        folder = Path(starting.enter_context(tempfile.TemporaryDirectory()))
+        (folder / "password").write_text(self.password)
+        options = {"cwd": folder}
+        if os.geteuid() == 0:
+            nobody = pwd.getpwnam("nobody")
+            options |= {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
+            for path in (folder, folder / "password"):
+                shutil.chown(path, nobody.pw_uid)
+        setup = ["-D", "data", "-U", "bokgi", "--pwfile=password", "-A", "scram-sha-256", "-E", "UTF8", "--no-locale"]
+        subprocess.run([programs / "initdb", *setup, "--no-sync"], check=True, stdout=subprocess.DEVNULL, **options)
+        serve = [programs / "postgres", "-D", "data", "-F", "-k", "", "-h", "127.0.0.1", "-p", str(self.port)]
+        starting.enter_context(_process(serve, signal.SIGQUIT, **options))
+
+    def _answers(self):
+        with suppress(psycopg.OperationalError):
+            self.execute("SELECT 1")
+            return True

@@ -1,0 +1,113 @@
+"""bokgi as real processes, and the compose file as the source of their commands."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import httpx
+import yaml
+
+from tests.support.servers import COMPOSE_FILE, PATIENCE_SECONDS, eventually
+from tests.support.tools import find, require
+
+# What the image puts on PATH: bokgi, and the Python that has it.
+PROGRAMS = {"PATH": str(Path(sys.executable).parent), "PYTHONUTF8": "1"}
+
+
+def environment(desk):
+    """The variables that give a process this desk's settings."""
+    values = {name: getattr(value, "get_secret_value", lambda v=value: v)() for name, value in desk.settings}
+    return {f"BOKGI_{name.upper()}": str(value) for name, value in values.items() if value is not None}
+
+
+def start(command, env):
+    return subprocess.Popen(command, env=PROGRAMS | env, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+
+
+def finish(process):
+    try:
+        output, errors = process.communicate(timeout=PATIENCE_SECONDS)
+    finally:
+        process.kill()
+    return subprocess.CompletedProcess(process.args, process.returncode, output, errors)
+
+
+def bokgi(env, *arguments):
+    return finish(start(["bokgi", *map(str, arguments)], env))
+
+
+def answer_of(done):
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout)
+
+
+class Service:
+    """One `bokgi serve` process."""
+
+    def __init__(self, command, env, log):
+        self.command, self.env, self.log = command, env, log
+        self.start()
+
+    def start(self):
+        with self.log.open("w") as log:
+            self.process = subprocess.Popen(self.command, env=PROGRAMS | self.env, stdout=log, stderr=log)
+        return self
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+    def get(self, path):
+        def address():
+            assert self.process.poll() is None, self.log.read_text("utf-8")
+            return re.search(r'"address": "(.+?)"', self.log.read_text("utf-8"))
+
+        return httpx.get(eventually(address, "an address")[1] + path, timeout=PATIENCE_SECONDS, trust_env=False)
+
+    def ready(self):
+        eventually(lambda: self.get("/healthz").status_code == 200, f"{self.command} to be healthy")
+        return self
+
+    def count(self, outcome="handled"):
+        counters = re.findall(
+            rf'^bokgi_messages_total{{.*outcome="{outcome}".*}} (\S+)', self.get("/metrics").text, re.M
+        )
+        return sum(map(float, counters))
+
+
+def compose_config(folder, **variables):
+    """The file as compose reads it with these variables, and without the developer's .env."""
+    if find("docker-compose") or not find("docker"):
+        compose = [require("docker-compose")]
+    else:
+        compose = [find("docker"), "compose"]
+    (folder / "empty.env").touch()
+    command = [*compose, "--file", COMPOSE_FILE, "--env-file", folder / "empty.env", "config"]
+    env = {name: os.environ[name] for name in ("PATH", "HOME") if name in os.environ} | variables
+    done = subprocess.run(command, env=env, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stderr
+    return yaml.safe_load(done.stdout)["services"]
+
+
+def mounts(service):
+    """{path: (volume, writable)}. Compose 1 prints volumes and ports as text, and later versions as tables."""
+    found = {}
+    for volume in service.get("volumes", ()):
+        if isinstance(volume, str):
+            source, target, *modes = re.split("[:,]", volume)
+            volume = {"source": source, "target": target, "read_only": "ro" in modes}
+        found[volume["target"]] = (volume["source"], not volume.get("read_only"))
+    return found
+
+
+def published(service):
+    """The host address of each published port."""
+    return [port.split(":")[0] if isinstance(port, str) else port.get("host_ip") for port in service.get("ports", ())]
+
+
+def translate(text, places):
+    """Replaces what Docker would resolve, all in one pass."""
+    return re.sub("|".join(map(re.escape, places)), lambda found: places[found[0]], text)
