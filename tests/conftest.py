@@ -28,6 +28,12 @@ def desk(tmp_path):
 
 
 @pytest.fixture(scope="session")
+def desk_with(tmp_path_factory):
+    """Makes a desk with these tables in a home of its own, as often as a test likes."""
+    return lambda tables, **options: load(desk_at(tmp_path_factory.mktemp("home"), **options), tables)
+
+
+@pytest.fixture(scope="session")
 def real_lake(tmp_path_factory):
     if not (SHARED / "market").is_dir():
         pytest.skip("the real market data is not beside this checkout")

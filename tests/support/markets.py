@@ -9,6 +9,7 @@ import polars as pl
 from bokgi.app.demo_market import LAST_DAY, invent_market
 from bokgi.collector.importer import store
 from bokgi.runtime.desk import Desk
+from bokgi.runtime.lake.tables import TABLES
 from bokgi.runtime.settings import load_settings
 
 SHARED = Path(__file__).parents[3] / "shared"
@@ -23,6 +24,23 @@ def _invented(seed, companies, sessions):
 def small_market(seed=1, companies=40, sessions=130):
     """Tables by name, ending on LAST_DAY. The dict is the caller's to change."""
     return dict(_invented(seed, companies, sessions))
+
+
+def every_table(**size):
+    """The small market, with flows and news too."""
+    tables = small_market(**size)
+    bars = tables["bars"]
+    investors = {"market": pl.lit("KOSPI"), "investor": pl.lit("foreign")}
+    shares = {"inst_net_shares": -pl.col("volume") // 9, "foreign_net_shares": pl.col("volume") // 7}
+    evening = pl.col("date").dt.combine(dt.time(20, 30)).dt.replace_time_zone("Asia/Seoul")
+    more = {
+        "market_flows": bars.group_by("date").agg(**investors, net_buy_krw=pl.col("value").sum() // 50).sort("date"),
+        "stock_flows": bars.with_columns(**shares, foreign_pct=12.5),
+        "news": bars.with_columns(ts=evening, title=pl.format('{}, "급등" {}%', "code", "change_pct")),
+    }
+    for name, rows in more.items():
+        tables[name] = pl.DataFrame(rows.to_dicts(), schema=TABLES[name].columns)
+    return tables
 
 
 def desk_at(home, clock=None, **settings):
@@ -41,3 +59,7 @@ def write_files(tables, folder):
     for name, rows in tables.items():
         rows.write_parquet(folder / f"{name}.parquet")
     return folder
+
+
+def files_under(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
