@@ -1,5 +1,7 @@
 """From a file's cells to typed values. A cell that could be read in two ways is refused, never guessed."""
 
+import datetime as dt
+
 import polars as pl
 from polars import col
 
@@ -13,9 +15,12 @@ UPPER_CASE = ("market", "index", "basis", "series", "symbol")
 NO_VALUE = ["", ".", "-", "na", "n/a", "#n/a", "nan", "null", "none", "nat"]
 PLAIN_NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)$"
 GROUPED_NUMBER = r"^[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?$"
-# Programs write tiny and huge floats with a lower-case e and all their digits. Excel writes 1.23E+12,
-# and has thrown the other digits away.
+# Programs write tiny and huge floats with a lower-case e and all their digits.
 SCIENTIFIC_NUMBER = r"^[-+]?\d+\.?\d*(e[-+]?|E-)\d+$"
+# Excel writes 1.23E+12, and has thrown the other digits away unless its decimals reach the units.
+EXCEL_NUMBER = r"^[-+]?\d\.?(\d*)E\+?(\d+)$"
+POINT_FOR_THOUSANDS = r"^[-+]?[1-9]\d{0,2}\.000$"
+UNSEEN_CHARACTERS = r"[\p{Cc}\p{Zs}\u200b\ufeff]"
 YEAR_FIRST = r"^(\d{4})\s*[-./년]\s*(\d{1,2})\s*[-./월]\s*(\d{1,2})\s*[.일]?"
 YEARS = (1900, 2100)
 
@@ -26,11 +31,7 @@ def typed_rows(file: TableFile) -> pl.DataFrame:
     ).with_columns(pl.selectors.by_dtype(pl.Categorical, pl.Enum, pl.Null).cast(pl.String))
     columns = [cells[PLACE]]
     for name, dtype in file.table.columns.items():
-        given = _without_blanks(cells[name], dtype)
-        values, expected = _convert(given, dtype, file)
-        if (unread := given.is_not_null() & values.is_null()).any():
-            row = unread.arg_true()[0]
-            raise file.refuse(cells[PLACE][row], f"{name} is {str(given[row])[:60]!r}, which is not {expected}.")
+        values = _read_column(cells[name], dtype, file)
         if name not in file.table.nullable and values.has_nulls():
             row = values.is_null().arg_true()[0]
             cut_off = " Is the file cut off?" if row == cells.height - 1 else ""
@@ -39,12 +40,30 @@ def typed_rows(file: TableFile) -> pl.DataFrame:
     return pl.DataFrame(columns)
 
 
+def _read_column(cells: pl.Series, wanted: pl.DataType, file: TableFile) -> pl.Series:
+    if cells.dtype == pl.String and wanted.is_integer():
+        plain = cells.cast(wanted, strict=False)
+        if plain.null_count() == cells.null_count():
+            return plain
+    # Dates and codes repeat thousands of times, so each spelling is read once.
+    spellings = cells.unique(maintain_order=True) if cells.dtype == pl.String else cells
+    given = _without_blanks(spellings, wanted)
+    values, expected = _convert(given, wanted, file)
+    if (unread := given.is_not_null() & values.is_null()).any():
+        first = unread.arg_true()[0]
+        row = (cells == spellings[first]).arg_true()[0] if cells.dtype == pl.String else first
+        problem = f"{cells.name} is {str(given[first])[:60]!r}, which is not {expected}."
+        raise file.refuse(file.cells[PLACE][row], problem)
+    return values if len(spellings) == len(cells) else cells.replace_strict(spellings, values, return_dtype=wanted)
+
+
 def _without_blanks(cells: pl.Series, wanted: pl.DataType) -> pl.Series:
     if cells.dtype.is_float():
         return cells.fill_nan(None)
     if cells.dtype != pl.String:
         return cells
-    text = col(cells.name).str.strip_chars()
+    # Pasted from a web page, a name with a no-break space would be a theme of its own.
+    text = col(cells.name).str.replace_all(UNSEEN_CHARACTERS, " ").str.strip_chars()
     # In a text column "NA" may be a name.
     blank = text == "" if wanted == pl.String else text.str.to_lowercase().is_in(NO_VALUE)
     return cells.to_frame().select(pl.when(~blank).then(text)).to_series()
@@ -60,6 +79,8 @@ def _convert(cells: pl.Series, wanted: pl.DataType, file: TableFile) -> tuple[pl
     elif wanted == INSTANT:
         value, expected = _instant(cell, cells.dtype), "a date and time such as 2026-05-26 09:05"
     elif wanted.is_numeric():
+        if cells.dtype == pl.String and cells.name.endswith("_pct"):
+            cell = cell.str.strip_suffix("%").str.strip_chars()
         value, expected = _number(cell, cells.dtype, wanted, file.separator)
     elif width := CODE_WIDTHS.get(cells.name):
         value, expected = _code(cell, width), f"a code of {width} digits or capitals"
@@ -89,7 +110,11 @@ def _number(cell: pl.Expr, given: pl.DataType, wanted: pl.DataType, separator: s
         text = cell.str.replace("−", "-", literal=True)
         # Where semicolons part the cells, 1,234 may well mean one and a bit.
         grouped = text.str.contains(GROUPED_NUMBER) & pl.lit(separator != ";" or wanted.is_integer())
-        readable = grouped | text.str.contains(PLAIN_NUMBER) | text.str.contains(SCIENTIFIC_NUMBER)
+        decimals, exponent = (text.str.extract(EXCEL_NUMBER, group) for group in (1, 2))
+        complete = decimals.str.len_chars() >= exponent.cast(pl.Int64, strict=False)
+        readable = grouped | complete | text.str.contains(PLAIN_NUMBER) | text.str.contains(SCIENTIFIC_NUMBER)
+        if separator == ";" and wanted.is_integer():
+            readable &= ~text.str.contains(POINT_FOR_THOUSANDS)
         cell = pl.when(readable).then(text.str.replace_all(",", "", literal=True))
     elif not given.is_numeric():
         return pl.repeat(None, pl.len(), dtype=wanted), expected
@@ -110,6 +135,12 @@ def _plausible(moment: pl.Expr) -> pl.Expr:
 
 
 def _date(cell: pl.Expr, given: pl.DataType) -> pl.Expr:
+    if isinstance(given, pl.Datetime) and given.time_zone:
+        # Seoul's midnight is often stored as 15:00 UTC of the day before.
+        local, seoul = cell.dt.date(), cell.dt.convert_time_zone(SEOUL.key)
+        return _plausible(
+            pl.when(seoul.dt.time() == dt.time()).then(seoul.dt.date()).when(local == seoul.dt.date()).then(local)
+        )
     if given == pl.Date or isinstance(given, pl.Datetime):
         return _plausible(cell.dt.date())
     midnight = r" 0?0:00(:00(\.0+)?)?(\+09:?00)?$"

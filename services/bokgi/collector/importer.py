@@ -34,6 +34,7 @@ def import_files(paths: Sequence[Path], lake: Lake, calendar: Calendar) -> Impor
         rows = typed_rows(file)
         check_rows(file, rows)
         notes += file.notes
+        del file  # Its cells, as text, are several times the size of the rows.
         pieces.setdefault(table.name, []).append(rows.with_columns(source=pl.lit(f"file:{path.name}")))
     tables = {name: _without_repeats(TABLES[name], pl.concat(frames)) for name, frames in pieces.items()}
     for name in sorted(tables.keys() & {"bars", "indices"}):
@@ -55,9 +56,9 @@ def store(
 
 
 def _without_repeats(table: Table, rows: pl.DataFrame) -> pl.DataFrame:
-    repeated_key = pl.len().over(table.key) > 1
-    if not rows.select(repeated_key.any()).item():
+    if rows.n_unique(table.key) == rows.height:
         return rows
+    repeated_key = pl.len().over(table.key) > 1
     rows = rows.unique(table.columns.names(), keep="first", maintain_order=True)
     if (clashes := rows.filter(repeated_key).sort(table.key, maintain_order=True)).height:
         key = ", ".join(f"{name} {clashes[name][0]}" for name in table.key)

@@ -47,10 +47,14 @@ REQUIREMENTS: dict[str, dict[str, pl.Expr]] = {
 }
 
 
+def _shown(value: object) -> str:
+    return repr(value[:60]) if isinstance(value, str) else "empty" if value is None else str(value)
+
+
 def check_rows(file: TableFile, rows: pl.DataFrame) -> None:
     for requirement, holds in REQUIREMENTS.get(file.table.name, {}).items():
         if (broken := rows.filter(~holds)).height:
             first = broken.row(0, named=True)
-            shown = ", ".join(f"{name} is {first[name]}" for name in dict.fromkeys(holds.meta.root_names()))
+            shown = ", ".join(f"{name} is {_shown(first[name])}" for name in dict.fromkeys(holds.meta.root_names()))
             others = f" {broken.height - 1:,} more rows are like it." if broken.height > 1 else ""
             raise file.refuse(first[PLACE], f"{requirement}, but {shown}.{others}")

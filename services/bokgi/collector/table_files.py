@@ -1,11 +1,9 @@
 """Finding and opening a user's table files, up to the point where each cell has a column."""
 
 import csv
-import io
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import islice
 from pathlib import Path
 
 import polars as pl
@@ -19,6 +17,7 @@ MAX_FILE_BYTES = 2 * 1024**3
 SUFFIXES = (".parquet", ".csv", ".tsv")
 SEPARATORS = ",;\t|"
 HEADER_SEARCH_LINES = 30
+HEADER_SEARCH_CHARACTERS = 100_000
 # The table's name, then anything that is not a letter: bars.csv, bars_2025.csv, "bars (1).csv".
 FILE_NAME = re.compile(rf"({'|'.join(TABLES)})(?![a-z])", re.IGNORECASE)
 PLACE = "place in file"
@@ -92,7 +91,7 @@ def _pick_columns(path: Path, table: Table, header: Sequence[str]) -> tuple[dict
         if name not in names and name not in table.optional:
             raise BadInput(
                 f"{path} lacks the column {name!r}.{suggestion(name, others).replace('Did you mean', 'Is it')} "
-                f"A {table.name} file has: {', '.join(table.columns)}. Nothing was imported."
+                f"The columns of {table.name} are: {', '.join(table.columns)}. Nothing was imported."
             )
     notes = [f"{path.name}: ignored the columns {', '.join(others)}."] if others else []
     return {name: names.index(name) for name in table.columns if name in names}, notes
@@ -105,44 +104,63 @@ def _open_parquet(path: Path, table: Table) -> TableFile:
     return TableFile(path, table, cells.with_row_index(PLACE, 1), notes=notes)
 
 
-def _open_text(path: Path, table: Table) -> TableFile:
-    decoded = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "cp949", "utf_16"], threshold=10).best()
+def _read_text(path: Path) -> str:
+    # Judged on more than its first letters, sound UTF-8 with an accent in it can pass for CP949.
+    decoded = from_bytes(
+        path.read_bytes(), cp_isolation=["utf_8", "cp949", "utf_16"], threshold=10, steps=1, chunk_size=4
+    ).best()
     if decoded is None:
         raise BadInput(f"{path} is not text in UTF-8, CP949 or UTF-16, or is cut off. Nothing was imported.")
-    stream = io.StringIO(str(decoded), newline=None)
-    header_line, separator, header = _find_header(stream, table)
-    positions, notes = _pick_columns(path, table, header)
+    return str(decoded).replace("\r\n", "\n").replace("\r", "\n")
 
-    stream.seek(0)
-    body = "".join(islice(stream, header_line, None))
+
+def _open_text(path: Path, table: Table) -> TableFile:
+    text = _read_text(path)
+    header_line, separator, header = _find_header(text[:HEADER_SEARCH_CHARACTERS], table)
+    positions, notes = _pick_columns(path, table, header)
+    last_line = text[text.rfind("\n") + 1 :]
+
     # One more column than the header has, to catch a row that an unquoted separator has pushed aside.
-    schema = {str(position): pl.String for position in range(len(header) + 1)}
-    rows = pl.read_csv(
-        (separator * len(header) + "\n" + body).encode(),
-        separator=separator,
-        has_header=False,
-        new_columns=list(schema),
-        infer_schema=False,
-    ).select(pl.all().str.strip_chars().replace("", None))
-    rows = rows.with_row_index(PLACE, header_line).filter(pl.any_horizontal(col(list(schema)).is_not_null()))
+    names = [str(position) for position in range(len(header) + 1)]
+    body = "\n".join([separator * len(header), *text.split("\n", header_line)[header_line:]]).encode()
+    del text  # A whole market's bars are hundreds of megabytes.
+    rows = (
+        pl.scan_csv(body, separator=separator, has_header=False, new_columns=names, infer_schema=False)
+        .with_row_index(PLACE, header_line)
+        .with_columns(col(names).str.strip_chars())
+        .filter(pl.any_horizontal(col(names) != ""))
+        .collect()
+    )
     cells = rows.select(PLACE, *(col(str(position)).alias(name) for name, position in positions.items()))
     file = TableFile(path, table, cells, separator, notes)
 
-    if (overlong := rows.drop_nulls(str(len(header)))).height:
+    if (overlong := rows.filter(col(names[-1]) != "")).height:
         raise file.refuse(overlong[PLACE][0], f"it has more cells than the header. Quote any {separator!r}.")
-    if cells.height and not body.endswith("\n"):
-        last_line = body.rpartition("\n")[2]
-        if last_line.strip() and '"' not in last_line and last_line.count(separator) < max(positions.values()):
+    if cells.height and last_line.strip():
+        # An odd quote closes a cell that began on an earlier line, so this line is only part of its row.
+        whole_row = last_line.count('"') % 2 == 0
+        lacks_cells = whole_row and len(_split(last_line, separator)) <= max(positions.values())
+        if lacks_cells or (positions.get("code") == len(header) - 1 and _last_is_short(cells["code"])):
             raise file.refuse(cells[PLACE][-1], "the file ends in the middle of this row, so it is cut off.")
         notes.append(f"{path.name}: the last row has no line ending. Check that the file is not cut off.")
     return file
 
 
-def _find_header(stream: io.StringIO, table: Table) -> tuple[int, str, list[str]]:
+def _last_is_short(codes: pl.Series) -> bool:
+    """Half a code would be padded with zeros into another stock's."""
+    widths = codes.str.len_chars().fill_null(0)
+    return widths.head(-1).n_unique() == 1 and bool(widths[-1] < widths[0])
+
+
+def _split(line: str, separator: str) -> list[str]:
+    return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+
+
+def _find_header(opening: str, table: Table) -> tuple[int, str, list[str]]:
     """The line, and the separator, that show most of the table's columns: a title may stand above it."""
     candidates = [
-        (number, separator, next(csv.reader([line], delimiter=separator, skipinitialspace=True), []))
-        for number, line in enumerate(islice(stream, HEADER_SEARCH_LINES), 1)
+        (number, separator, _split(line, separator))
+        for number, line in enumerate(opening.split("\n")[:HEADER_SEARCH_LINES], 1)
         for separator in SEPARATORS
-    ] or [(1, ",", [])]
+    ]
     return max(candidates, key=lambda candidate: len({*map(_plain, candidate[2])} & {*table.columns}))
