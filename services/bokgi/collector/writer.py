@@ -48,7 +48,7 @@ def _merge(lake: Lake, table: Table, rows: pl.DataFrame, parts: dict[str, Part])
     content = table.columns.names()
     for (name,), incoming in rows.select(*table.stored_columns, period=period).group_by("period"):
         incoming = incoming.drop("period")
-        stored = pl.read_parquet(lake.root / parts[name].file, glob=False) if name in parts else incoming.clear()
+        stored = pl.read_parquet(parts[name].path(lake.root), glob=False) if name in parts else incoming.clear()
         added = incoming.join(stored, on=content, how="anti", nulls_equal=True)
         superseded = stored.join(incoming, on=table.replaced_by or table.key, how="semi", nulls_equal=True).join(
             incoming, on=content, how="anti", nulls_equal=True
@@ -65,6 +65,5 @@ def _write_part(lake: Lake, table: Table, period: str, rows: pl.DataFrame) -> Pa
     name = f"{table.name}/{period}.{uuid.uuid4().hex[:12]}.parquet"
     with replacing(lake.root / name) as file:
         rows.sort(table.key).write_parquet(file, compression="lz4")
-    if table.day is None:
-        return Part(name, rows.height, None, None)
-    return Part(name, rows.height, *rows.select(first=table.day.min(), last=table.day.max()).row(0))
+    first, last = (None, None) if table.day is None else rows.select(a=table.day.min(), z=table.day.max()).row(0)
+    return Part(name, rows.height, first, last, (lake.root / name).stat().st_size)

@@ -20,6 +20,14 @@ class Part(msgspec.Struct, frozen=True):
     rows: int
     first: dt.date | None
     last: dt.date | None
+    size_bytes: int | None = None
+
+    def path(self, root: Path) -> Path:
+        """Checked here, because polars does not say which file it could not read."""
+        path = root / self.file
+        if not path.is_file() or self.size_bytes not in (None, path.stat().st_size):
+            raise BokgiError(f"The lake's file {path} is missing or cut off. Restore it, or import into a new home.")
+        return path
 
 
 class Manifest(msgspec.Struct, frozen=True, kw_only=True):
@@ -80,7 +88,7 @@ class Snapshot:
         spec = TABLES[table]
         first, last = first or dt.date.min, last or dt.date.max
         files = [
-            self.root / part.file
+            part.path(self.root)
             for part in self.parts(table)
             if (part.last or last) >= first and (part.first or first) <= last
         ]
