@@ -25,7 +25,7 @@ def universe(market: Market) -> tuple[str, ...]:
 def suspects(market: Market) -> tuple[Suspect, ...]:
     """Each suspect common share, with its latest impossible return."""
     flagged = market.stocks.filter("common", "suspect")
-    least_liquid = market.stocks.filter("in_universe")["value_20d"].min()
+    least_liquid = market.stocks.filter("in_universe")["value_20d"].min() or 0
     jumps = (
         trailing(market.screened_bars, flagged, STRENGTH_BARS)
         .filter(col("ret").abs() > SUSPECT_RETURN)

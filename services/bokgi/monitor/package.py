@@ -55,7 +55,9 @@ def positions_package(book: Sequence[BookDay], market: Market, macro: MacroCall)
         for entry, trip in held
     ]
     settled = [_settled(entry, trip) for entry, trip in trips if not is_held(entry, trip)]
-    recent = [item for item in settled if item["date"] > lately]
+    # A delisting can come weeks after the last bar, and is news when it comes.
+    just_gone = set(market.instruments.filter(col("delisting_date") > lately)["code"])
+    recent = [s for s in settled if s["date"] > lately or (s["outcome"] == "delisted" and s["code"] in just_gone)]
     return assemble(D8Input, {"date": market.last, "positions": positions, "settled": recent})
 
 
