@@ -5,10 +5,16 @@ from bokgi.runtime.render.document import Block, Bullets, Card, Document, Facts,
 
 # An underscore inside a word is not markup, and names such as stock_rs read better without a backslash.
 MARKUP = re.compile(r"[\\`*\[\]<>|~#$]|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])")
+# At the start of a line these would open a list or draw a rule.
+LINE_OPENING = re.compile(r"^(?:(?=[-+]( |$)|--)|\d+(?=[.)]( |$)))")
 
 
 def _text(text: str) -> str:
     return MARKUP.sub(r"\\\g<0>", " ".join(text.split()))
+
+
+def _line(text: str) -> str:
+    return LINE_OPENING.sub(r"\g<0>\\", _text(text))
 
 
 def _bullets(items: Iterable[str]) -> str:
@@ -18,15 +24,15 @@ def _bullets(items: Iterable[str]) -> str:
 def _block(block: Block) -> str:
     match block:
         case Paragraph(text):
-            return _text(text)
+            return _line(text)
         case Notice(text):
-            return f"> {_text(text)}"
+            return f"> {_line(text)}"
         case Bullets(items):
-            return _bullets(map(_text, items))
+            return _bullets(map(_line, items))
         case Facts(pairs):
             return _bullets(f"**{_text(label)}**: {_text(value)}" for label, value in pairs)
         case Card(title, badge, _, lines):
-            return f"### {_text(title)}: {_text(badge)}\n\n{_bullets(map(_text, lines))}"
+            return f"### {_text(title)}: {_text(badge)}\n\n{_bullets(map(_line, lines))}"
         case Table(headers, rows, numeric):
             rule = ["---:" if index in numeric else "---" for index in range(len(headers))]
             return "\n".join(f"| {' | '.join(map(_text, row))} |" for row in (headers, rule, *rows))

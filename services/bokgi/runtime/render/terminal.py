@@ -1,4 +1,6 @@
+import io
 import re
+import sys
 
 from rich import box
 from rich import table as rich_table
@@ -49,6 +51,9 @@ def _block(block: Block) -> RenderableType | None:
 
 
 def print_document(document: Document) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Outside Korea, Windows pipes text in a code page that has no Hangul.
+        sys.stdout.reconfigure(errors="replace")
     console = Console(highlight=False)
     if not console.is_terminal:
         console.width = PIPED_WIDTH

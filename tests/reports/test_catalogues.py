@@ -1,0 +1,61 @@
+import ast
+import re
+from pathlib import Path
+from string import Formatter
+from typing import get_args
+
+import pytest
+
+import bokgi
+from bokgi.domain.signals import CHART_SIGNALS
+from bokgi.runtime.wording import LANGUAGES, Words, catalogue
+from bokgi_contracts.agents.chart import Scenario
+from bokgi_contracts.agents.macro import Regime
+from bokgi_contracts.agents.positions import ChartWarnings
+from bokgi_contracts.agents.strength import StrengthTrend
+from bokgi_contracts.runs import Status
+
+
+def placeholders(language):
+    # A word that the catalogue lacks is shown as it is, so English leaves out those that are English already.
+    texts = {key: text for key, text in catalogue(language).items() if not key.startswith("word.")}
+    names = {key: {name for _, name, _, _ in Formatter().parse(text) if name} for key, text in texts.items()}
+    return names | {"unit.big_won": set()}  # Billions in English, 억 in Korean.
+
+
+def test_both_languages_have_the_same_keys_and_placeholders():
+    assert placeholders("en") == placeholders("ko")
+    assert set(catalogue("en")) <= set(catalogue("ko"))
+
+
+def test_every_key_that_the_code_names_exists():
+    sections = "|".join({key.partition(".")[0] for key in catalogue("en")})
+    sources = (ast.parse(path.read_text("utf-8")) for path in Path(bokgi.__file__).parent.rglob("*.py"))
+    texts = {node.value for tree in sources for node in ast.walk(tree) if isinstance(node, ast.Constant)}
+    named = {text for text in texts if isinstance(text, str) and re.fullmatch(rf"({sections})\.\w*[^\W_]", text)}
+    assert len(named) > 100
+    assert named - set(catalogue("en")) == set()
+
+
+@pytest.mark.parametrize(
+    ("section", "names"),
+    [
+        ("title", get_args(Status)),
+        ("d1", get_args(Regime)),
+        ("d2", get_args(Scenario)),
+        ("d3", get_args(StrengthTrend)),
+        ("d8", ChartWarnings.__struct_fields__),
+        ("d8", ("exited", "delisted", "halted_at_entry", "no_bar_at_entry")),
+        ("signal", [signal.name for signal in CHART_SIGNALS]),
+    ],
+)
+def test_every_key_that_the_code_builds_exists(section, names):
+    assert {f"{section}.{name}" for name in names} - set(catalogue("en")) == set()
+
+
+@pytest.mark.parametrize("language", LANGUAGES)
+def test_every_template_takes_a_missing_value_without_showing_a_zero(language):
+    words = Words(language)
+    for key, names in placeholders(language).items():
+        if names:
+            assert words("unit.missing") in words(key, **dict.fromkeys(names))
