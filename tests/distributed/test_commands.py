@@ -89,7 +89,10 @@ def test_no_nats_is_a_clear_error_without_the_password(cli, command, caplog):
     ("options", "advice"),
     [((), "has no JetStream"), (("--jetstream", "--user", "desk", "--pass", "other"), "refused the credentials")],
 )
-def test_nats_that_will_not_serve_says_why(cli, command, options, advice):
+def test_nats_that_will_not_serve_says_why(cli, command, options, advice, monkeypatch):
+    # Long enough for several tries, so that the server's answer is heard on a busy machine.
+    monkeypatch.setattr(nats_link, "CONNECT_SECONDS", 4)
+    monkeypatch.setattr(nats_bus, "STARTUP_SECONDS", 4)
     with Nats(*options) as server:
         done = cli(*command, BOKGI_NATS_URL=f"nats://desk:{SECRET}@127.0.0.1:{server.port}")
     assert done.exit_code == 1

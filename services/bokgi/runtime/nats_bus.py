@@ -38,7 +38,7 @@ class NatsBus:
         self.desk, self.routes, self.metrics = desk, routes, metrics
         self.url = nats_link.nats_url(desk.settings)
         self.started = False
-        self.connection_error: Exception | None = None
+        self.startup_errors: list[Exception] = []
         self.broker = NatsBroker(
             self.url,
             max_reconnect_attempts=-1,
@@ -63,11 +63,10 @@ class NatsBus:
     async def start(self) -> None:
         try:
             await asyncio.wait_for(self.broker.connect(), STARTUP_SECONDS)
-            self.connection_error = None
             await self.declare()
             await self.broker.start()
         except BUS_ERRORS as error:
-            raise nats_link.unreachable(self.url, self.connection_error or error) from error
+            raise nats_link.unreachable(self.url, error, *self.startup_errors) from error
         self.started = True
 
     async def stop(self) -> None:
@@ -170,7 +169,8 @@ class NatsBus:
                 await raw.in_progress()
 
     async def _on_error(self, error: Exception) -> None:
-        self.connection_error = error
+        if not self.started:
+            self.startup_errors.append(error)
         log.warning("NATS connection error", extra={"error": describe(error)})
 
     async def _on_closed(self) -> None:

@@ -32,7 +32,7 @@ async def send_trigger(trigger: Trigger, settings: Settings, *, wait: bool) -> T
         connecting = nats.connect(url, max_reconnect_attempts=-1, reconnect_time_wait=0.5, error_cb=keep_quiet)
         connection = await asyncio.wait_for(connecting, nats_link.CONNECT_SECONDS)
     except (nats.errors.Error, TimeoutError, OSError) as error:
-        raise nats_link.unreachable(url, failures[-1] if failures else error) from error
+        raise nats_link.unreachable(url, error, *failures) from error
     try:
         return await _Request(connection, url, trigger).answer(settings.run_deadline_seconds if wait else None)
     finally:

@@ -34,11 +34,12 @@ def nats_url(settings: Settings) -> str:
     raise BadInput("BOKGI_NATS_URL must look like nats://127.0.0.1:4222, with any password percent-encoded.")
 
 
-def unreachable(url: str, cause: BaseException | None) -> BokgiError:
+def unreachable(url: str, *causes: BaseException) -> BokgiError:
+    """A refusal explains more than the hang-ups and timeouts around it."""
     address = urlsplit(url).netloc.rpartition("@")[2]
-    if "authorization violation" in str(cause).lower():
+    if any("authorization violation" in str(cause).lower() for cause in causes):
         return BokgiError(f"NATS at {address} refused the credentials. Correct them in BOKGI_NATS_URL.")
-    if isinstance(cause, errors.ServiceUnavailableError):
+    if any(isinstance(cause, errors.ServiceUnavailableError) for cause in causes):
         return BokgiError(f"NATS at {address} has no JetStream. Start it with --jetstream.")
     return BokgiError(f"NATS does not answer at {address}. Start it with JetStream on, or correct BOKGI_NATS_URL.")
 
