@@ -48,9 +48,9 @@ up: ## Build and start the services, NATS and PostgreSQL in Docker
 down: ## Stop the stack; its data stays in the volumes
 	$(COMPOSE) down
 
-import: ## Load DIR=folder into the stack's lake
+import: ## Load DIR=folder into the stack's lake; the lab service then measures it
 	@test -d "$$DIR" || { echo 'Name a folder of market data: make import DIR=path/to/market' >&2; exit 2; }
-	$(COMPOSE) run --rm --no-deps --volume "$$(CDPATH= cd -- "$$DIR" && pwd):/import:ro" collector bokgi import /import
+	$(COMPOSE) run --rm --no-deps --volume "$$(CDPATH= cd -- "$$DIR" && pwd):/import:ro" collector bokgi import /import --no-measure
 
 trigger: ## Run DATE=2026-05-26 on the stack and wait; by default, the latest session
 	$(COMPOSE) exec -T gateway bokgi trigger $${DATE:+"$$DATE"} --wait $(ARGS)

@@ -102,6 +102,10 @@ services:
       - home:/data
       - lake:/data/lake:ro,nocopy
 
+  lab:
+    <<: *service
+    command: [bokgi, serve, lab, --host, 0.0.0.0, --port, "8000"]
+
 volumes:
   home: # reports/, and the user's calendar.toml and strategies/
   lake:

@@ -5,6 +5,8 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
+from bokgi_contracts.evidence import SignalRecord
+
 # The bounds also refuse NaN and infinity, which JSON would silently turn into null.
 Number = Annotated[float, Meta(ge=-1e30, le=1e30)]
 Positive = Annotated[float, Meta(gt=0, le=1e30)]
@@ -48,12 +50,15 @@ class Signal(Struct, frozen=True, kw_only=True):
     direction: Literal["HIGH", "LOW"]
     value: Number
     rule_d20: Share | None = None
+    base_d20: Share | None = None
+    n: Count | None = None
     grade: str | None = None
 
 
 class ActiveSignals(Struct, frozen=True, kw_only=True):
     bull: tuple[str, ...]
     bear: tuple[str, ...]
+    measured: tuple[SignalRecord, ...] = ()
 
 
 class DataQuality(Struct, frozen=True, kw_only=True):

@@ -15,7 +15,7 @@ from bokgi_contracts.agents.selection import D7Input, D7Output, MacroCall, Marke
 from bokgi_contracts.agents.strength import D3Input, D3Output
 from bokgi_contracts.agents.theme import D4Input, D4Output
 from bokgi_contracts.common import Agent, Code, Count, Gate, Rank, Reason
-from bokgi_contracts.runs import Pick, Result, Status, Suspect
+from bokgi_contracts.runs import Decision, Pick, Result, Status, Suspect
 
 Item = TypeVar("Item")
 Name = Annotated[str, Meta(pattern=r"\A[A-Za-z0-9_-]{1,64}\Z")]
@@ -44,6 +44,16 @@ class TriggerAnswered(Message, frozen=True, kw_only=True, tag="bokgi.v1.trigger.
     refusal: str | None = None
     run_id: str | None = None
     result: Result | None = None
+
+
+class LakeChanged(Message, frozen=True, kw_only=True, tag="bokgi.v1.lake.changed"):
+    """There is data, or a strategy, that the lab may not have measured."""
+
+    inputs_digest: str
+
+    @property
+    def id(self) -> str:
+        return f"lake.changed/{self.inputs_digest}"
 
 
 class RunEvent(Message, frozen=True, kw_only=True):
@@ -171,11 +181,24 @@ class D8Verdicts(Batch[D8Output], frozen=True, kw_only=True, tag="bokgi.v1.verdi
     pass
 
 
+class OtherPicksRequested(RunEvent, frozen=True, kw_only=True, tag="bokgi.v1.request.other_picks"):
+    lake_version: int
+
+
+class OtherPicksFound(RunEvent, frozen=True, kw_only=True, tag="bokgi.v1.other_picks.found"):
+    """What the other shipped strategies decide on the same data, by rule."""
+
+    decisions: tuple[Decision, ...]
+
+
 class DecisionMade(RunEvent, frozen=True, kw_only=True, tag="bokgi.v1.decision.made"):
     status: Status
     macro: MacroCall
     picks: tuple[Pick, ...]
     hold_sessions: Rank
+    stop_loss: float | None = None
+    target_gain: float | None = None
+    others: tuple[Decision, ...] = ()
 
 
 class RunEnded(RunEvent, frozen=True, kw_only=True, tag="bokgi.v1.run.ended"):
@@ -219,6 +242,8 @@ _RUN_EVENTS: tuple[type[RunEvent], ...] = (
     CandidatesMeasured,
     *PACKAGES.values(),
     *VERDICTS.values(),
+    OtherPicksRequested,
+    OtherPicksFound,
     DecisionMade,
     RunEnded,
     ReportPublished,

@@ -13,7 +13,8 @@ from bokgi_contracts.agents.positions import D8Output, Position
 from bokgi_contracts.agents.selection import Candidate, D7Output, MacroCall
 from bokgi_contracts.agents.strength import D3Output
 from bokgi_contracts.agents.theme import D4Output
-from bokgi_contracts.common import Code, Count, Number, Reason
+from bokgi_contracts.common import Code, Count, Number, Rank, Reason
+from bokgi_contracts.evidence import TrackRecord
 
 Status = Literal["SELECTED", "NO_CANDIDATE", "MACRO_PASS", "NEEDS_REVIEW", "DATA_UNAVAILABLE", "FAILED"]
 ANSWERS: tuple[Status, ...] = ("SELECTED", "NO_CANDIDATE", "MACRO_PASS")
@@ -33,6 +34,8 @@ class Run(Struct, frozen=True, kw_only=True):
     inputs_digest: str
     demo: bool
     deadline: dt.datetime
+    statistics_version: int = 0
+    """The run reads the lab's statistics as they stood at this point."""
 
     @property
     def key(self) -> str:
@@ -61,8 +64,31 @@ class Pick(Struct, frozen=True, kw_only=True):
     final_score: Number
 
 
+class Decision(Struct, frozen=True, kw_only=True):
+    """One strategy's call for a day, with the terms on which its picks are held."""
+
+    strategy: str
+    status: Status
+    picks: tuple[Pick, ...]
+    hold_sessions: Rank
+    stop_loss: float | None = None
+    target_gain: float | None = None
+
+
+class Standing(Struct, frozen=True, kw_only=True):
+    """A strategy's picks beside its records up to the day. A record is null until the lab has measured it."""
+
+    strategy: str
+    status: Status
+    picks: tuple[Pick, ...]
+    backtest: TrackRecord | None
+    sealed: TrackRecord | None
+    lagged: bool | None
+    caveat: dict[str, str] = {}
+
+
 class Funnel(Struct, frozen=True, kw_only=True):
-    """How many stocks passed each step; null for a step that the run never reached."""
+    """How many stocks passed each step; null for one never reached. A gate that does not apply passes all."""
 
     universe: Count | None = None
     D2: Count | None = None
@@ -103,7 +129,11 @@ class Result(Struct, frozen=True, kw_only=True):
     funnel: Funnel = Funnel()
     stopped_at: str | None = None
     selected: Candidate | None = None
+    picks: tuple[Candidate, ...] = ()
     candidates: tuple[Candidate, ...] = ()
+    gates: tuple[str, ...] = ("D1", "D2", "D3", "D4", "D5", "D6")
+    record: Standing | None = None
+    other_strategies: tuple[Standing, ...] = ()
     positions: tuple[Position, ...] = ()
     positions_reviewed: bool = False
     verdicts: Chain = Chain()

@@ -7,14 +7,14 @@ import pytest
 from typer.testing import CliRunner
 
 from bokgi.app.demo_market import LAST_DAY
-from bokgi.app.wiring import ROUTES, discover
+from bokgi.app.wiring import discover
 from bokgi.cli.main import app
 from bokgi.domain.errors import BadInput
 from bokgi.runtime import nats_bus, nats_client, nats_link
 from bokgi.runtime.journal.database import journal_url
 from bokgi.runtime.settings import load_settings
 from bokgi_contracts.events import D1Packages, D2Packages, RunStarted, Trigger
-from tests.support.runs import desk_on_lake, failing, record, send, serving
+from tests.support.runs import DAILY_ROUTES, desk_on_lake, failing, record, send, serving
 from tests.support.servers import PATIENCE_SECONDS, Nats, eventually, silent_port
 from tests.support.stack import Service, answer_of, environment, finish, start
 
@@ -46,7 +46,7 @@ def test_two_discover_processes_at_once_leave_one_entry(local_desk, undisturbed)
 def test_single_judge_serves_alone_and_stops_cleanly_even_with_nats_down(nats_desk, nats_server, undisturbed, tmp_path):
     judge = Service(["bokgi", "serve", "judge.d2"], environment(nats_desk), tmp_path / "log")
     try:
-        with serving(nats_desk, [route for route in ROUTES if route.service != "judge.d2"]):
+        with serving(nats_desk, [route for route in DAILY_ROUTES if route.service != "judge.d2"]):
             assert judge.ready().get("/healthz").json()["services"] == ["judge.d2"]
             batches = nats_desk.journal.events(send(nats_desk, LAST_DAY).run_id, D2Packages)
         assert record(nats_desk, LAST_DAY) == undisturbed()
@@ -104,7 +104,7 @@ def test_no_gateway_is_a_clear_error_and_the_trigger_runs_once_one_starts(cli, n
     done = cli("trigger", str(LAST_DAY), **environment(nats_desk))
     assert done.exit_code == 1
     assert "No gateway took the trigger" in done.stderr
-    with serving(nats_desk, [route for route in ROUTES if route.takes is Trigger]):
+    with serving(nats_desk, [route for route in DAILY_ROUTES if route.takes is Trigger]):
         (run,) = eventually(nats_desk.journal.open_runs, "the stored trigger")
     assert nats_desk.journal.unhandled(run.id) == [RunStarted(run_id=run.id)]
 

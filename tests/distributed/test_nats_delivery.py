@@ -9,14 +9,13 @@ import pytest
 
 from bokgi.app.demo_market import LAST_DAY
 from bokgi.app.retry import retry
-from bokgi.app.wiring import ROUTES
 from bokgi.domain.errors import BokgiError
 from bokgi.gateway.intake import accept
 from bokgi.runtime import nats_link, wire
 from bokgi.runtime.nats_bus import MAX_DELIVERIES
 from bokgi.runtime.nats_link import STREAM
 from bokgi_contracts.events import D1Packages, RunStarted, Trigger
-from tests.support.runs import failing, record, rows, send, serving, with_client
+from tests.support.runs import DAILY_ROUTES, failing, record, rows, send, serving, with_client
 from tests.support.servers import PATIENCE_SECONDS, eventually
 from tests.support.stack import environment, finish, start
 
@@ -79,7 +78,7 @@ def test_every_event_again_in_reverse_changes_nothing(nats_desk, nats_server, un
 
 def test_dead_judge_ends_the_run_failed_at_its_deadline_and_is_named(nats_desk, nats_server, clock):
     journal = nats_desk.journal
-    with serving(nats_desk, [route for route in ROUTES if not route.service.startswith("judge")]):
+    with serving(nats_desk, [route for route in DAILY_ROUTES if not route.service.startswith("judge")]):
         waiting = start(["bokgi", "trigger", str(LAST_DAY), "--wait", "--json"], environment(nats_desk))
         (run,) = eventually(journal.open_runs, "the run")
         eventually(lambda: journal.events(run.id, D1Packages), "the judge's turn")
@@ -116,11 +115,11 @@ def test_journal_outage_uses_up_no_tries(nats_desk, postgres, undisturbed, caplo
 
 def test_nats_wiped_mid_run_loses_and_doubles_nothing(nats_desk, nats_server, undisturbed, clock):
     journal = nats_desk.journal
-    with serving(nats_desk, [route for route in ROUTES if route.service != "judge.d1"]):
+    with serving(nats_desk, [route for route in DAILY_ROUTES if route.service != "judge.d1"]):
         run_id = send(nats_desk, LAST_DAY, wait=False).run_id
         eventually(lambda: journal.events(run_id, D1Packages) and drained(nats_server), "the judge's turn")
         nats_server.wipe()
-        with serving(nats_desk, [route for route in ROUTES if route.service == "judge.d1"]):
+        with serving(nats_desk, [route for route in DAILY_ROUTES if route.service == "judge.d1"]):
             # The clock stands still, so the sweeper has not yet put anything back.
             stream = with_client(nats_server.url, lambda connection: connection.jetstream().stream_info(STREAM))
             assert (stream.state.messages, journal.result(run_id)) == (0, None)
@@ -137,7 +136,7 @@ def test_services_recover_when_their_stream_is_deleted_under_them(nats_desk, nat
 
 
 def test_message_that_kills_every_process_that_takes_it_is_parked(nats_desk, nats_server):
-    (route,) = [route for route in ROUTES if route.takes is RunStarted]
+    (route,) = [route for route in DAILY_ROUTES if route.takes is RunStarted]
 
     async def take_and_never_finish(connection):
         jetstream = connection.jetstream()

@@ -12,9 +12,10 @@ import psycopg
 import pytest
 
 from bokgi.app.demo_market import LAST_DAY
-from bokgi.app.wiring import ROUTES, routes_of
+from bokgi.app.wiring import ROUTES, discover, routes_of
 from bokgi.domain.calendar import Calendar
 from bokgi.gateway.intake import first_attempt
+from bokgi.lab.freshness import is_measured
 from bokgi.runtime.desk import system_clock
 from bokgi.runtime.nats_bus import GRACE_SECONDS
 from bokgi_contracts.events import Trigger
@@ -32,8 +33,10 @@ from tests.support.stack import (
     start,
     translate,
 )
+from tests.support.strategies import add_strategy
 
 SERVICES = sorted({route.service.partition(".")[0] for route in ROUTES})
+DAILY_SERVICES = [name for name in SERVICES if name != "lab"]
 
 
 class Stack(ExitStack):
@@ -43,7 +46,7 @@ class Stack(ExitStack):
         self.services, self.health_checks = {}, {}
         self.earlier = count()
 
-    def up(self):
+    def up(self, services=DAILY_SERVICES):
         self.config = compose_config(self.folder, POSTGRES_PASSWORD=self.postgres.password, BOKGI_ACK_WAIT_SECONDS="2")
         # The store folder and the monitoring port are the server's own affair.
         self.nats = self.enter_context(
@@ -59,7 +62,7 @@ class Stack(ExitStack):
             "/data": str(self.desk.settings.home),
             "0.0.0.0": "127.0.0.1",
         }
-        for name in SERVICES:
+        for name in services:
             self.services[name] = self.container(name)
         for service in self.services.values():
             service.ready()
@@ -220,6 +223,16 @@ def test_stack_outlives_nats_being_wiped_mid_run(stack, undisturbed):
     eventually(lambda: stack.desk.journal.result(event.run_id), "the result")
     assert record(stack.desk, day) == undisturbed(day)
     assert all(stack.passes_health_check(service.ready()) for service in stack.services.values())
+
+
+def test_lab_measures_new_data_and_new_strategies_unasked(lake, postgres, tmp_path):
+    with Stack(tmp_path, lake, postgres) as stack:
+        lab, desk = stack.up(["lab"]).services["lab"], stack.desk
+        eventually(lambda: is_measured(desk), "the lab to measure the lake")
+        name = add_strategy(desk)
+        eventually(lambda: is_measured(desk), "the lab to measure the new strategy")
+        assert stack.passes_health_check(lab)
+        assert discover(Trigger(date=LAST_DAY, strategy=name), desk).record.backtest.through == LAST_DAY
 
 
 def test_real_market_gives_the_known_answer_from_separate_processes(real_lake, postgres, tmp_path):

@@ -2,7 +2,7 @@ import polars as pl
 import pytest
 
 from bokgi.domain.scoring import rank_candidates
-from bokgi.domain.strategy import parse_strategy
+from bokgi.domain.strategy_file import parse_strategy
 from tests.support.hand_made import T0, day
 from tests.support.markets import desk_at
 
@@ -11,7 +11,7 @@ TERMS = ("rs_vs_theme", "stock_rs", "accel_ratio", "ofm_cvd_z")
 
 @pytest.fixture
 def rank(tmp_path):
-    strategy = parse_strategy(desk_at(tmp_path).strategy_text("v6"))
+    strategy = parse_strategy(desk_at(tmp_path).strategies.text("v6"))
 
     def rank(**candidates):
         usual = {"date": T0, "D5": "POSITIVE", "D6": "POSITIVE", **dict.fromkeys(TERMS, 0.1)}

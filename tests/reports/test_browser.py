@@ -1,10 +1,13 @@
 """The HTML report in a real browser, with no network."""
 
 import shutil
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import sync_playwright
 
+from bokgi.lab.backtest import Request, backtest
+from bokgi.lab.publishing import with_files
 from bokgi.runtime.wording import LANGUAGES, Words
 from tests.support.tools import require
 
@@ -65,3 +68,14 @@ def test_a_page_parted_from_its_script_says_so_in_place_of_each_chart(page, repo
     (tmp_path / "mailed").mkdir()
     page.goto(shutil.copy(report("en.html"), tmp_path / "mailed" / "report.html").as_uri())
     assert page.locator(".chart").all_inner_texts() == [Words("en")("report.no_script")] * 3
+
+
+@pytest.mark.parametrize("language", LANGUAGES)
+def test_a_backtests_three_charts_draw_and_its_page_fits_a_phone(language, page, desk):
+    [result] = backtest(Request(["v6"]), desk)
+    page.goto(Path(with_files(result, desk, Words(language)).reports[0]).as_uri())
+    equity, drawdown, years = page.locator(".chart").all()
+    years.locator(".bars .point").last.wait_for(state="attached")
+    assert [chart.locator(".scatterlayer .js-line").count() for chart in (equity, drawdown)] == [3, 2]
+    assert years.locator(".bars .point").count() == 2 * len(result.by_year)
+    assert page.evaluate(STICKING_OUT) == []

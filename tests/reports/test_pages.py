@@ -31,7 +31,7 @@ def test_the_report_gives_the_decision_first_and_then_all_that_led_to_it(languag
     result, words = reported[0], Words(language)
     texts, _ = parsed(report(f"{language}.md").read_text("utf-8"))
     assert result.selected.code in texts[0]
-    assert words("report.unproven", strategy="v6") in texts[:4]
+    assert words("record.missing", strategy="v6") in texts[:4]
     headings = [words(f"report.{name}") for name in ("chain", "candidates", "funnel", "positions", "data")]
     assert [text for text in dict.fromkeys(texts) if text in headings] == headings
 

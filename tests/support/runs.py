@@ -19,6 +19,8 @@ from bokgi_contracts.events import Trigger
 from tests.support.markets import LATER, desk_at
 from tests.support.servers import eventually
 
+# Without the lab, whose measuring in the background would change what a run reports.
+DAILY_ROUTES = [route for route in ROUTES if route.service != "lab"]
 BRISK = {"sweep_seconds": 0.3, "ack_wait_seconds": 2}
 
 
@@ -31,7 +33,7 @@ class Clock:
 
 
 @contextmanager
-def serving(desk, routes=ROUTES):
+def serving(desk, routes=DAILY_ROUTES):
     """The routes on NATS, in a thread, so that a test can give them its clock or a faulty handler."""
     loop, stop, bus = asyncio.new_event_loop(), asyncio.Event(), NatsBus(desk, routes, Metrics())
     desk.journal.open_runs()
@@ -56,7 +58,7 @@ def send(desk, day, wait=True):
 
 
 @contextmanager
-def running(desk, routes=ROUTES):
+def running(desk, routes=DAILY_ROUTES):
     """A function from a date to its result, on the transport that the desk's settings name."""
     if desk.settings.nats_url is None:
         yield lambda day: discover(Trigger(date=day), desk, routes)
@@ -76,7 +78,7 @@ def failing(kind, fails):
 
         return replace(route, handler=handler)
 
-    return [faulty(route) if route.takes is kind else route for route in ROUTES]
+    return [faulty(route) if route.takes is kind else route for route in DAILY_ROUTES]
 
 
 def with_client(url, work):

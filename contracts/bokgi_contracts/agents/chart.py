@@ -38,6 +38,11 @@ class Trend(Struct, frozen=True, kw_only=True):
     drawdown_60d: Drawdown | None
     high_proximity_52w: Share | None
     range_pos_52w: Share | None
+    average_bars: Count = 20
+    trend_bars: Count = 60
+    close_vs_average: Number | None = None
+    previous_close_vs_average: Number | None = None
+    average_vs_trend: Number | None = None
 
 
 class Structure(Struct, frozen=True, kw_only=True):

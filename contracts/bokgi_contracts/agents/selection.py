@@ -21,6 +21,7 @@ from bokgi_contracts.common import (
     Share,
     Verdict,
 )
+from bokgi_contracts.evidence import SignalRecord
 
 MarketExtreme = Literal["normal", "overheated", "crash"]
 
@@ -48,6 +49,9 @@ class Plan(Struct, frozen=True, kw_only=True):
     stop: Positive | None
     target: Positive | None
     reward_to_risk: NonNegative | None
+    # Set when the strategy itself sells at a level: its distance from the entry day's open.
+    stop_loss: Share | None = None
+    target_gain: Positive | None = None
 
 
 class Measures(Struct, frozen=True, kw_only=True):
@@ -75,6 +79,7 @@ class Contender(Struct, frozen=True, kw_only=True):
     final_score: Number
     rank: Rank
     plan: Plan
+    terms: dict[str, Number | None] = {}
 
 
 class GateFunnel(Struct, frozen=True, kw_only=True):
@@ -97,6 +102,8 @@ class D7Blocks(Struct, frozen=True, kw_only=True):
     candidates: tuple[Contender, ...]
     gate_funnel: GateFunnel
     exposure_context: Exposure
+    n_ranked: Count | None = None
+    measured_terms: tuple[SignalRecord, ...] = ()
 
 
 class D7Input(Package, frozen=True, kw_only=True):
@@ -123,11 +130,13 @@ class Candidate(Struct, frozen=True, kw_only=True):
     ofm_cvd_z: Number | None
     ea_z: Number | None
     plan: Plan
+    terms: dict[str, Number | None] = {}
 
 
 class D7Output(Verdict, frozen=True, kw_only=True):
     atomic: str = "D7_portfolio_selector"
     selected: Candidate | None
+    picks: tuple[Candidate, ...] = ()
     runners_up: tuple[Candidate, ...]
     n_passed: Count
     gate_funnel: GateFunnel
@@ -156,4 +165,5 @@ def candidate_of(contender: Contender) -> Candidate:
         ofm_cvd_z=metric("ofm_cvd_z"),
         ea_z=metric("ea_z"),
         plan=contender.plan,
+        terms=contender.terms,
     )

@@ -8,6 +8,8 @@ import polars as pl
 from bokgi.app.demo_market import LAST_DAY, invent_market
 from bokgi.app.wiring import discover
 from bokgi.collector.importer import store
+from bokgi.lab.freshness import is_measured
+from bokgi.lab.measuring import measure
 from bokgi.runtime.desk import Desk
 from bokgi.runtime.settings import load_settings
 from bokgi_contracts.events import Trigger
@@ -24,5 +26,7 @@ def run_demo(home: Path, market: Mapping[str, pl.DataFrame] | None = None) -> Re
     if not desk.lake.manifest().demo:
         tables = {name: rows.with_columns(source=pl.lit("demo")) for name, rows in (market or invent_market()).items()}
         store(tables, desk.lake, calendar, demo=True)
+    if not is_measured(desk):
+        measure(desk)
     days = calendar.sessions(calendar.shift(LAST_DAY, 1 - SESSIONS_RUN), LAST_DAY)
     return [discover(Trigger(date=day), desk) for day in days][-1]

@@ -8,6 +8,7 @@ from contextlib import suppress
 
 from bokgi.app.wiring import ROUTES, routes_of
 from bokgi.domain.errors import BadInput
+from bokgi.lab import handlers as lab
 from bokgi.runtime import local_bus
 from bokgi.runtime.desk import Desk
 from bokgi.runtime.health import Probes, probe_server
@@ -36,7 +37,7 @@ async def serve(services: Sequence[str], desk: Desk, host: str, port: int) -> No
     async with probe_server(probes, host, port) as address:
         log.info("serving", extra={"services": names, "address": address})
         if bus is None:
-            await _repeat(lambda: asyncio.to_thread(_finish_open_runs, desk), desk, stop)
+            await _repeat(lambda: asyncio.to_thread(_upkeep_alone, desk), desk, stop)
         else:
             await work_on_nats(bus, stop)
 
@@ -66,10 +67,15 @@ async def _repeat(chore: Callable[[], Awaitable[None]], desk: Desk, stop: asynci
 
 async def _upkeep(bus: NatsBus) -> None:
     await bus.declare()
-    if any(route.service == "gateway" for route in bus.routes):
+    services = {route.service for route in bus.routes}
+    if "gateway" in services:
         await bus.publish(await asyncio.to_thread(sweep, bus.desk, ROUTES))
+    if "lab" in services:
+        await bus.publish(await asyncio.to_thread(lab.unmeasured, bus.desk))
 
 
-def _finish_open_runs(desk: Desk) -> None:
+def _upkeep_alone(desk: Desk) -> None:
     for run_id in {event.run_id for event in sweep(desk, ROUTES)}:
         local_bus.finish(run_id, desk, ROUTES)
+    for change in lab.unmeasured(desk):
+        lab.keep_measured(change, desk)

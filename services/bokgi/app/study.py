@@ -8,15 +8,15 @@ from typing import Any
 
 from bokgi.collector.coverage import check_coverage
 from bokgi.domain.errors import data_unavailable
-from bokgi.domain.gates import STOCK_GATES
 from bokgi.domain.resolver import resolve
-from bokgi.domain.strategy import parse_strategy
+from bokgi.domain.signals import Evidence
 from bokgi.indicator import candidates
 from bokgi.indicator.handlers import BUILDERS
 from bokgi.judge.handlers import JUDGES
 from bokgi.monitor.package import positions_package
 from bokgi.runtime.desk import Desk
 from bokgi.runtime.journal.book import model_book
+from bokgi.runtime.journal.statistics import Statistics
 from bokgi.runtime.market import Market
 from bokgi.selector import chain
 from bokgi_contracts.agents.macro import D1Output
@@ -29,7 +29,7 @@ class Study:
     def __init__(self, desk: Desk, day: dt.date | None, strategy_name: str = "v6") -> None:
         self.desk, self.strategy_name = desk, strategy_name
         self.date = desk.session(day)
-        self.strategy = parse_strategy(desk.strategy_text(strategy_name))
+        self.strategy = desk.strategies.get(strategy_name)
         manifest = desk.lake.manifest()
         if not manifest.tables:
             raise data_unavailable("problem.empty_lake")
@@ -42,6 +42,10 @@ class Study:
         check_coverage(self._unchecked.snapshot, self._unchecked.calendar, self.date)
         return self._unchecked
 
+    @cached_property
+    def evidence(self) -> Evidence:
+        return Statistics.latest(self.desk.journal, self.date).signals()
+
     def code_of(self, stock: str) -> str:
         return resolve(stock, self.market.instruments)
 
@@ -51,9 +55,9 @@ class Study:
         if agent == "D8":
             return self._positions()
         if agent == "D1":
-            return BUILDERS[agent](self._unchecked, self.strategy, ())[0]
+            return BUILDERS[agent](self._unchecked, self.strategy, (), self.evidence)[0]
         assert code is not None
-        return BUILDERS[agent](self._market_for(code), self.strategy, [code])[0]
+        return BUILDERS[agent](self._market_for(code), self.strategy, [code], self.evidence)[0]
 
     def verdict(self, agent: Agent, package: Package) -> Any:
         return JUDGES[agent]([package], self.strategy)[0]
@@ -67,12 +71,16 @@ class Study:
     def selection(self) -> D7Input:
         codes = universe = candidates.universe(self.market)
         verdicts: dict[Gate, Sequence[StockVerdict]] = {}
-        for gate in STOCK_GATES:
+        for gate in self.strategy.stock_gates:
             if codes:
-                verdicts[gate] = JUDGES[gate](BUILDERS[gate](self.market, self.strategy, codes), self.strategy)
+                verdicts[gate] = JUDGES[gate](
+                    BUILDERS[gate](self.market, self.strategy, codes, self.evidence), self.strategy
+                )
                 codes = chain.survivors(gate, verdicts[gate])
         measured, state = (candidates.measures(self.market, self.strategy, codes), candidates.market_state(self.market))
-        return chain.selection_package(self.macro, len(universe), verdicts, measured, state, self.strategy)
+        return chain.selection_package(
+            self.macro, len(universe), verdicts, measured, state, self.strategy, self.evidence, carried=None
+        )
 
     def _positions(self) -> D8Input:
         book = model_book(self.desk.journal, self.strategy_name, before=self.date)

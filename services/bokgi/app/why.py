@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from bokgi.app.study import Study
 from bokgi.domain.features.prices import LIQUIDITY_BARS
-from bokgi.domain.gates import STOCK_GATES, passes
+from bokgi.domain.gates import passes
 from bokgi.indicator.candidates import suspects
 from bokgi_contracts.common import Call, Check, Confidence, Gate, Reason, Verdict
 
@@ -46,9 +46,13 @@ def explain(study: Study, stock: str, *, ignore_macro: bool = False) -> Explanat
     today = study.market.stocks.filter(code=code)
     steps = [_universe_step(study, code, today)]
     if today.height:
-        macro = _gate_step("D1", study.macro)
-        steps.append(replace(macro, passed=macro.passed or ignore_macro))
-        steps += [_gate_step(gate, study.verdict(gate, study.package(gate, code))) for gate in STOCK_GATES]
+        if study.strategy.gates.D1:
+            macro = _gate_step("D1", study.macro)
+            steps.append(replace(macro, passed=macro.passed or ignore_macro))
+        steps += [
+            _gate_step(gate, study.verdict(gate, study.package(gate, code))) for gate in study.strategy.stock_gates
+        ]
+        steps += _score_step(study, code) if steps[0].passed else []
     stop = next((index for index, step in enumerate(steps) if not step.passed), len(steps))
     explanation = Explanation(
         date=study.date,
@@ -65,12 +69,22 @@ def explain(study: Study, stock: str, *, ignore_macro: bool = False) -> Explanat
     mine = next(contender for contender in field if contender.code == code)
     return replace(
         explanation,
-        selected=mine.rank == 1,
+        selected=mine.rank <= study.strategy.trade.picks,
         rank=mine.rank,
         candidates=len(field),
         final_score=mine.final_score,
         best_score=field[0].final_score,
     )
+
+
+def _score_step(study: Study, code: str) -> list[Step]:
+    """A step only for a stock that lacks a figure which the strategy's score insists on."""
+    score = study.strategy.score
+    figures = study.market.figures(study.strategy).filter(code=code).row(0, named=True)
+    lacking = [term for term in score.terms if figures[term] is None]
+    if score.missing == "neutral" or not lacking:
+        return []
+    return [Step(step="D7", passed=False, reasons=(Reason("why.no_terms", {"terms": ", ".join(lacking)}),))]
 
 
 def _gate_step(gate: Gate, verdict: Verdict) -> Step:

@@ -8,6 +8,7 @@ from bokgi.gateway import handlers as gateway
 from bokgi.gateway.intake import accept, first_attempt
 from bokgi.indicator import handlers as indicator
 from bokgi.judge import handlers as judge
+from bokgi.lab import handlers as lab
 from bokgi.monitor import handlers as monitor
 from bokgi.runtime import local_bus
 from bokgi.runtime.desk import Desk
@@ -17,7 +18,9 @@ from bokgi.selector import handlers as selector
 from bokgi_contracts.events import Trigger
 from bokgi_contracts.runs import Result
 
-ROUTES = [route for service in (collector, indicator, judge, selector, monitor, gateway) for route in service.ROUTES]
+ROUTES = [
+    route for service in (collector, indicator, judge, selector, monitor, gateway, lab) for route in service.ROUTES
+]
 
 
 def routes_of(services: Sequence[str]) -> list[Route]:

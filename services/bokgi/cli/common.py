@@ -25,6 +25,7 @@ DATE_HELP = "A session, as 2026-05-26, 20260526 or 2026.5.26. By default, the la
 DateArgument = Annotated[str | None, typer.Argument(metavar="[DATE]", help=DATE_HELP, show_default=False)]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for programs.")]
 Lang = Annotated[Language | None, typer.Option(help="The language. By default BOKGI_LANG, or English.")]
+StrategyName = Annotated[str, typer.Option(help="A name from `bokgi strategies`.")]
 IgnoreMacro = Annotated[bool, typer.Option("--ignore-macro", help="Run the stock gates whatever D1 says. No entry.")]
 
 
@@ -60,6 +61,18 @@ class Command:
 
         banner = self.words("report.demo") if demo else ""
         return Document(self.words.language, "", title, [Section("", blocks)] if blocks else [], banner)
+
+
+@contextmanager
+def working(task: str) -> Iterator[None]:
+    """A spinner on stderr, where that is a terminal."""
+    if not sys.stderr.isatty():
+        yield
+        return
+    from rich.console import Console
+
+    with Console(stderr=True).status(task):
+        yield
 
 
 @contextmanager

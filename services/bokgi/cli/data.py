@@ -1,28 +1,29 @@
 """import, status and export."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from bokgi.cli.common import AsJson, Lang, command
+from bokgi.cli.common import AsJson, Lang, StrategyName, command, working
+from bokgi.cli.lab import keep_measured, measured_lines
 
 
 def import_paths(
     paths: Annotated[list[Path], typer.Argument(help="Folders, or files named for their table, such as bars.csv.")],
+    measure: Annotated[bool, typer.Option(help="Measure the strategies' records on the new data.")] = True,
     as_json: AsJson = False,
 ) -> None:
     """Load market data from Parquet or CSV files. Importing twice changes nothing."""
     with command(as_json) as cli:
-        from rich.console import Console
-
         from bokgi.collector.importer import import_files
         from bokgi.runtime.render.document import Block, Bullets, Table
 
-        with Console(file=sys.stderr).status("Reading, checking and storing"):
+        with working("Reading, checking and storing"):
             done = import_files(paths, cli.desk.lake, cli.desk.calendar())
         cli.desk.journal.open_runs()  # Sets the journal up now, so that the first run does not wait for it.
+        if measure and (measured := keep_measured(cli)):
+            done.notes.extend(measured_lines(measured, cli))
         rows = [(item.table, f"{item.rows:,}", f"{item.added:,}", f"{item.replaced:,}") for item in done.tables]
         blocks: list[Block] = [Table(("Table", "Rows read", "Added", "Replaced"), rows, (1, 2, 3))]
         changed = any(item.added or item.replaced for item in done.tables)
@@ -71,6 +72,7 @@ def status(as_json: AsJson = False) -> None:
 
 def export(
     folder: Annotated[Path, typer.Argument(metavar="DIR", file_okay=False, help="The folder to write to.")],
+    strategy: StrategyName = "v6",
     lang: Lang = None,
     as_json: AsJson = False,
 ) -> None:
@@ -79,7 +81,8 @@ def export(
         from bokgi.gateway.export import export as write_tables
         from bokgi.runtime.render.document import Table
 
-        written = write_tables(cli.desk, folder, cli.words)
+        cli.desk.strategies.text(strategy)  # A misspelt name must not pass for an empty book.
+        written = write_tables(cli.desk, folder, cli.words, strategy)
         rows = [(Path(path).name, f"{count:,}") for path, count in written.items()]
         page = cli.page(
             f"Exported to {folder}", [Table(("File", "Rows"), rows, (1,))], demo=cli.desk.lake.manifest().demo

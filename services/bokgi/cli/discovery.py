@@ -6,26 +6,37 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from bokgi.cli.common import AsJson, Command, DateArgument, IgnoreMacro, Lang, command, date_of
+from bokgi.cli.common import AsJson, Command, DateArgument, IgnoreMacro, Lang, StrategyName, command, date_of
 
 if TYPE_CHECKING:
     from bokgi_contracts.runs import Result
 
 
 def discover(
-    date: DateArgument = None, ignore_macro: IgnoreMacro = False, lang: Lang = None, as_json: AsJson = False
+    date: DateArgument = None,
+    strategy: StrategyName = "v6",
+    ignore_macro: IgnoreMacro = False,
+    lang: Lang = None,
+    as_json: AsJson = False,
 ) -> None:
     """Narrow the market to one stock for a date, and write the report."""
     with command(as_json, lang) as cli:
         from bokgi.app import wiring
+        from bokgi.runtime.strategies import checked_name
         from bokgi_contracts.events import Trigger
 
-        _show(wiring.discover(Trigger(date=date_of(date), ignore_macro=ignore_macro), cli.desk), cli)
+        _show(
+            wiring.discover(
+                Trigger(date=date_of(date), strategy=checked_name(strategy), ignore_macro=ignore_macro), cli.desk
+            ),
+            cli,
+        )
 
 
 def trigger(
     date: DateArgument = None,
     wait: Annotated[bool, typer.Option("--wait", help="Wait for the run, and print what discover would.")] = False,
+    strategy: StrategyName = "v6",
     ignore_macro: IgnoreMacro = False,
     lang: Lang = None,
     as_json: AsJson = False,
@@ -35,9 +46,10 @@ def trigger(
         import asyncio
 
         from bokgi.runtime.nats_client import send_trigger
+        from bokgi.runtime.strategies import checked_name
         from bokgi_contracts.events import Trigger
 
-        request = Trigger(date=date_of(date), ignore_macro=ignore_macro)
+        request = Trigger(date=date_of(date), strategy=checked_name(strategy), ignore_macro=ignore_macro)
         answer = asyncio.run(send_trigger(request, cli.desk.settings, wait=wait))
         if wait and answer.result:
             _show(answer.result, cli)

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from bokgi.cli.common import DATE_HELP, AsJson, DateArgument, IgnoreMacro, Lang, command, date_of
+from bokgi.cli.common import DATE_HELP, AsJson, DateArgument, IgnoreMacro, Lang, StrategyName, command, date_of
 
 STOCK_HELP = "A code, a name or a Yahoo symbol."
 
@@ -43,6 +43,7 @@ def judge(
 def why(
     stock: Annotated[str, typer.Argument(help=STOCK_HELP)],
     date: DateArgument = None,
+    strategy: StrategyName = "v6",
     ignore_macro: IgnoreMacro = False,
     lang: Lang = None,
     as_json: AsJson = False,
@@ -55,13 +56,15 @@ def why(
         from bokgi.app.why import explain
         from bokgi.cli.views import why_blocks, why_title
 
-        found = explain(Study(cli.desk, date_of(date)), stock, ignore_macro=ignore_macro)
+        found = explain(Study(cli.desk, date_of(date), strategy), stock, ignore_macro=ignore_macro)
         worded = tuple(replace(step, reasoning=cli.words.reasons(step.reasons)) for step in found.steps)
         page = cli.page(why_title(found, cli.words), why_blocks(found, cli.words), demo=found.demo)
         cli.answer(replace(found, steps=worded), page)
 
 
-def positions(date: DateArgument = None, lang: Lang = None, as_json: AsJson = False) -> None:
+def positions(
+    date: DateArgument = None, strategy: StrategyName = "v6", lang: Lang = None, as_json: AsJson = False
+) -> None:
     """Review the model book's open positions on a date."""
     with command(as_json, lang) as cli:
         from msgspec.structs import asdict
@@ -69,7 +72,7 @@ def positions(date: DateArgument = None, lang: Lang = None, as_json: AsJson = Fa
         from bokgi.app.study import Study
         from bokgi.gateway.blocks import position_blocks
 
-        study = Study(cli.desk, date_of(date))
+        study = Study(cli.desk, date_of(date), strategy)
         review: Any = cli.words.verdict(study.verdict("D8", study.package("D8")))
         title = f"{cli.words('report.positions')}, {study.date}"
         page = cli.page(title, position_blocks(review, cli.words), demo=study.demo)

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from bokgi.cli import data, discovery, inspection, operations
+from bokgi.cli import data, discovery, inspection, lab, operations
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 dead_letters = typer.Typer(no_args_is_help=True, help="Messages that could not be handled.")
@@ -18,6 +18,10 @@ app.command()(discovery.discover)
 app.command()(inspection.why)
 app.command()(inspection.judge)
 app.command()(inspection.positions)
+app.command()(lab.strategies)
+app.command()(lab.backtest)
+app.command()(lab.signals)
+app.command()(lab.measure)
 app.command()(data.export)
 app.command()(operations.serve)
 app.command()(discovery.trigger)

@@ -6,7 +6,9 @@ import typer
 
 from bokgi.cli.common import AsJson, Lang, command
 
-SERVICES_HELP = "collector, indicator, judge (or one, such as judge.d2), selector, monitor, gateway. By default, all."
+SERVICES_HELP = (
+    "collector, indicator, judge (or one, such as judge.d2), selector, monitor, gateway, lab. By default, all."
+)
 
 
 def serve(

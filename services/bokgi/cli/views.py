@@ -10,6 +10,7 @@ from bokgi.runtime.render.document import Block, Card, Facts, Notice, Paragraph
 from bokgi.runtime.wording import Words
 from bokgi_contracts.common import Check, Package
 
+COMPOUND = ("z_60d", "run", "ofm_cvd_z", "ea_z")
 IN_POINTS = ("stock_rs", "theme_rs", "rs_vs_theme")
 
 
@@ -34,8 +35,8 @@ def _step_card(step: Step, words: Words) -> Card:
         badge = words("report.badge", verdict=step.verdict, confidence=step.confidence)
     checks = [_check(check, words) for check in step.checks if check.value is not None]
     # Where a gate does not need every check met, it says which it needs.
-    rule = [words(f"why.rule_{step.step}")] if checks and step.step in ("D1", "D2", "D5", "D6") else []
-    lines = [*map(words.reason, step.reasons), *checks, *rule]
+    rule = [words(f"why.rule_{step.step}")] if any(check.name in COMPOUND for check in step.checks) and checks else []
+    lines = [*words.lines(step.reasons), *checks, *rule]
     return Card(words.word(step.step), badge, "good" if step.passed else "bad", lines)
 
 

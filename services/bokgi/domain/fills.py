@@ -1,36 +1,167 @@
-"""What becomes of a pick: where it enters and where it leaves."""
+"""What becomes of a pick: the one fill function, for the backtest and the model book alike.
+
+Daily bars do not show the order of a day's moves. Where a bar touches both the stop and the target, the
+stop is taken to have come first.
+"""
 
 import datetime as dt
-from collections.abc import Sequence
+import math
+from collections.abc import Iterable
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Literal, NamedTuple
+
+from bokgi.domain.calendar import DAY, Calendar
+from bokgi.domain.market_rules import price_limits, sale_tax, tick_size
+
+# A stock with no bar for this long is taken as delisted, even if the listing does not say so.
+SILENCE = dt.timedelta(days=30)
+NoFill = Literal["halted_at_entry", "no_bar_at_entry", "locked_at_entry"]
+Outcome = Literal["open", "exited", "stopped", "target_hit", "delisted"] | NoFill
+
+
+@dataclass(frozen=True)
+class FillRules:
+    """By default, what KRX gives."""
+
+    fee: Decimal = Decimal("0.00015")
+    flat_sale_tax: Decimal | None = None
+    slippage: float = 0.001
+    whole_units: bool = True
+    """Whole shares, prices on ticks, and money in whole won."""
+    price_limits: bool = True
+    settles_delistings: bool = True
+
+    def tax_on(self, day: dt.date) -> Decimal:
+        return sale_tax(day) if self.flat_sale_tax is None else self.flat_sale_tax
+
+
+KRX = FillRules()
+SIMPLE = FillRules(flat_sale_tax=Decimal("0.002"), slippage=0, whole_units=False, price_limits=False)
+RULES = {"krx": KRX, "simple": SIMPLE}
 
 
 class Bar(NamedTuple):
     """Adjusted prices; dividing one by `factor` gives won as quoted that day."""
 
     date: dt.date
+    market: str
     open: float
+    high: float
+    low: float
     close: float
+    ret: float
     halted: bool
     factor: float
 
 
-@dataclass(frozen=True)
-class Trip:
-    outcome: Literal["open", "exited", "delisted", "halted_at_entry", "no_bar_at_entry"]
-    held: Sequence[Bar] = ()
+class Order(NamedTuple):
+    """The stop and the target are distances from the entry day's open."""
+
+    code: str
+    entry_date: dt.date
+    exit_date: dt.date
+    stop_loss: float | None = None
+    target_gain: float | None = None
+
+
+class Trip(NamedTuple):
+    """Prices are in won as quoted on their own day."""
+
+    outcome: Outcome
+    held: tuple[Bar, ...] = ()
+    entry_price: float = math.nan
+    exit_date: dt.date | None = None
     exit_price: float | None = None
+    exit_at_open: bool = True
+
+    @property
+    def split_ratio(self) -> float:
+        """How many shares one share bought has become."""
+        return self.held[-1].factor / self.held[0].factor
+
+    @property
+    def gross_return(self) -> float | None:
+        return None if self.exit_price is None else self.exit_price * self.split_ratio / self.entry_price - 1
+
+    def net_return(self, rules: FillRules) -> float | None:
+        if self.gross_return is None or self.exit_date is None:
+            return None
+        kept = float((1 - rules.fee - rules.tax_on(self.exit_date)) / (1 + rules.fee))
+        return (1 + self.gross_return) * kept - 1
 
 
-def follow(bars: Sequence[Bar], entry_date: dt.date, exit_date: dt.date, *, delisted: bool) -> Trip:
-    """In at the entry date's open or not at all; out at the first traded open from the exit date on."""
-    held = [bar for bar in bars if bar.date >= entry_date]
-    if not held or held[0].date != entry_date:
+def follow(
+    order: Order,
+    bars: Iterable[Bar],
+    rules: FillRules,
+    calendar: Calendar,
+    today: dt.date,
+    delisting_date: dt.date | None = None,
+) -> Trip:
+    """`bars` are the stock's, from the entry date up to `today`. In at that day's open, or not at all."""
+    later = iter(bars)
+    bar = next(later, None)
+    if bar is None or bar.date != order.entry_date:
         return Trip("no_bar_at_entry")
-    if held[0].halted:
+    if bar.halted:
         return Trip("halted_at_entry")
-    for count, bar in enumerate(held, 1):
-        if bar.date >= exit_date and not bar.halted:
-            return Trip("exited", held[:count], bar.open)
-    return Trip("delisted", held, held[-1].close) if delisted else Trip("open", held)
+    if _is_locked(bar, rules, buying=True):
+        return Trip("locked_at_entry")
+
+    entry_price = _price(bar.open, bar, rules, rules.slippage)
+    stop = bar.open * (1 - order.stop_loss) if order.stop_loss else -math.inf
+    target = bar.open * (1 + order.target_gain) if order.target_gain else math.inf
+    held: list[Bar] = []
+    owed: Outcome | None = None
+    while bar is not None:
+        held.append(bar)
+        if not bar.halted and (sale := _sale(bar, order.exit_date, stop, target, owed)):
+            owed, level = sale
+            if not _is_locked(bar, rules, buying=False):
+                resting = owed == "target_hit"
+                price = _price(level, bar, rules, 0 if resting else -rules.slippage)
+                return Trip(owed, tuple(held), entry_price, bar.date, price, exit_at_open=level == bar.open)
+        last, bar = bar, next(later, None)
+        if rules.settles_delistings and (bar is None or bar.date > last.date + SILENCE):
+            gone = last.date + SILENCE
+            if delisting_date and last.date < delisting_date < gone:
+                gone = delisting_date
+            gone = calendar.shift(gone - DAY, 1)
+            if gone <= today and (bar is None or gone < bar.date):
+                return Trip("delisted", tuple(held), entry_price, gone, _price(last.close, last, rules, 0))
+    return Trip("open", tuple(held), entry_price)
+
+
+def _sale(bar: Bar, due: dt.date, stop: float, target: float, owed: Outcome | None) -> tuple[Outcome, float] | None:
+    """Why and at what adjusted price this bar sells. A gap through a level fills at the open, not at the level."""
+    if owed:
+        return owed, bar.open
+    if bar.date >= due:
+        return "exited", bar.open
+    if bar.open >= target:
+        return "target_hit", bar.open
+    if bar.low <= stop:
+        return "stopped", min(bar.open, stop)
+    return ("target_hit", target) if bar.high >= target else None
+
+
+def _is_locked(bar: Bar, rules: FillRules, *, buying: bool) -> bool:
+    """All day at one limit, with a queue that a new order would never get to the head of."""
+    if not rules.price_limits or bar.high != bar.low:
+        return False
+    price = round(bar.close / bar.factor)
+    base = price / (1 + bar.ret)
+    # After a split the base is known only through the rounded change, but it lies on a tick.
+    tick = tick_size(base, bar.date, bar.market)
+    lower, upper = price_limits(max(round(base / tick) * tick, 1), bar.date, bar.market)
+    return price == (upper if buying else lower) and bar.ret != 0
+
+
+def _price(level: float, bar: Bar, rules: FillRules, slip: float) -> float:
+    """Slippage never takes a price outside the day's range."""
+    price, low, high = level / bar.factor * (1 + slip), bar.low / bar.factor, bar.high / bar.factor
+    if not rules.whole_units:
+        return round(min(max(price, low), high), 6)
+    tick = tick_size(price, bar.date, bar.market)
+    return min(max(round(price / tick) * tick, round(low)), round(high))

@@ -1,13 +1,24 @@
 """The gates as polars expressions over the features, and what each verdict does to the chain."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import polars as pl
 from polars import col
 
 from bokgi.domain.features.patterns import first_match
 from bokgi.domain.signals import COMPARE, macro_signals
-from bokgi.domain.strategy import ChartGate, EarningsGate, FlowGate, MacroGate, StrengthGate, ThemeGate
+from bokgi.domain.strategy import (
+    AverageGate,
+    ChartGate,
+    EarningsGate,
+    FlowGate,
+    MacroGate,
+    Strategy,
+    StrengthGate,
+    ThemeGate,
+)
 from bokgi_contracts.common import Call, Comparison, Confidence, Gate
 
 STOCK_GATES: tuple[Gate, ...] = ("D2", "D3", "D4", "D5", "D6")
@@ -69,7 +80,18 @@ def macro_rule(gate: MacroGate) -> Rule:
     )
 
 
-def chart_rule(gate: ChartGate) -> Rule:
+def _all_of(*conditions: Condition) -> Rule:
+    holds = pl.all_horizontal(condition.holds for condition in conditions)
+    return _rule({"POSITIVE": holds, "NEGATIVE": ~holds}, *conditions)
+
+
+def chart_rule(gate: ChartGate | AverageGate) -> Rule:
+    if isinstance(gate, AverageGate):
+        return _all_of(
+            Condition("close_vs_average", ">", 0),
+            Condition("previous_close_vs_average", "<=", 0),
+            Condition("average_vs_trend", ">", 0),
+        )
     confirmed = Condition("run", ">=", gate.min_run)
     early = Condition("run", "<=", gate.max_transition_run)
     accelerating = Condition("accel_ratio", ">=", gate.min_accel_ratio)
@@ -78,8 +100,7 @@ def chart_rule(gate: ChartGate) -> Rule:
 
 
 def strength_rule(gate: StrengthGate) -> Rule:
-    stronger = Condition("stock_rs", ">", gate.stock_rs_above)
-    return _rule({"POSITIVE": stronger.holds, "NEGATIVE": ~stronger.holds}, stronger)
+    return _all_of(Condition("stock_rs", ">", gate.stock_rs_above))
 
 
 def is_leader(gate: ThemeGate) -> Condition:
@@ -88,13 +109,11 @@ def is_leader(gate: ThemeGate) -> Condition:
 
 
 def theme_rule(gate: ThemeGate) -> Rule:
-    conditions = (
+    return _all_of(
         Condition("theme_rs", ">", gate.theme_rs_above),
         is_leader(gate),
         Condition("rs_vs_theme", ">=", gate.min_rs_vs_theme),
     )
-    leads = pl.all_horizontal(condition.holds for condition in conditions)
-    return _rule({"POSITIVE": leads, "NEGATIVE": ~leads}, *conditions)
 
 
 def flow_rule(gate: FlowGate) -> Rule:
@@ -121,3 +140,14 @@ def earnings_rule(gate: EarningsGate) -> Rule:
 def earnings_weights(gate: EarningsGate) -> dict[str, float]:
     weights: dict[str, float] = dict.fromkeys(PASSING["D6"], gate.neutral_weight)
     return weights | {"POSITIVE": gate.strong_weight, "NEGATIVE": gate.weak_weight}
+
+
+def stock_rule(gate: Gate, strategy: Strategy) -> Rule:
+    rules: dict[Gate, Callable[[Any], Rule]] = {
+        "D2": chart_rule,
+        "D3": strength_rule,
+        "D4": theme_rule,
+        "D5": flow_rule,
+        "D6": earnings_rule,
+    }
+    return rules[gate](getattr(strategy.gates, gate))

@@ -5,23 +5,35 @@ from polars import col
 
 from bokgi.domain.features.windows import DECIMALS, z_within
 from bokgi.domain.gates import earnings_weights
-from bokgi.domain.strategy import Strategy
+from bokgi.domain.strategy import Score, Strategy
+
+
+def _standing(term: str, score: Score) -> pl.Expr:
+    """A term against the day's candidates that have it. A missing one counts as average."""
+    value = col(term)
+    if score.method == "z":
+        return z_within(value).over("date").fill_null(0)
+    return ((value.rank("average") - 0.5) / value.count()).over("date").fill_null(0.5)
 
 
 def rank_candidates(candidates: pl.DataFrame, strategy: Strategy) -> pl.DataFrame:
-    """`candidates` has date, code, the score's terms, and D5's and D6's verdicts. Best first by date."""
+    """`candidates` has date, code, the score's terms, and the verdicts of the gates that apply. Best first by date."""
     terms, gates = strategy.score.terms, strategy.gates
-    flow_weight = pl.when(col("D5") == "UNAVAILABLE").then(gates.D5.unavailable_weight).otherwise(1.0)
+    flow_weight, ea_weight = pl.lit(1.0), pl.lit(None, pl.Float64)
+    if gates.D5:
+        flow_weight = pl.when(col("D5") == "UNAVAILABLE").then(gates.D5.unavailable_weight).otherwise(1.0)
+    if gates.D6:
+        ea_weight = col("D6").replace_strict(earnings_weights(gates.D6), return_dtype=pl.Float64)
     score, weight = col("score"), col("weight")
     return (
         candidates.sort("date", "code")
         .with_columns(
-            *(z_within(col(term)).over("date").fill_null(0).round(DECIMALS).alias(f"{term}_z") for term in terms),
-            ea_weight=col("D6").replace_strict(earnings_weights(gates.D6), return_dtype=pl.Float64),
+            *(_standing(term, strategy.score).round(DECIMALS).alias(f"{term}_z") for term in terms), ea_weight=ea_weight
         )
+        .drop_nulls(list(terms) if strategy.score.missing == "exclude" else ["code"])
         .with_columns(
             score=pl.sum_horizontal(col(f"{term}_z") * share for term, share in terms.items()).round(DECIMALS),
-            weight=(col("ea_weight") * flow_weight).round(DECIMALS),
+            weight=(col("ea_weight").fill_null(1) * flow_weight).round(DECIMALS),
         )
         # A low weight must never help, so it magnifies a negative score instead of shrinking it.
         .with_columns(final_score=pl.when(score < 0).then(score / weight).otherwise(score * weight).round(8))

@@ -1,7 +1,7 @@
 """The named signals that agents cite. Apart from D1's bear signals, none decides a gate."""
 
 import operator
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -11,9 +11,12 @@ from bokgi.domain.features.macro import HIGH_Z
 from bokgi.domain.features.orderflow import STRONG_ABSORPTION
 from bokgi.domain.strategy import FlowGate, MacroGate
 from bokgi_contracts.common import Comparison, Signal
+from bokgi_contracts.evidence import SignalRecord
 
 COMPARE = {">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operator.le}
 Side = Literal["bull", "bear"]
+Evidence = Mapping[str, SignalRecord]
+GRADES = ("★★", "★", "none")
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,8 @@ def macro_signals(gate: MacroGate) -> tuple[SignalRule, ...]:
     )
 
 
+# The two halves of the regime. They are measured like signals, to give their blocks a grade.
+REGIME_SIGNALS = (SignalRule("bull", "z_60d", ">", 0), SignalRule("bull", "vix_z", "<", 0))
 WEAK_DAILY_BUYING = SignalRule("bear", "bvc_5bar", "<", 0.45)
 HEAVY_DOWN_DAYS = SignalRule("bear", "up_down_amount_ratio_log", "<", -0.3)
 FALLING_DAILY_CVD = SignalRule("bear", "cvd_z", "<", -1)
@@ -74,14 +79,31 @@ def flow_signals(gate: FlowGate) -> tuple[SignalRule, ...]:
     )
 
 
-def active(rules: tuple[SignalRule, ...], figures: Mapping[str, Any]) -> dict[str, list[str]]:
+def active(rules: tuple[SignalRule, ...], figures: Mapping[str, Any], evidence: Evidence) -> dict[str, list[Any]]:
     fired = [rule for rule in rules if rule.fires_on(figures)]
-    return {side: [rule.name for rule in fired if rule.side == side] for side in ("bull", "bear")}
+    names = {side: [rule.name for rule in fired if rule.side == side] for side in ("bull", "bear")}
+    return {**names, "measured": [evidence[rule.name] for rule in fired if rule.name in evidence]}
 
 
 def cited(rules: tuple[SignalRule, ...], side: Side, figures: Mapping[str, Any]) -> tuple[Signal, ...]:
-    return tuple(
-        Signal(name=rule.field, direction=rule.direction, value=float(figures[rule.field]))
-        for rule in rules
-        if rule.side == side and rule.fires_on(figures)
-    )
+    """The signals of one side that fire on a flattened package, with what it holds of their records."""
+    records = {record.name: record for record in figures["measured"]}
+
+    def signal(rule: SignalRule) -> Signal:
+        measured: dict[str, Any] = {}
+        if record := records.get(rule.name):
+            hits = record.d20.hit_rate
+            measured = {"rule_d20": hits.mean, "base_d20": record.d20.base_rate, "n": hits.n, "grade": record.grade}
+        return Signal(name=rule.field, direction=rule.direction, value=float(figures[rule.field]), **measured)
+
+    return tuple(signal(rule) for rule in rules if rule.side == side and rule.fires_on(figures))
+
+
+def best_grade(rules: Iterable[SignalRule], evidence: Evidence) -> str | None:
+    earned = {evidence[rule.name].grade for rule in rules if rule.name in evidence}
+    return next((grade for grade in GRADES if grade in earned), None)
+
+
+def top_fifth(term: str) -> str:
+    """The name under which a score term is measured."""
+    return f"{term}_TOP_FIFTH"

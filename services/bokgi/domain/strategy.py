@@ -1,31 +1,97 @@
-"""A strategy: the thresholds, score and holding period that the pipeline runs with."""
+"""A strategy: the universe, gates, score and trade that the pipeline runs with."""
 
-import tomllib
-from functools import lru_cache
-from typing import Literal
+import hashlib
+from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Discriminator,
+    Field,
+    NonNegativeFloat,
+    PositiveFloat,
+    PositiveInt,
+    Tag,
+    model_validator,
+)
 
-Term = Literal["rs_vs_theme", "stock_rs", "theme_rs", "accel_ratio", "ofm_cvd_z", "ea_z"]
+from bokgi_contracts.common import Gate
+
+Term = Literal[
+    "stock_rs",
+    "theme_rs",
+    "rs_vs_theme",
+    "accel_ratio",
+    "high_proximity_52w",
+    "turnover",
+    "ofm_cvd_z",
+    "ea_z",
+    "sue",
+    "earnings_yield",
+]
+# A daily run reads a year of bars, so no window may ask for more than this.
+Bars = Annotated[int, Field(ge=1, le=200)]
 
 
 class Section(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", strict=True, allow_inf_nan=False, defer_build=True)
 
 
+G = TypeVar("G", bound=Section)
+
+
+def applied(gate: G | None) -> G:
+    """A gate's thresholds, for code that runs only where the strategy has that gate."""
+    if gate is None:
+        raise LookupError("the strategy does not apply this gate")
+    return gate
+
+
+class Text(Section):
+    en: str = Field(default="", max_length=500)
+    ko: str = Field(default="", max_length=500)
+
+    def by_language(self) -> dict[str, str]:
+        return {"en": self.en or self.ko, "ko": self.ko or self.en} if self.en or self.ko else {}
+
+
 class Universe(Section):
-    size: PositiveInt
+    size: int = Field(ge=1, le=500)
 
 
 class MacroGate(Section):
-    bear_signal_z: float
-    low_confidence_gaps: PositiveInt
+    bear_signal_z: float = -1.0
+    low_confidence_gaps: PositiveInt = 3
 
 
 class ChartGate(Section):
-    min_run: PositiveInt
-    max_transition_run: PositiveInt
+    entry: Literal["value_area"] = "value_area"
+    min_run: Bars
+    max_transition_run: Bars
     min_accel_ratio: NonNegativeFloat
+
+
+class AverageGate(Section):
+    """The close crosses above its average while that average is above the longer one."""
+
+    entry: Literal["moving_average"]
+    average_bars: Bars = Field(ge=2)
+    trend_bars: Bars
+
+    @model_validator(mode="after")
+    def _trend_is_longer(self) -> Self:
+        if self.trend_bars <= self.average_bars:
+            raise ValueError("trend_bars must be more than average_bars")
+        return self
+
+
+def _entry_of(gate: Any) -> str:
+    return str(gate.get("entry", "value_area") if isinstance(gate, dict) else getattr(gate, "entry", "value_area"))
+
+
+EitherChartGate = Annotated[
+    Annotated[ChartGate, Tag("value_area")] | Annotated[AverageGate, Tag("moving_average")], Discriminator(_entry_of)
+]
 
 
 class StrengthGate(Section):
@@ -54,38 +120,109 @@ class EarningsGate(Section):
     neutral_weight: PositiveFloat
     weak_weight: PositiveFloat
 
+    @model_validator(mode="after")
+    def _weak_is_below_strong(self) -> Self:
+        if self.weak_z_below > self.strong_z_above:
+            raise ValueError("weak_z_below cannot be above strong_z_above")
+        return self
+
 
 class Gates(Section):
-    D1: MacroGate
-    D2: ChartGate
-    D3: StrengthGate
-    D4: ThemeGate
-    D5: FlowGate
-    D6: EarningsGate
+    """A gate applies when the file has its table."""
+
+    D1: MacroGate | None = None
+    D2: EitherChartGate | None = None
+    D3: StrengthGate | None = None
+    D4: ThemeGate | None = None
+    D5: FlowGate | None = None
+    D6: EarningsGate | None = None
 
 
 class Score(Section):
+    method: Literal["z", "percentile"] = "z"
     terms: dict[Term, float] = Field(min_length=1)
-    runner_up_margin: NonNegativeFloat
+    missing: Literal["neutral", "exclude"] = "neutral"
+    runner_up_margin: NonNegativeFloat = 0.3
 
 
 class Trade(Section):
-    hold_sessions: PositiveInt
+    picks: int = Field(default=1, ge=1, le=20)
+    hold_sessions: int = Field(ge=1, le=250)
+    stop_loss: float | None = Field(default=None, gt=0, lt=1)
+    reward_to_risk: PositiveFloat | None = None
+    take_profit: PositiveFloat | None = None
+
+    @model_validator(mode="after")
+    def _one_target(self) -> Self:
+        if self.reward_to_risk and not self.stop_loss:
+            raise ValueError("reward_to_risk needs a stop_loss; without one, use take_profit")
+        if self.reward_to_risk and self.take_profit:
+            raise ValueError("give reward_to_risk or take_profit, not both")
+        return self
+
+    @property
+    def target_gain(self) -> float | None:
+        return self.stop_loss * self.reward_to_risk if self.stop_loss and self.reward_to_risk else self.take_profit
+
+
+class Sizing(Section):
+    position_share: float | None = Field(default=None, gt=0, le=1)
+    risk_share: float | None = Field(default=None, gt=0, le=1)
 
 
 class Advice(Section):
-    stop_atr: PositiveFloat
-    warn_below: float = Field(gt=-1, lt=0)
+    stop_atr: PositiveFloat = 2.0
+    warn_below: float = Field(default=-0.25, gt=-1, lt=0)
+
+
+class WalkForward(Section):
+    train_sessions: int = Field(default=250, ge=20)
+    test_sessions: int = Field(default=60, ge=1)
+    grid: dict[str, Any] = {}
 
 
 class Strategy(Section):
+    about: Text = Field(default_factory=Text)
+    caveat: Text = Field(default_factory=Text)
     universe: Universe
-    gates: Gates
+    gates: Gates = Field(default_factory=Gates)
     score: Score
     trade: Trade
-    advice: Advice
+    sizing: Sizing = Field(default_factory=Sizing)
+    advice: Advice = Field(default_factory=Advice)
+    walk_forward: WalkForward = Field(default_factory=WalkForward)
 
+    @model_validator(mode="after")
+    def _sizing_is_possible(self) -> Self:
+        if self.sizing.risk_share and self.sizing.position_share:
+            raise ValueError("give sizing.position_share or sizing.risk_share, not both")
+        if self.sizing.risk_share and not self.trade.stop_loss:
+            raise ValueError("sizing.risk_share needs a trade.stop_loss")
+        return self
 
-@lru_cache(maxsize=64)
-def parse_strategy(text: str) -> Strategy:
-    return Strategy.model_validate(tomllib.loads(text))
+    @property
+    def applied_gates(self) -> tuple[Gate, ...]:
+        gates: tuple[Gate, ...] = ("D1", "D2", "D3", "D4", "D5", "D6")
+        return tuple(gate for gate in gates if getattr(self.gates, gate))
+
+    @property
+    def stock_gates(self) -> tuple[Gate, ...]:
+        return tuple(gate for gate in self.applied_gates if gate != "D1")
+
+    @property
+    def macro_gate(self) -> MacroGate:
+        """D1 is always asked, for the report and the open positions, even where it gates nothing."""
+        return self.gates.D1 or MacroGate()
+
+    @property
+    def position_share(self) -> float:
+        """The share of equity that one pick gets. By default, what keeps a full book just fully invested."""
+        if self.sizing.risk_share and self.trade.stop_loss:
+            return min(self.sizing.risk_share / self.trade.stop_loss, 1)
+        return self.sizing.position_share or 1 / (self.trade.picks * self.trade.hold_sessions)
+
+    @property
+    def digest(self) -> str:
+        """The same for two files that trade alike, whatever their wording."""
+        rules = self.model_dump_json(include={"universe", "gates", "score", "trade", "sizing"}, exclude_defaults=True)
+        return hashlib.sha256(rules.encode()).hexdigest()[:16]

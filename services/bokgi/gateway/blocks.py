@@ -1,9 +1,7 @@
 """Parts of the daily report that single commands show too."""
 
-from collections.abc import Sequence
-from typing import Any
-
-from bokgi.runtime.render.document import Block, Bullets, Card, Paragraph, Table, Tone
+from bokgi.runtime.render.document import Block, Bullets, Card, Paragraph, Tone
+from bokgi.runtime.render.tables import table_of
 from bokgi.runtime.wording import Words
 from bokgi_contracts.agents.positions import D8Output
 from bokgi_contracts.common import Verdict
@@ -21,20 +19,9 @@ POSITION_COLUMNS = {
 }
 
 
-def verdict_card(agent: str, verdict: Verdict, words: Words, more: Sequence[str] = ()) -> Card:
+def verdict_card(agent: str, verdict: Verdict, words: Words) -> Card:
     badge = words("report.badge", verdict=verdict.verdict, confidence=verdict.confidence)
-    lines = [*map(words.reason, verdict.reasons), *more]
-    return Card(words.word(agent), badge, TONES.get(verdict.verdict, "plain"), lines)
-
-
-def table_of(items: Sequence[Any], columns: dict[str, str], words: Words, **given: Sequence[Any]) -> Table:
-    """`columns` maps a field of the items, or a name in `given`, to its format."""
-    cells = [
-        [words.format_field(value, spec) for value in given.get(name) or [getattr(item, name) for item in items]]
-        for name, spec in columns.items()
-    ]
-    numeric = [index for index, spec in enumerate(columns.values()) if spec not in ("", "word")]
-    return Table([words(f"column.{name}") for name in columns], list(zip(*cells, strict=True)), numeric)
+    return Card(words.word(agent), badge, TONES.get(verdict.verdict, "plain"), words.lines(verdict.reasons))
 
 
 def position_blocks(review: D8Output, words: Words) -> list[Block]:

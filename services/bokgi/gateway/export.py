@@ -1,4 +1,4 @@
-"""`bokgi export`: the model books, and the candidates and verdicts behind each of their days."""
+"""`bokgi export`: a strategy's model book, and the candidates and verdicts behind each of its days."""
 
 from pathlib import Path
 from typing import Any
@@ -25,12 +25,20 @@ SCHEMAS: dict[str, dict[str, Any]] = {
 }
 
 
-def export(desk: Desk, folder: Path, words: Words) -> dict[str, int]:
+def export(desk: Desk, folder: Path, words: Words, strategy: str = "v6") -> dict[str, int]:
     """Writes each table as Parquet and as JSON, and returns each file's number of rows."""
     rows: dict[str, list[dict[str, Any]]] = {name: [] for name in SCHEMAS}
-    for day in model_book(desk.journal):
-        run_id, picked = day.decision.run_id, {pick.code for pick in day.decision.picks}
-        stamp = {"date": day.date, "strategy": day.strategy, "run_id": run_id, "sealed": day.sealed}
+    calendar = desk.calendar()
+    for day in model_book(desk.journal, strategy):
+        run_id, picked = day.run_id, {pick.code for pick in day.decision.picks}
+        stamp = {"date": day.date, "strategy": strategy, "run_id": run_id, "sealed": day.sealed}
+        if not day.own_run:
+            # Decided beside another strategy's run, which kept its picks and nothing else.
+            entry_date = calendar.shift(day.date, 1)
+            plan = {"entry_date": entry_date, "exit_date": calendar.shift(entry_date, day.decision.hold_sessions)}
+            for rank, pick in enumerate(day.decision.picks, 1):
+                rows["entries"].append({**stamp, **msgspec.structs.asdict(pick), **plan, "rank": rank})
+            continue
         result = desk.journal.result(run_id)
         for candidate in result.candidates if result else ():
             row = {**stamp, **msgspec.structs.asdict(candidate), **msgspec.structs.asdict(candidate.plan)}

@@ -8,6 +8,8 @@ from msgspec.structs import replace
 from bokgi.domain.calendar import DISCOVERY_CUTOFF, in_seoul
 from bokgi.runtime.desk import Desk
 from bokgi.runtime.journal.book import model_book
+from bokgi.runtime.journal.statistics import Statistics
+from bokgi.runtime.strategies import SHIPPED
 from bokgi_contracts.events import Trigger
 from bokgi_contracts.runs import ANSWERS, Run
 
@@ -16,11 +18,14 @@ METHOD_REVISION = 1
 
 
 def first_attempt(trigger: Trigger, desk: Desk) -> Run:
-    day, rules, manifest = (desk.session(trigger.date), desk.strategy_text(trigger.strategy), desk.lake.manifest())
-    calendar = desk.calendar()
-    # Earlier picks are inputs too: they are the positions that the report reviews.
-    held = [entry.decision.run_id for entry in model_book(desk.journal, trigger.strategy, day) if entry.decision.picks]
-    inputs = (METHOD_REVISION, manifest.stamp, rules, sorted(calendar.closed), sorted(calendar.opened), held)
+    day, rules, manifest = desk.session(trigger.date), desk.strategies.text(trigger.strategy), desk.lake.manifest()
+    calendar, statistics = desk.calendar(), Statistics.latest(desk.journal, day)
+    # Earlier picks are inputs too, as the positions that the report reviews; so are the records beside the picks.
+    book = model_book(desk.journal, trigger.strategy, day)
+    held = [(entry.date, entry.sealed, entry.decision) for entry in book if entry.decision.picks]
+    records = [statistics.records(name, desk.strategies.get(name)) for name in (trigger.strategy, *SHIPPED)]
+    closures = (sorted(calendar.closed), sorted(calendar.opened))
+    inputs = (METHOD_REVISION, manifest.stamp, rules, closures, held, records, statistics.signals())
     return Run(
         date=day,
         as_of=in_seoul(day, DISCOVERY_CUTOFF),
@@ -30,6 +35,7 @@ def first_attempt(trigger: Trigger, desk: Desk) -> Run:
         rules=rules,
         inputs_digest=hashlib.sha256(repr(inputs).encode()).hexdigest()[:32],
         demo=manifest.demo,
+        statistics_version=statistics.version,
         deadline=desk.clock() + dt.timedelta(seconds=desk.settings.run_deadline_seconds),
     )
 

@@ -4,35 +4,35 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import asdict
 
-from bokgi.gateway.blocks import position_blocks, table_of, verdict_card
+from bokgi.gateway.blocks import position_blocks, verdict_card
 from bokgi.gateway.charts import PickHistory, funnel_chart, pick_charts
+from bokgi.gateway.records import record_blocks, record_notice
 from bokgi.runtime.render.document import Block, Bullets, Document, Facts, Notice, Paragraph, Section, Table
+from bokgi.runtime.render.tables import table_of
 from bokgi.runtime.wording import Words
-from bokgi_contracts.agents.selection import Candidate
+from bokgi_contracts.agents.selection import Candidate, Plan
 from bokgi_contracts.runs import ANSWERS, Result
 
 CANDIDATES_SHOWN = 10
 SUSPECTS_NAMED = 5
-CANDIDATE_COLUMNS = {
-    "rank": "",
-    "stock": "",
-    "final_score": ".2f",
-    "stock_rs": "points",
-    "rs_vs_theme": "points",
+TERM_FORMATS = {
+    **dict.fromkeys(("stock_rs", "theme_rs", "rs_vs_theme"), "points"),
+    **dict.fromkeys(("ofm_cvd_z", "ea_z", "sue"), "+.2f"),
+    **dict.fromkeys(("earnings_yield", "high_proximity_52w", "turnover"), ".1%"),
     "accel_ratio": ".2f",
-    "ofm_cvd_z": "+.2f",
-    "ea_z": "+.2f",
-    "theme": "",
 }
+# Results from before candidates carried their terms were all scored on these.
+ORIGINAL_TERMS = ("rs_vs_theme", "stock_rs", "accel_ratio", "ofm_cvd_z")
 
 
 def daily_report(result: Result, words: Words, history: PickHistory | None = None) -> Document:
-    pick, review = result.selected, result.verdicts.D8
+    review = result.verdicts.D8
     sections = [
         Section("", list(_decision(result, words))),
         Section(words("report.chain"), _chain(result, words), in_terminal=result.stopped_at == "D1"),
         Section(words("report.charts"), pick_charts(history, words) if history else [], in_terminal=False),
         Section(words("report.candidates"), list(_candidates(result, words))),
+        Section(words("record.title"), record_blocks(result, words)),
         Section(words("report.funnel"), list(_funnel(result, words))),
         Section(
             words("report.positions"),
@@ -42,15 +42,22 @@ def daily_report(result: Result, words: Words, history: PickHistory | None = Non
         Section(words("report.data"), list(_data(result, words)), in_terminal=False),
     ]
     recorded = result.status in ANSWERS and not result.ignore_macro
-    record = words("report.sealed" if result.sealed else "report.replay" if recorded else "report.no_record")
+    record = words("report.no_record" if not recorded else "report.sealed" if result.sealed else "report.replay")
     return Document(
         language=words.language,
         banner=words("report.demo") if result.demo else "",
         kicker=words("report.kicker", status=result.status, strategy=result.strategy, record=record),
-        title=words(f"title.{result.status}", date=result.date, name=pick and pick.name, code=pick and pick.code),
+        title=_title(result, words),
         sections=[section for section in sections if section.blocks],
         footer=words("report.footer", run_id=result.run_id, judge=result.judge),
     )
+
+
+def _title(result: Result, words: Words) -> str:
+    if len(result.picks) > 1:
+        return words("title.several", date=result.date, names=", ".join(pick.name for pick in result.picks))
+    pick = result.selected
+    return words(f"title.{result.status}", date=result.date, name=pick and pick.name, code=pick and pick.code)
 
 
 def _decision(result: Result, words: Words) -> Iterator[Block]:
@@ -62,15 +69,35 @@ def _decision(result: Result, words: Words) -> Iterator[Block]:
         yield Notice(words("report.needs_review"))
     if result.ignore_macro:
         yield Notice(words("report.macro_ignored", verdict=result.macro.verdict))
-    yield Notice(words("report.unproven", strategy=result.strategy))
+    yield record_notice(result, words)
     if choice and result.selected:
         exposure = words("report.exposure_value", share=choice.suggested_exposure)
-        yield Facts([*_plan(result.selected, words), (words("report.exposure"), exposure)])
-        yield Paragraph(words("report.plan_note"))
+        if len(result.picks) > 1:
+            yield _pick_table(result.picks, words)
+            yield Paragraph(words("report.first_pick", name=result.selected.name))
+        facts = _plan(result.selected, words)
+        if "D4" in result.gates:
+            facts.insert(0, (words("report.theme"), str(result.selected.primary_theme)))
+        yield Facts([*facts, (words("report.exposure"), exposure)] if "D1" in result.gates else facts)
+        yield Paragraph(_plan_note(result.selected.plan, words))
     elif choice:
         yield Paragraph(words.reason(choice.reasons[0]))
     if result.notes:
         yield Bullets([words.reason(note) for note in result.notes])
+
+
+def _pick_table(picks: Sequence[Candidate], words: Words) -> Table:
+    levels = {
+        name: [getattr(pick.plan, name) for pick in picks] for name in ("close", "stop", "target", "reward_to_risk")
+    }
+    columns = {"rank": "", "stock": "", "close": ",.0f", "stop": ",.0f", "target": ",.0f", "reward_to_risk": ".2f"}
+    return table_of(picks, columns, words, stock=[f"{pick.name} ({pick.code})" for pick in picks], **levels)
+
+
+def _plan_note(plan: Plan, words: Words) -> str:
+    rules = [("stop_rule", plan.stop_loss), ("target_rule", plan.target_gain)]
+    stated = [words(f"report.{name}", distance=distance) for name, distance in rules if distance]
+    return " ".join([*stated, words("report.levels_note")]) if stated else words("report.plan_note")
 
 
 def _plan(pick: Candidate, words: Words) -> list[tuple[str, str]]:
@@ -80,13 +107,14 @@ def _plan(pick: Candidate, words: Words) -> list[tuple[str, str]]:
         return words("report.level", price=price, change=price / plan.close - 1) if price else otherwise
 
     facts = {
-        "theme": pick.primary_theme or missing,
         "score": f"{pick.final_score:.2f}",
         "close": words.format_field(plan.close, "won"),
         "entry": words("report.at_open", date=plan.entry_date),
         "exit": words("report.at_open", date=plan.exit_date),
-        "stop": level(plan.stop, missing),
-        "target": level(plan.target, words("report.at_high" if plan.high_52w else "report.short_year")),
+        "own_stop" if plan.stop_loss else "stop": level(plan.stop, missing),
+        "own_target" if plan.target_gain else "target": level(
+            plan.target, words("report.at_high" if plan.high_52w else "report.short_year")
+        ),
         "reward_to_risk": missing if plan.reward_to_risk is None else words("report.ratio", ratio=plan.reward_to_risk),
     }
     return [(words(f"report.{name}"), value) for name, value in facts.items()]
@@ -102,7 +130,17 @@ def _candidates(result: Result, words: Words) -> Iterator[Block]:
     if not shown or not result.verdicts.D7:
         return
     names = [f"{candidate.name} ({candidate.code})" for candidate in shown]
-    yield table_of(shown, CANDIDATE_COLUMNS, words, stock=names, theme=[item.primary_theme for item in shown])
+    terms = {term: [item.terms[term] for item in shown] for term in shown[0].terms}
+    # Beside the score's own terms, the figure behind D6's weight.
+    figures = [*(terms or ORIGINAL_TERMS), *(["ea_z"] if "D6" in result.gates else [])]
+    columns = {
+        "rank": "",
+        "stock": "",
+        "final_score": ".2f",
+        **{name: TERM_FORMATS[name] for name in figures},
+        **({"theme": ""} if "D4" in result.gates else {}),
+    }
+    yield table_of(shown, columns, words, stock=names, theme=[item.primary_theme for item in shown], **terms)
     if close := result.verdicts.D7.runners_up:
         yield Paragraph(words("report.runners_up", names=", ".join(rival.name for rival in close)))
     if hidden := len(result.candidates) - len(shown):
@@ -110,7 +148,10 @@ def _candidates(result: Result, words: Words) -> Iterator[Block]:
 
 
 def _funnel(result: Result, words: Words) -> Iterator[Block]:
-    steps = [(words.word(step), count) for step, count in asdict(result.funnel).items() if count is not None]
+    counts = asdict(result.funnel).items()
+    steps = [
+        (words.word(step), count) for step, count in counts if count is not None and step in ("universe", *result.gates)
+    ]
     if not steps:
         return
     yield Paragraph(" → ".join(f"{step}: {count}" for step, count in steps))

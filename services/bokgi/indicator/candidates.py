@@ -12,7 +12,7 @@ from bokgi.indicator.stock_packages import in_won, rows_of
 from bokgi.runtime.market import Market
 from bokgi.runtime.packaging import pick, validated
 from bokgi_contracts.agents.selection import MarketState, Measures
-from bokgi_contracts.runs import Suspect
+from bokgi_contracts.runs import Decision, Pick, Suspect
 
 CRASH_DRAWDOWN = -0.1
 OVERHEATED_ABOVE_AVERAGE = 0.15
@@ -42,10 +42,8 @@ def suspects(market: Market) -> tuple[Suspect, ...]:
 def measures(market: Market, strategy: Strategy, codes: Sequence[str]) -> tuple[Measures, ...]:
     if not codes:
         return ()
-    chart = market.chart_bars.select(*DAY_AND_STOCK, "accel_ratio", *map(in_won, ("close", "atr", "year_high")))
-    figures = market.subjects.select(*DAY_AND_STOCK, "stock_rs")
-    for more in (chart, market.leadership, market.flows, market.earnings):
-        figures = figures.join(more, on=DAY_AND_STOCK)
+    levels = market.chart_bars.select(*DAY_AND_STOCK, *map(in_won, ("close", "atr", "year_high")))
+    figures = market.figures(strategy, get_args(Term)).join(levels, on=DAY_AND_STOCK)
     return tuple(
         validated(
             Measures,
@@ -61,9 +59,12 @@ def measures(market: Market, strategy: Strategy, codes: Sequence[str]) -> tuple[
 
 def _plan(stock: dict[str, Any], market: Market, strategy: Strategy) -> dict[str, Any]:
     close, atr, year_high = stock["close"], stock["atr"], stock["year_high"]
-    risk = strategy.advice.stop_atr * (atr or 0)
+    trade = strategy.trade
+    risk = close * trade.stop_loss if trade.stop_loss else strategy.advice.stop_atr * (atr or 0)
     stop = round(close - risk, 2) if 0 < risk < close else None
     target = year_high if year_high and year_high > close else None
+    if trade.target_gain:
+        target = round(close * (1 + trade.target_gain), 2)
     entry_date = market.calendar.shift(market.last, 1)
     return {
         "entry_date": entry_date,
@@ -73,8 +74,23 @@ def _plan(stock: dict[str, Any], market: Market, strategy: Strategy) -> dict[str
         "high_52w": year_high,
         "stop": stop,
         "target": target,
+        "stop_loss": trade.stop_loss,
+        "target_gain": trade.target_gain,
         "reward_to_risk": round((target - close) / risk, 4) if stop and target else None,
     }
+
+
+def decision_by_rule(name: str, strategy: Strategy, market: Market) -> Decision:
+    selection, trade = market.select(strategy), strategy.trade
+    picks = selection.picks.select("code", "final_score").iter_rows()
+    return Decision(
+        strategy=name,
+        status=selection.days["status"].item(),
+        picks=tuple(Pick(code=code, name=market.names[code], final_score=score) for code, score in picks),
+        hold_sessions=trade.hold_sessions,
+        stop_loss=trade.stop_loss,
+        target_gain=trade.target_gain,
+    )
 
 
 def market_state(market: Market) -> MarketState:

@@ -1,11 +1,14 @@
 from collections.abc import Callable, Sequence
 
+from bokgi.domain.signals import Evidence
 from bokgi.domain.strategy import Strategy
 from bokgi.indicator import candidates, stock_packages
 from bokgi.indicator.macro_package import macro_package
 from bokgi.indicator.theme_package import theme_packages
 from bokgi.runtime.desk import Desk
+from bokgi.runtime.journal.statistics import Statistics
 from bokgi.runtime.market import Market
+from bokgi.runtime.strategies import SHIPPED
 from bokgi.runtime.wire import in_batches
 from bokgi.runtime.worker import Route
 from bokgi_contracts.common import Gate, Package
@@ -13,14 +16,16 @@ from bokgi_contracts.events import (
     PACKAGES,
     CandidatesMeasured,
     MeasuresRequested,
+    OtherPicksFound,
+    OtherPicksRequested,
     PackagesRequested,
     RunEvent,
     UniverseFormed,
     UniverseRequested,
 )
 
-BUILDERS: dict[Gate, Callable[[Market, Strategy, Sequence[str]], Sequence[Package]]] = {
-    "D1": lambda market, strategy, codes: [macro_package(market, strategy)],
+BUILDERS: dict[Gate, Callable[[Market, Strategy, Sequence[str], Evidence], Sequence[Package]]] = {
+    "D1": lambda market, strategy, codes, evidence: [macro_package(market, strategy, evidence)],
     "D2": stock_packages.chart_packages,
     "D3": stock_packages.strength_packages,
     "D4": theme_packages,
@@ -30,7 +35,9 @@ BUILDERS: dict[Gate, Callable[[Market, Strategy, Sequence[str]], Sequence[Packag
 
 
 def build_packages(request: PackagesRequested, desk: Desk) -> Sequence[RunEvent]:
-    packages = BUILDERS[request.gate](*desk.market_of(request.run_id, request.lake_version), request.codes)
+    market, strategy = desk.market_of(request.run_id, request.lake_version)
+    evidence = Statistics.of_run(desk.journal, request.run_id).signals()
+    packages = BUILDERS[request.gate](market, strategy, request.codes, evidence)
     return in_batches(PACKAGES[request.gate], request.run_id, packages)
 
 
@@ -46,7 +53,18 @@ def measure_candidates(request: MeasuresRequested, desk: Desk) -> list[Candidate
     return [CandidatesMeasured(run_id=request.run_id, candidates=measured, market=candidates.market_state(market))]
 
 
+def pick_for_others(request: OtherPicksRequested, desk: Desk) -> list[OtherPicksFound]:
+    run = desk.journal.run(request.run_id)
+    others = {name: desk.strategies.get(name) for name in SHIPPED if name != run.strategy}
+    decisions = tuple(
+        candidates.decision_by_rule(name, strategy, desk.market(run.date, request.lake_version, strategy))
+        for name, strategy in others.items()
+    )
+    return [OtherPicksFound(run_id=run.id, decisions=decisions)]
+
+
 ROUTES = [
+    Route("indicator", OtherPicksRequested, pick_for_others),
     Route("indicator", UniverseRequested, form_universe),
     Route("indicator", PackagesRequested, build_packages),
     Route("indicator", MeasuresRequested, measure_candidates),

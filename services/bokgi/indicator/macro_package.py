@@ -2,28 +2,42 @@
 
 import datetime as dt
 
+from msgspec import Struct
 from polars import col
 
 from bokgi.domain.features.macro import EXPECTED
 from bokgi.domain.gates import macro_rule
-from bokgi.domain.signals import active, macro_signals
+from bokgi.domain.signals import REGIME_SIGNALS, Evidence, active, best_grade, macro_signals
 from bokgi.domain.strategy import Strategy
 from bokgi.runtime.market import Market
-from bokgi.runtime.packaging import assemble
-from bokgi_contracts.agents.macro import D1Input
+from bokgi.runtime.packaging import assemble, pick
+from bokgi_contracts.agents.macro import D1Input, Derivatives, Liquidity, Rates, Sentiment
+
+GRADED_BLOCKS: dict[str, type[Struct]] = {
+    "liquidity": Liquidity,
+    "sentiment": Sentiment,
+    "rates": Rates,
+    "derivatives": Derivatives,
+}
 
 
-def macro_package(market: Market, strategy: Strategy) -> D1Input:
+def macro_package(market: Market, strategy: Strategy, evidence: Evidence) -> D1Input:
     # Yesterday's verdict is recomputed by rule, so that no run depends on which other dates have run.
-    recent = market.macro.tail(2).with_columns(verdict=macro_rule(strategy.gates.D1).verdict)
+    recent = market.macro.tail(2).with_columns(verdict=macro_rule(strategy.macro_gate).verdict)
     yesterday, today = recent.rows(named=True)
     series = market.macro_samples.filter(date=market.last)
     observed: dict[str, dt.date] = dict(series.drop_nulls("value").select("series", "observed_on").iter_rows())
+    signals = macro_signals(strategy.macro_gate)
+    graded = {}
+    for name, block in GRADED_BLOCKS.items():
+        own = [signal for signal in (*REGIME_SIGNALS, *signals) if signal.field in block.__struct_fields__]
+        graded[name] = pick(block, {**today, "evidence_grade": best_grade(own, evidence)})
     return assemble(
         D1Input,
         {
             **today,
-            "s317_active_signals": active(macro_signals(strategy.gates.D1), today),
+            **graded,
+            "s317_active_signals": active(signals, today, evidence),
             "is_option_expiry": market.calendar.is_option_expiry(market.last),
             "yesterday_d1_verdict": yesterday["verdict"],
             "missing_series": [name for name in EXPECTED if name not in observed],

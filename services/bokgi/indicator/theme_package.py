@@ -8,7 +8,8 @@ from polars import col
 
 from bokgi.domain.features import themes
 from bokgi.domain.gates import is_leader
-from bokgi.domain.strategy import Strategy
+from bokgi.domain.signals import Evidence
+from bokgi.domain.strategy import Strategy, applied
 from bokgi.indicator.stock_packages import rows_of
 from bokgi.runtime.market import Market
 from bokgi.runtime.packaging import assemble
@@ -17,8 +18,10 @@ from bokgi_contracts.agents.theme import D4Input
 NO_LIFE_CYCLE = {"stage": None, "days_in_stage": None, "freshness": None}
 
 
-def theme_packages(market: Market, strategy: Strategy, codes: Sequence[str]) -> list[D4Input]:
-    stocks = rows_of(market.leadership.with_columns(is_leader=is_leader(strategy.gates.D4).holds), market, codes)
+def theme_packages(market: Market, strategy: Strategy, codes: Sequence[str], evidence: Evidence) -> list[D4Input]:
+    stocks = rows_of(
+        market.leadership.with_columns(is_leader=is_leader(applied(strategy.gates.D4)).holds), market, codes
+    )
     measured = market.theme_standings.drop_nulls("theme_rs")
     strongest_first = measured.select("theme", "theme_rs").unique().sort(-col("theme_rs"), "theme")
     strength: dict[str, float] = dict(strongest_first.iter_rows())

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from bokgi.domain.gates import earnings_rule, earnings_weights
-from bokgi.domain.strategy import Strategy
+from bokgi.domain.strategy import Strategy, applied
 from bokgi.judge.ruling import Ruling, apply, reason
 from bokgi.runtime.packaging import flatten
 from bokgi_contracts.agents.earnings import D6Input, D6Output
@@ -11,7 +11,7 @@ from bokgi_contracts.common import Confidence, Reason
 
 
 def judge(packages: Sequence[D6Input], strategy: Strategy) -> list[D6Output]:
-    gate = strategy.gates.D6
+    gate = applied(strategy.gates.D6)
     rulings = apply(earnings_rule(gate), [{"ea_z": package.blocks.ea_metrics.ea_z_cs} for package in packages])
     weights = earnings_weights(gate)
     return [

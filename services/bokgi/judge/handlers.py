@@ -2,7 +2,8 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-from bokgi.domain.strategy import Strategy, parse_strategy
+from bokgi.domain.strategy import Strategy
+from bokgi.domain.strategy_file import parse_strategy
 from bokgi.judge import chart, earnings, macro, orderflow, positions, selection, strength, theme
 from bokgi.runtime.desk import Desk
 from bokgi.runtime.worker import Route

@@ -16,7 +16,7 @@ GRADED_BLOCKS = ("liquidity", "sentiment", "rates", "derivatives")
 
 
 def judge(packages: Sequence[D1Input], strategy: Strategy) -> list[D1Output]:
-    return [_verdict(package, strategy.gates.D1) for package in packages]
+    return [_verdict(package, strategy.macro_gate) for package in packages]
 
 
 def _verdict(package: D1Input, gate: MacroGate) -> D1Output:
@@ -32,7 +32,7 @@ def _verdict(package: D1Input, gate: MacroGate) -> D1Output:
     elif ruling.verdict in ("NEUTRAL", "UNKNOWN") or len(gaps) >= gate.low_confidence_gaps:
         confidence = "LOW"
 
-    reasons = [*signal_reasons(bear), *_regime_reasons(figures), *signal_reasons(bull)]
+    reasons = [*signal_reasons(bear, "kospi"), *_regime_reasons(figures), *signal_reasons(bull, "kospi")]
     if gaps:
         reasons.append(Reason("d1.gaps", {"series": ", ".join(gaps)}))
     bear_fields = [signal.field for signal in macro_signals(gate) if signal.side == "bear"]

@@ -5,7 +5,7 @@ from typing import Any
 
 from bokgi.domain.gates import flow_rule
 from bokgi.domain.signals import cited, flow_signals
-from bokgi.domain.strategy import FlowGate, Strategy
+from bokgi.domain.strategy import FlowGate, Strategy, applied
 from bokgi.judge.ruling import Ruling, apply, reason, signal_reasons
 from bokgi.runtime.packaging import flatten
 from bokgi_contracts.agents.orderflow import D5Input, D5Output
@@ -13,7 +13,7 @@ from bokgi_contracts.common import Confidence, Reason
 
 
 def judge(packages: Sequence[D5Input], strategy: Strategy) -> list[D5Output]:
-    gate = strategy.gates.D5
+    gate = applied(strategy.gates.D5)
     figures = [
         {**flatten(item.blocks), "ofm_cvd_z": item.blocks.cvd.cvd_z_40bar, "ofm_bvc_5bar": item.blocks.bvc.bvc_5bar}
         for item in packages

@@ -50,5 +50,17 @@ def reason(key: str, figures: Mapping[str, Any], *names: str) -> Reason:
     return Reason(key, {name: figures[name] for name in names})
 
 
-def signal_reasons(signals: Sequence[Signal]) -> list[Reason]:
-    return [Reason(f"signal.{signal.name}_{signal.direction}", {"value": signal.value}) for signal in signals]
+def signal_reasons(signals: Sequence[Signal], outcome: str = "stock") -> list[Reason]:
+    """Each signal, followed by its measured record where it has one."""
+    reasons = []
+    for signal in signals:
+        reasons.append(Reason(f"signal.{signal.name}_{signal.direction}", {"value": signal.value}))
+        if signal.grade:
+            record: dict[str, Any] = {
+                "hit": signal.rule_d20,
+                "base": signal.base_d20,
+                "n": signal.n,
+                "grade": signal.grade,
+            }
+            reasons.append(Reason(f"measured.{outcome}", record))
+    return reasons

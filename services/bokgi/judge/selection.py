@@ -8,9 +8,11 @@ from bokgi.judge.ruling import identity
 from bokgi_contracts.agents.selection import D7Input, D7Output, GateFunnel, candidate_of
 from bokgi_contracts.common import Call, Confidence, Reason
 
+RIVALS_NAMED = 3
+
 
 def judge(packages: Sequence[D7Input], strategy: Strategy) -> list[D7Output]:
-    return [_verdict(package, strategy.score.runner_up_margin) for package in packages]
+    return [_verdict(package, strategy) for package in packages]
 
 
 def _emptied_at(funnel: GateFunnel) -> str | None:
@@ -19,10 +21,12 @@ def _emptied_at(funnel: GateFunnel) -> str | None:
     return next((gate for gate in STOCK_GATES if getattr(funnel, f"after_{gate}") == 0), None)
 
 
-def _verdict(package: D7Input, margin: float) -> D7Output:
+def _verdict(package: D7Input, strategy: Strategy) -> D7Output:
     field, funnel = package.blocks.candidates, package.blocks.gate_funnel
     stopped_at = _emptied_at(funnel)
-    close = [rival for rival in field[1:] if field[0].final_score - rival.final_score <= margin]
+    taken, rivals = field[: strategy.trade.picks], field[strategy.trade.picks :]
+    close = [rival for rival in rivals if taken[-1].final_score - rival.final_score <= strategy.score.runner_up_margin]
+    ranked = package.blocks.n_ranked or len(field)
     verdict: Call = "NEGATIVE"
     confidence: Confidence = "HIGH"
     if not field:
@@ -33,12 +37,13 @@ def _verdict(package: D7Input, margin: float) -> D7Output:
         doubts = list(best.confidence_chain.values()).count("LOW") + bool(close) + (len(field) == 1)
         confidence = "HIGH" if doubts == 0 else "MED" if doubts == 1 else "LOW"
         scores = {"score": best.score, "weight": best.weight, "final_score": best.final_score}
-        reasons = [Reason("d7.best", {"count": len(field), **scores}) if len(field) > 1 else Reason("d7.alone")]
+        reasons = [Reason("d7.best", {"count": ranked, **scores}) if len(field) > 1 else Reason("d7.alone")]
         reasons += [
             Reason(
-                "d7.close" if close else "d7.lead", {"name": rival.name, "gap": best.final_score - rival.final_score}
+                "d7.close" if close else "d7.lead",
+                {"name": rival.name, "gap": taken[-1].final_score - rival.final_score},
             )
-            for rival in close or field[1:2]
+            for rival in close[:RIVALS_NAMED] or (rivals[:1] if len(taken) == 1 else ())
         ]
     if not funnel.D1_pass:
         reasons.append(Reason("d7.macro_ignored"))
@@ -48,8 +53,9 @@ def _verdict(package: D7Input, margin: float) -> D7Output:
         confidence=confidence,
         reasons=tuple(reasons),
         selected=candidate_of(field[0]) if field else None,
+        picks=tuple(map(candidate_of, taken)),
         runners_up=tuple(map(candidate_of, close)),
-        n_passed=len(field),
+        n_passed=ranked,
         gate_funnel=funnel,
         stopped_at=stopped_at,
         suggested_exposure=package.blocks.exposure_context.suggested_exposure,

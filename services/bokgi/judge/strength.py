@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from bokgi.domain.gates import strength_rule
-from bokgi.domain.strategy import Strategy
+from bokgi.domain.strategy import Strategy, applied
 from bokgi.judge.ruling import Ruling, apply, reason
 from bokgi.runtime.packaging import flatten
 from bokgi_contracts.agents.strength import D3Input, D3Output, StrengthPath, StrengthTrend
@@ -15,7 +15,7 @@ STEADY_SHARE_OF_WEEKS = 0.6
 
 def judge(packages: Sequence[D3Input], strategy: Strategy) -> list[D3Output]:
     figures = [{"stock_rs": package.blocks.rs_metrics.stock_rs_60d} for package in packages]
-    return list(map(_verdict, packages, apply(strength_rule(strategy.gates.D3), figures)))
+    return list(map(_verdict, packages, apply(strength_rule(applied(strategy.gates.D3)), figures)))
 
 
 def _trend(path: StrengthPath) -> StrengthTrend | None:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from bokgi.domain.gates import theme_rule
-from bokgi.domain.strategy import Strategy
+from bokgi.domain.strategy import Strategy, applied
 from bokgi.judge.ruling import Ruling, apply, reason
 from bokgi.runtime.packaging import flatten
 from bokgi_contracts.agents.theme import D4Input, D4Output
@@ -13,7 +13,7 @@ from bokgi_contracts.common import Confidence, Reason
 
 def judge(packages: Sequence[D4Input], strategy: Strategy) -> list[D4Output]:
     figures = [{**flatten(item.blocks), "theme_rs": item.blocks.theme_rs.theme_rs_60d} for item in packages]
-    return list(map(_verdict, packages, figures, apply(theme_rule(strategy.gates.D4), figures)))
+    return list(map(_verdict, packages, figures, apply(theme_rule(applied(strategy.gates.D4)), figures)))
 
 
 def _verdict(package: D4Input, figures: dict[str, Any], ruling: Ruling) -> D4Output:

@@ -8,13 +8,14 @@ import polars as pl
 from polars import col
 
 from bokgi.domain.features.orderflow import FLOW_BARS
-from bokgi.domain.fills import Bar, Trip, follow
+from bokgi.domain.fills import Bar, FillRules, Order, Trip, follow
 from bokgi.runtime.journal.book import BookDay
 from bokgi.runtime.market import Market
 from bokgi_contracts.runs import Pick
 
 # For how long a pick that has closed, or never opened, is still mentioned.
 SETTLED_SESSIONS = 5
+BEFORE_COSTS = FillRules(slippage=0)
 
 
 @dataclass(frozen=True)
@@ -38,8 +39,8 @@ def trace(book: Sequence[BookDay], market: Market) -> tuple[list[tuple[Entry, Tr
     lately = calendar.shift(today, -SETTLED_SESSIONS)
     delistings = market.instruments.filter(col("delisting_date") <= today).select("code", "delisting_date")
     delisted_on: dict[str, dt.date] = dict(delistings.iter_rows())
-    trading = market.snapshot.scan("bars", lately, lately).filter(col("volume") > 0, col("open") > 0)
-    # A pick that was due by then has certainly left if its stock traded that day, or was gone.
+    trading = market.snapshot.scan("bars", lately, lately).filter(col("volume") > 0, col("high") > col("low"))
+    # A pick that was due by then has certainly left if its stock traded freely that day, or was gone.
     cleared = {*trading.select("code").collect()["code"], *(code for code, on in delisted_on.items() if on <= lately)}
     entries = [entry for entry in entries if entry.exit_date > lately or entry.pick.code not in cleared]
     if not entries:
@@ -51,7 +52,9 @@ def trace(book: Sequence[BookDay], market: Market) -> tuple[list[tuple[Entry, Tr
 
     def trip(entry: Entry) -> Trip:
         code = entry.pick.code
-        history = [Bar(*row) for row in by_code.get(code, [])]
-        return follow(history, entry.entry_date, entry.exit_date, delisted=code in delisted_on)
+        decision = entry.day.decision
+        order = Order(code, entry.entry_date, entry.exit_date, decision.stop_loss, decision.target_gain)
+        history = (Bar(*row) for row in by_code.get(code, []) if row[0] >= entry.entry_date)
+        return follow(order, history, BEFORE_COSTS, calendar, today, delisted_on.get(code))
 
     return [(entry, trip(entry)) for entry in entries], bars

@@ -47,7 +47,7 @@ def positions_package(book: Sequence[BookDay], market: Market, macro: MacroCall)
             HoldingFacts,
             {
                 **_holding(entry, trip, market),
-                **_regime(entry.day.decision.macro, macro),
+                **_regime(entry.day.macro, macro),
                 **warnings.get(entry.pick.code, dict.fromkeys(CHART_WARNINGS)),
                 "events_since_entry": _events(entry, market),
             },
@@ -55,9 +55,7 @@ def positions_package(book: Sequence[BookDay], market: Market, macro: MacroCall)
         for entry, trip in held
     ]
     settled = [_settled(entry, trip) for entry, trip in trips if not is_held(entry, trip)]
-    # A delisting can come weeks after the last bar, and is news when it comes.
-    just_gone = set(market.instruments.filter(col("delisting_date") > lately)["code"])
-    recent = [s for s in settled if s["date"] > lately or (s["outcome"] == "delisted" and s["code"] in just_gone)]
+    recent = [item for item in settled if item["date"] > lately]
     return assemble(D8Input, {"date": market.last, "positions": positions, "settled": recent})
 
 
@@ -100,9 +98,9 @@ def _holding(entry: Entry, trip: Trip, market: Market) -> dict[str, Any]:
 
 def _settled(entry: Entry, trip: Trip) -> dict[str, Any]:
     facts = {
-        "date": trip.held[-1].date if trip.held else entry.entry_date,
+        "date": trip.exit_date or entry.entry_date,
         "outcome": trip.outcome,
-        "gross_return": trip.exit_price / trip.held[0].open - 1 if trip.exit_price else None,
+        "gross_return": trip.gross_return,
     }
     return pick(Settled, _identity(entry) | facts)
 

@@ -4,18 +4,19 @@ import datetime as dt
 import tomllib
 from collections.abc import Callable
 from functools import cached_property, lru_cache
-from importlib.resources import files
 
 import msgspec
 
 from bokgi.domain.calendar import DISCOVERY_CUTOFF, Calendar, in_seoul
 from bokgi.domain.errors import BadInput
-from bokgi.domain.strategy import Strategy, parse_strategy
+from bokgi.domain.strategy import Strategy
+from bokgi.domain.strategy_file import parse_strategy
 from bokgi.runtime.journal.database import Database, journal_url
 from bokgi.runtime.journal.store import Journal
 from bokgi.runtime.lake.store import Lake, Snapshot
 from bokgi.runtime.market import Market
 from bokgi.runtime.settings import Settings
+from bokgi.runtime.strategies import Strategies
 
 
 class _CalendarFile(msgspec.Struct, forbid_unknown_fields=True):
@@ -32,6 +33,7 @@ class Desk:
         self.settings = settings
         self.clock = clock
         self.lake = Lake(settings.home / "lake")
+        self.strategies = Strategies(settings.home / "strategies")
         self.reports = settings.home / "reports"
         # A run's stages ask for the same figures one after another.
         self._market = lru_cache(maxsize=2)(self._read_market)
@@ -55,12 +57,6 @@ class Desk:
 
     def session(self, day: dt.date | None) -> dt.date:
         return self.calendar().finished_session(day, self.clock())
-
-    def strategy_text(self, name: str) -> str:
-        shipped = {file.name.removesuffix(".toml"): file for file in (files("bokgi.domain") / "strategies").iterdir()}
-        if name not in shipped:
-            raise BadInput(f"There is no strategy named {name!r}. Choose from: {', '.join(sorted(shipped))}.")
-        return shipped[name].read_text("utf-8")
 
     def snapshot(self, day: dt.date, lake_version: int | None = None) -> Snapshot:
         """The lake as discovery knew it on `day`."""

@@ -4,16 +4,18 @@ Each read takes only the history that its figures declare, so its cost does not 
 """
 
 import datetime as dt
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, partial
 
 import polars as pl
 from polars import col
 
 from bokgi.domain.calendar import Calendar
 from bokgi.domain.features import chart, earnings, macro, orderflow, patterns, prices, strength, themes
-from bokgi.domain.features.windows import DAY_AND_STOCK, trailing
+from bokgi.domain.features.windows import DAY_AND_STOCK, DECIMALS, in_stock_order, quotient, trailing
+from bokgi.domain.selection import Selection, select
+from bokgi.domain.strategy import AverageGate, Strategy
 from bokgi.runtime.lake.store import Snapshot
 
 # How far beyond its window to look for the bars of a stock that has had sessions without any.
@@ -22,6 +24,16 @@ GAP_SESSIONS = 250
 EARNINGS_HISTORY = dt.timedelta(days=13 * 92 + earnings.MAX_QUARTER_AGE_DAYS)
 # A series that has been silent for longer is reported as missing instead of stale.
 MACRO_SILENCE = dt.timedelta(days=365)
+PRICE_DETAIL = ("open", "high", "low", "close", "volume", "value", "ret", "factor")
+AVERAGE_COLUMNS = ("close_vs_average", "previous_close_vs_average", "average_vs_trend")
+# The frames that figures come from: who else needs each, and the columns that it gives.
+SOURCES = {
+    "area_bars": (("D2",), ("run", "accel_ratio")),
+    "chart_bars": ((), ("high_proximity_52w",)),
+    "leadership": (("D4",), ("primary_theme", "as_of", "theme_n", "theme_rank", "theme_rs", "rs_vs_theme")),
+    "flows": (("D5",), ("has_30min", "ofm_cvd_z", "ofm_bvc_5bar")),
+    "earnings": (("D6", "earnings_yield"), ("ea_z", "sue", "op_income_ttm")),
+}
 
 
 @dataclass(frozen=True)
@@ -33,24 +45,32 @@ class Market:
     universe_size: int
     chosen: tuple[str, ...] | None = None
     """The stocks to study, in place of the universe."""
+    _aligned: dict[object, pl.DataFrame] = field(default_factory=dict, init=False, compare=False, repr=False)
 
     def bars(self, warm_up: int, codes: Sequence[str] | None = None) -> pl.DataFrame:
         """Adjusted bars of the span, with at least `warm_up` bars up to its start where a stock has them."""
         start = self.calendar.shift(self.first, 1 - warm_up)
         recent = self._raw_bars(start, self.last, codes)
-        seen = recent.group_by("code").agg(count=(col("date") <= self.first).sum(), last=col("date").max())
-        short = seen.filter(col("count") < warm_up, col("last") >= self.first)["code"].to_list()
+        warm = recent.select("date", "code").filter(col("date") <= self.first)["code"].rle().struct.unnest()
+        enough = warm.group_by("value").agg(col("len").sum()).filter(col("len") >= warm_up)["value"]
+        present = recent["code"].filter(recent["date"] >= self.first).rle().struct.field("value").unique()
+        short = present.filter(~present.is_in(enough.implode())).to_list()
         if short:
             earliest = self.calendar.shift(start, -GAP_SESSIONS)
             recent = pl.concat([self._raw_bars(earliest, start - dt.timedelta(days=1), short), recent])
         # Files are in date order and so are a stock's rows in each: a stable sort by code is enough.
-        return prices.adjust(recent.sort(col("code").str.to_integer(base=36), maintain_order=True))
+        return prices.adjust(in_stock_order(recent))
 
     def _raw_bars(self, first: dt.date, last: dt.date, codes: Sequence[str] | None) -> pl.DataFrame:
         rows = self.snapshot.scan("bars", first, last)
         if codes is not None:
             rows = rows.filter(col("code").is_in(list(codes)))
-        return rows.select(*prices.BAR_COLUMNS, "market_cap").collect()
+        return rows.select(*prices.BAR_COLUMNS, "market_cap").cast({"market": prices.MARKETS}).collect()
+
+    @property
+    def _is_long(self) -> bool:
+        """Over a long span, reading every stock's year of warm-up once is cheaper than reading twice."""
+        return self.last - self.first > dt.timedelta(days=90)
 
     def _in_span(self, rows: pl.DataFrame) -> pl.DataFrame:
         return rows.filter(col("date") >= self.first)
@@ -89,12 +109,14 @@ class Market:
 
     @cached_property
     def screened_bars(self) -> pl.DataFrame:
-        return prices.screen(self.bars(prices.SCREEN_BARS))
+        return prices.screen(self.bars(prices.YEAR_BARS if self._is_long else prices.SCREEN_BARS))
 
     @cached_property
     def stocks(self) -> pl.DataFrame:
         """Every stock with a bar, on every session of the span."""
-        return prices.cross_section(self._in_span(self.screened_bars), self.kospi, self.instruments, self.universe_size)
+        return prices.cross_section(
+            self._in_span(self.screened_bars.drop(*PRICE_DETAIL)), self.kospi, self.instruments, self.universe_size
+        )
 
     @cached_property
     def subjects(self) -> pl.DataFrame:
@@ -103,9 +125,19 @@ class Market:
         return self.stocks.filter(studied)
 
     @cached_property
+    def subject_bars(self) -> pl.DataFrame:
+        if self._is_long:
+            bars = self.screened_bars.drop("market", "market_cap", "value_20d", "stk_ret_60d", "suspect")
+            return bars.filter(col("stock").is_in(self.subjects["stock"].unique().implode()))
+        return self.bars(prices.YEAR_BARS, self.subjects["code"].unique().to_list())
+
+    @cached_property
+    def area_bars(self) -> pl.DataFrame:
+        return chart.value_area(self.subject_bars)
+
+    @cached_property
     def chart_bars(self) -> pl.DataFrame:
-        codes = self.subjects["code"].unique().to_list()
-        return chart.levels(chart.value_area(self.bars(prices.YEAR_BARS, codes)))
+        return chart.levels(self.area_bars)
 
     @cached_property
     def charts(self) -> pl.DataFrame:
@@ -131,11 +163,12 @@ class Market:
 
     @cached_property
     def theme_standings(self) -> pl.DataFrame:
-        return themes.standings(self.stocks, self.theme_members)
+        ranked = themes.standings(self.stocks, self.theme_members)
+        return ranked.join(self.theme_members, on=["theme_id", "stock"], maintain_order="left")
 
     @cached_property
     def leadership(self) -> pl.DataFrame:
-        return themes.leadership(self.subjects, self.theme_members, self.theme_standings)
+        return themes.leadership(self.subjects, self.theme_members, self.stocks)
 
     @cached_property
     def flows(self) -> pl.DataFrame:
@@ -147,3 +180,36 @@ class Market:
     def earnings(self) -> pl.DataFrame:
         reports = self.snapshot.scan("financials", self.first - EARNINGS_HISTORY).collect()
         return earnings.earnings(reports, self.subjects, self.instruments.filter(kind="common")["code"])
+
+    def figures(self, strategy: Strategy, more: Iterable[str] = ()) -> pl.DataFrame:
+        """One row for each subject, with what the strategy's gates and score read, and these terms too."""
+        needs = {*strategy.stock_gates, *strategy.score.terms, *more}
+        rows = self.subjects.select(
+            *DAY_AND_STOCK,
+            "liquidity_rank",
+            "stock_rs",
+            "market_cap",
+            turnover=quotient(col("value_20d"), col("market_cap")).round(DECIMALS),
+        )
+        if isinstance(gate := strategy.gates.D2, AverageGate):
+            needs.remove("D2")
+            sizes = (gate.average_bars, gate.trend_bars)
+            rows = rows.hstack(self._beside(sizes, lambda: chart.averages(self.subject_bars, *sizes), AVERAGE_COLUMNS))
+        for source, (users, columns) in SOURCES.items():
+            if not needs.isdisjoint((*users, *columns)):
+                rows = rows.hstack(self._beside(source, partial(getattr, self, source), columns))
+        if "op_income_ttm" in rows:
+            rows = rows.with_columns(earnings_yield=quotient(col("op_income_ttm"), col("market_cap")).round(DECIMALS))
+        return rows if self.chosen else rows.filter(col("liquidity_rank") <= strategy.universe.size)
+
+    def _beside(self, key: object, frame: Callable[[], pl.DataFrame], columns: Sequence[str]) -> pl.DataFrame:
+        """These columns in the order of the subjects, kept for the other variants of a grid."""
+        if key not in self._aligned:
+            rows = frame()
+            on = ["date", "stock" if "stock" in rows else "code"]
+            joined = self.subjects.select(on).join(rows.select(*on, *columns), on=on, how="left", maintain_order="left")
+            self._aligned[key] = joined.select(columns)
+        return self._aligned[key]
+
+    def select(self, strategy: Strategy) -> Selection:
+        return select(self.figures(strategy), self._in_span(self.macro), strategy)

@@ -7,7 +7,7 @@ from nats.js import JetStreamContext, api, errors
 from bokgi.domain.errors import BadInput, BokgiError
 from bokgi.runtime import wire
 from bokgi.runtime.settings import Settings
-from bokgi_contracts.events import Message, RunEvent
+from bokgi_contracts.events import LakeChanged, Message, RunEvent
 
 STREAM = "BOKGI"
 CONNECT_SECONDS = 5
@@ -53,5 +53,5 @@ async def ensure_stream(jetstream: JetStreamContext) -> None:
 
 async def publish(jetstream: JetStreamContext, message: Message) -> None:
     # The id lets NATS drop a copy of an event that it still has, and take one that it has lost.
-    headers = {"Nats-Msg-Id": message.id} if isinstance(message, RunEvent) else None
+    headers = {"Nats-Msg-Id": message.id} if isinstance(message, RunEvent | LakeChanged) else None
     await jetstream.publish(message.subject(), wire.encode(message), stream=STREAM, headers=headers)

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from bokgi_contracts.agents.earnings import D6Output
 from bokgi_contracts.common import Reason, Verdict
+from bokgi_contracts.evidence import Estimate
 from bokgi_contracts.runs import Chain, Result
 
 V = TypeVar("V", bound=Verdict)
@@ -24,7 +25,7 @@ def catalogue(language: str) -> dict[str, str]:
 
 
 class Words(Formatter):
-    """Templates use Python's format specs, and four more: `won`, `big_won`, `points` and `word`."""
+    """Templates use Python's format specs, and those that `format_field` adds."""
 
     def __init__(self, language: str) -> None:
         self.language = language
@@ -43,9 +44,21 @@ class Words(Formatter):
                 return self("unit.won", amount=value)
             case "big_won":
                 return self("unit.big_won", billions=value / 1e9, eok=value / 1e8)
+            case "points_range" | "share_range" | "ratio_range":
+                return self._estimate(value, format_spec.removesuffix("_range"))
             case "points":
                 return self("unit.points", points=value * 100)
         return format(value, format_spec)
+
+    def _estimate(self, estimate: Estimate, unit: str) -> str:
+        if estimate.mean is None:
+            return self.texts["unit.missing"]
+        if estimate.low is None or estimate.high is None:
+            return self.format_field(estimate.mean, {"share": ".0%", "ratio": "+.2f"}.get(unit, unit))
+        scale = 1 if unit == "ratio" else 100
+        return self(
+            f"unit.{unit}_range", mean=estimate.mean * scale, low=estimate.low * scale, high=estimate.high * scale
+        )
 
     def word(self, value: str | None) -> str:
         return self.format_field(value, "word")
@@ -55,6 +68,14 @@ class Words(Formatter):
 
     def reasons(self, reasons: Iterable[Reason]) -> str:
         return " ".join(map(self.reason, reasons))
+
+    def lines(self, reasons: Iterable[Reason]) -> list[str]:
+        """One line for each reason, but a signal's measured record stays on the signal's line."""
+        lines: list[str] = []
+        for reason in reasons:
+            earlier = [lines.pop()] if reason.key.startswith("measured.") else []
+            lines.append(" ".join([*earlier, self.reason(reason)]))
+        return lines
 
     def verdict(self, verdict: V) -> V:
         text = verdict.reasoning or self.reasons(verdict.reasons)

@@ -39,8 +39,9 @@ def deliver(route: Route, message: Message, desk: Desk) -> Sequence[Message]:
     stored = desk.journal.stored_outputs(message, route.consumer)
     if stored is not None:
         return stored
+    event = desk.journal.recorded(message)
     try:
-        outputs = [output for output in route.handler(message, desk) if isinstance(output, RunEvent)]
+        outputs = [output for output in route.handler(event, desk) if isinstance(output, RunEvent)]
         return desk.journal.commit(message, route.consumer, outputs)
     except RunStop as stop:
         return _stop_run(route, message, stop, desk)

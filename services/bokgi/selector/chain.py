@@ -8,8 +8,10 @@ import polars as pl
 from msgspec import to_builtins
 from msgspec.structs import asdict
 
+from bokgi.domain.errors import data_unavailable
 from bokgi.domain.gates import STOCK_GATES, passes
 from bokgi.domain.scoring import rank_candidates
+from bokgi.domain.signals import Evidence, top_fifth
 from bokgi.domain.strategy import Strategy
 from bokgi.runtime.packaging import assemble, pick
 from bokgi_contracts.agents.macro import D1Output
@@ -17,14 +19,15 @@ from bokgi_contracts.agents.selection import Contender, D7Input, MacroCall, Mark
 from bokgi_contracts.common import Gate, StockVerdict
 from bokgi_contracts.runs import Status
 
+CANDIDATES_CARRIED = 200  # Keeps the package of a wide strategy inside one message.
 # A rule of thumb for the share of capital in stocks. It has not been measured, and sizes nothing.
 EXPOSURE_BY_VERDICT = {"POSITIVE": 0.8, "NEUTRAL": 0.4}
 EXPOSURE_BY_CONFIDENCE = {"HIGH": 1.0, "MED": 0.75, "LOW": 0.5}
 EXPOSURE_IN_EXTREME_MARKET = 0.5
 
 
-def macro_stop(macro: D1Output) -> Status | None:
-    if passes("D1", macro.verdict, macro.confidence):
+def macro_stop(macro: D1Output, strategy: Strategy) -> Status | None:
+    if strategy.gates.D1 is None or passes("D1", macro.verdict, macro.confidence):
         return None
     return "MACRO_PASS" if macro.verdict == "NEGATIVE" else "NEEDS_REVIEW"
 
@@ -45,17 +48,32 @@ def selection_package(
     measured: Sequence[Measures],
     market: MarketState,
     strategy: Strategy,
+    evidence: Evidence,
+    carried: int | None = CANDIDATES_CARRIED,
 ) -> D7Input:
+    contenders = _contenders(macro, verdicts, measured, strategy) if measured else []
+    if measured and not contenders:
+        terms = strategy.score.terms
+        lacking = [term for term in terms if all(stock.metrics[term] is None for stock in measured)] or terms
+        raise data_unavailable("problem.no_terms", terms=", ".join(lacking))
+    counts, left = {}, universe_size
+    for gate in STOCK_GATES:
+        if gate in strategy.stock_gates:
+            left = len(survivors(gate, verdicts.get(gate, ())))
+        counts[f"after_{gate}"] = left
+    term_records = (evidence.get(top_fifth(term)) for term in strategy.score.terms)
     return assemble(
         D7Input,
         {
             "date": macro.date,
             "d1_macro": asdict(macro_call(macro)),
-            "candidates": _contenders(macro, verdicts, measured, strategy) if measured else [],
+            "candidates": contenders[:carried],
+            "n_ranked": len(contenders),
+            "measured_terms": [record for record in term_records if record],
             "universe_size": universe_size,
-            "D1_pass": macro_stop(macro) is None,
+            "D1_pass": macro_stop(macro, strategy) is None,
             "after_D1": universe_size,
-            **{f"after_{gate}": len(survivors(gate, verdicts.get(gate, ()))) for gate in STOCK_GATES},
+            **counts,
             **asdict(market),
             "suggested_exposure": suggested_exposure(macro, market),
         },
@@ -70,7 +88,7 @@ def _contenders(
     macro: D1Output, verdicts: Mapping[Gate, Sequence[StockVerdict]], measured: Sequence[Measures], strategy: Strategy
 ) -> list[dict[str, Any]]:
     stocks = {stock.code: stock for stock in measured}
-    chains: dict[str, dict[str, Any]] = {code: {"D1": macro} for code in stocks}
+    chains: dict[str, dict[str, Any]] = {code: {"D1": macro} if strategy.gates.D1 else {} for code in stocks}
     for gate, answers in verdicts.items():
         for answer in answers:
             chains.get(answer.code, {})[gate] = answer
@@ -85,6 +103,7 @@ def _contenders(
         details = {
             "verdict_chain": calls[code],
             "confidence_chain": {gate: answer.confidence for gate, answer in chains[code].items()},
+            "terms": {term: row[term] for term in strategy.score.terms},
             "raw_metrics": {**stocks[code].metrics, "ea_weight": row["ea_weight"]},
             "score_components_z": {_component(term): row[f"{term}_z"] for term in strategy.score.terms},
         }

@@ -4,13 +4,14 @@ Every batch of verdicts is in the journal before it is published, so whichever i
 gate complete. Several may; they then produce the same event, and the journal keeps one.
 """
 
-from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
 from bokgi.domain.gates import STOCK_GATES
-from bokgi.domain.strategy import parse_strategy
+from bokgi.domain.strategy import Strategy
+from bokgi.domain.strategy_file import parse_strategy
 from bokgi.runtime.desk import Desk
+from bokgi.runtime.journal.statistics import Statistics
 from bokgi.runtime.worker import Route
 from bokgi.selector.chain import macro_call, macro_stop, selection_package, survivors
 from bokgi_contracts.agents.macro import D1Output
@@ -25,6 +26,8 @@ from bokgi_contracts.events import (
     DataReady,
     DecisionMade,
     MeasuresRequested,
+    OtherPicksFound,
+    OtherPicksRequested,
     PackagesRequested,
     RunEvent,
     UniverseFormed,
@@ -38,56 +41,72 @@ def ask_for_macro(event: DataReady, desk: Desk) -> list[RunEvent]:
 
 
 def after_macro(event: D1Verdicts, desk: Desk) -> list[RunEvent]:
-    stop = macro_stop(event.items[0])
-    if stop and not desk.journal.run(event.run_id).ignore_macro:
-        return [_decision(event.run_id, stop, (), desk)]
+    if _macro_stop(event.run_id, desk):
+        return ask_for_other_picks(event, desk)
     return [UniverseRequested(run_id=event.run_id, lake_version=_lake_version(event.run_id, desk))]
 
 
 def after_universe(event: UniverseFormed, desk: Desk) -> list[RunEvent]:
-    return [_next_request(event.run_id, STOCK_GATES, event.codes, desk)]
+    return [_next_request(event.run_id, "D1", event.codes, desk)]
 
 
 def after_gate(gate: Gate, event: Batch[Any], desk: Desk) -> list[RunEvent]:
     verdicts = desk.journal.verdicts(event.run_id, gate)
-    if verdicts is None:
-        return []
-    remaining = STOCK_GATES[STOCK_GATES.index(gate) + 1 :]
-    return [_next_request(event.run_id, remaining, survivors(gate, verdicts), desk)]
+    return [] if verdicts is None else [_next_request(event.run_id, gate, survivors(gate, verdicts), desk)]
 
 
 def score(event: CandidatesMeasured, desk: Desk) -> list[RunEvent]:
     journal, run_id = desk.journal, event.run_id
+    strategy = _strategy(run_id, desk)
     package = selection_package(
         _macro(run_id, desk),
         len(journal.events(run_id, UniverseFormed)[0].codes),
-        {gate: journal.verdicts(run_id, gate) or [] for gate in STOCK_GATES},
+        {gate: journal.verdicts(run_id, gate) or [] for gate in strategy.stock_gates},
         event.candidates,
         event.market,
-        parse_strategy(journal.run(run_id).rules),
+        strategy,
+        Statistics.of_run(journal, run_id).signals(),
     )
     return [D7Packages(run_id=run_id, part=0, parts=1, items=(package,))]
 
 
-def decide(event: D7Verdicts, desk: Desk) -> list[RunEvent]:
-    chosen = event.items[0].selected
-    if chosen is None:
-        return [_decision(event.run_id, "NO_CANDIDATE", (), desk)]
-    entry = Pick(code=chosen.code, name=chosen.name, final_score=chosen.final_score)
-    return [_decision(event.run_id, "SELECTED", (entry,), desk)]
+def ask_for_other_picks(event: RunEvent, desk: Desk) -> list[RunEvent]:
+    return [OtherPicksRequested(run_id=event.run_id, lake_version=_lake_version(event.run_id, desk))]
 
 
-def _next_request(run_id: str, gates: Sequence[Gate], codes: tuple[str, ...], desk: Desk) -> RunEvent:
+def decide(event: OtherPicksFound, desk: Desk) -> list[RunEvent]:
+    run_id = event.run_id
+    choice, trade = desk.journal.event(run_id, D7Verdicts), _strategy(run_id, desk).trade
+    chosen = choice.items[0].picks if choice else ()
+    return [
+        DecisionMade(
+            run_id=run_id,
+            status=_macro_stop(run_id, desk) or ("SELECTED" if chosen else "NO_CANDIDATE"),
+            macro=macro_call(_macro(run_id, desk)),
+            picks=tuple(Pick(code=pick.code, name=pick.name, final_score=pick.final_score) for pick in chosen),
+            hold_sessions=trade.hold_sessions,
+            stop_loss=trade.stop_loss,
+            target_gain=trade.target_gain,
+            others=event.decisions,
+        )
+    ]
+
+
+def _next_request(run_id: str, done: Gate, codes: tuple[str, ...], desk: Desk) -> RunEvent:
     version = _lake_version(run_id, desk)
-    if gates and codes:
-        return PackagesRequested(run_id=run_id, lake_version=version, gate=gates[0], codes=codes)
+    remaining = [gate for gate in _strategy(run_id, desk).stock_gates if gate > done]
+    if remaining and codes:
+        return PackagesRequested(run_id=run_id, lake_version=version, gate=remaining[0], codes=codes)
     return MeasuresRequested(run_id=run_id, lake_version=version, codes=codes)
 
 
-def _decision(run_id: str, status: Status, picks: tuple[Pick, ...], desk: Desk) -> DecisionMade:
-    hold = parse_strategy(desk.journal.run(run_id).rules).trade.hold_sessions
-    macro = macro_call(_macro(run_id, desk))
-    return DecisionMade(run_id=run_id, status=status, macro=macro, picks=picks, hold_sessions=hold)
+def _macro_stop(run_id: str, desk: Desk) -> Status | None:
+    run = desk.journal.run(run_id)
+    return None if run.ignore_macro else macro_stop(_macro(run_id, desk), parse_strategy(run.rules))
+
+
+def _strategy(run_id: str, desk: Desk) -> Strategy:
+    return parse_strategy(desk.journal.run(run_id).rules)
 
 
 def _macro(run_id: str, desk: Desk) -> D1Output:
@@ -104,5 +123,6 @@ ROUTES = [
     Route("selector", UniverseFormed, after_universe),
     *(Route("selector", VERDICTS[gate], partial(after_gate, gate)) for gate in STOCK_GATES),
     Route("selector", CandidatesMeasured, score),
-    Route("selector", D7Verdicts, decide),
+    Route("selector", D7Verdicts, ask_for_other_picks),
+    Route("selector", OtherPicksFound, decide),
 ]

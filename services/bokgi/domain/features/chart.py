@@ -3,52 +3,46 @@
 import polars as pl
 from polars import col
 
+from bokgi.domain.features.patterns import first_match
 from bokgi.domain.features.prices import YEAR_BARS
-from bokgi.domain.features.windows import DECIMALS, after, earlier, quotient, rolling_z, window_sum
+from bokgi.domain.features.windows import DECIMALS, after, earlier, quotient, rolling_z, window_sums
 from bokgi.domain.strategy import ChartGate
 
 AREA_BARS = 20
 FAST_BARS = 5
 ATR_BARS = 14
 # A close that equals the edge of the area must not get above it by a rounding error.
-EDGE_TOLERANCE = 1e-12
+EDGE_TOLERANCE = 1e-9
 
 
 def value_area(bars: pl.DataFrame) -> pl.DataFrame:
     """Adds the area, in adjusted prices, of the 20 bars before each bar, then `run` and `accel_ratio`."""
-    lags = range(1, AREA_BARS + 1)
-    weight = earlier(col("value").rolling_sum(AREA_BARS))
-    spread = pl.sum_horizontal(
-        col("weight").shift(lag) * (col("typical").shift(lag) - col("centre")) ** 2 for lag in lags
+    typical, weight = col("typical"), col("value").cast(pl.Float64)
+    gain = col("ret").clip(lower_bound=0)
+    rows = bars.lazy().with_columns(typical=(col("high") + col("low") + col("close")) / 3)
+    rows = window_sums(
+        rows, AREA_BARS, weight=weight, first=weight * typical, second=weight * typical * typical, slow=gain
     )
+    rows = window_sums(rows, FAST_BARS, fast=gain)
     row = pl.int_range(pl.len(), dtype=pl.Int32)
     above = (col("close") > col("area_high") * (1 + EDGE_TOLERANCE)).fill_null(False)
-    acceleration = quotient(window_sum("gain", FAST_BARS), window_sum("gain", AREA_BARS))
+    acceleration = quotient(col("fast"), col("slow"))
     return (
-        bars.with_columns(
-            typical=(col("high") + col("low") + col("close")) / 3,
-            weight=col("value").cast(pl.Float64),
-            total_weight=after(AREA_BARS + 1, weight),
-            gain=col("ret").clip(lower_bound=0),
-        )
-        .with_columns(weighted=col("typical") * col("weight"))
-        .with_columns(centre=quotient(window_sum("weighted", AREA_BARS).shift(), col("total_weight")))
-        .with_columns(deviation=quotient(spread, col("total_weight")).sqrt())
+        rows.with_columns(earlier(quotient(col(moment), col("weight"))).alias(moment) for moment in ("first", "second"))
+        .with_columns(centre="first", deviation=(col("second") - col("first") ** 2).clip(lower_bound=0).sqrt())
         .with_columns(area_low=col("centre") - col("deviation"), area_high=col("centre") + col("deviation"))
         .with_columns(
             run=pl.when(col("area_high").is_not_null()).then(row - pl.when(~above).then(row).forward_fill()),
             accel_ratio=(acceleration * (AREA_BARS / FAST_BARS)).round(DECIMALS),
         )
-        .with_columns(
-            va_position=pl.when(col("run") > 0)
-            .then(pl.lit("above_vah"))
-            .when(col("close") < col("area_low") * (1 - EDGE_TOLERANCE))
-            .then(pl.lit("below_val"))
-            .when(col("run") == 0)
-            .then(pl.lit("inside"))
-        )
-        .drop("weight", "total_weight", "gain", "weighted", "centre", "deviation")
+        .drop("weight", "first", "second", "slow", "fast", "centre", "deviation")
+        .collect(engine="in-memory")
     )
+
+
+def area_position() -> pl.Expr:
+    below = col("close") < col("area_low") * (1 - EDGE_TOLERANCE)
+    return first_match({"above_vah": col("run") > 0, "below_val": below, "inside": col("run") == 0})
 
 
 def scenario(gate: ChartGate) -> pl.Expr:
@@ -56,7 +50,7 @@ def scenario(gate: ChartGate) -> pl.Expr:
     return (
         pl.when(run.is_null())
         .then(None)
-        .when(col("va_position") == "below_val")
+        .when(area_position() == "below_val")
         .then(pl.lit("imb_down"))
         .when(run == 0)
         .then(pl.lit("balance"))
@@ -68,6 +62,18 @@ def scenario(gate: ChartGate) -> pl.Expr:
         .then(pl.lit("imb_up_acceleration_confirmed"))
         .otherwise(pl.lit("imb_up_slowing"))
     )
+
+
+def averages(bars: pl.DataFrame, size: int, trend_size: int) -> pl.DataFrame:
+    """Adds the close against its average, today and the bar before, and that average against a longer one."""
+
+    def mean(length: int) -> pl.Expr:
+        return col("close").rolling_mean(length).over("stock")
+
+    return bars.with_columns(
+        close_vs_average=(col("close") / mean(size) - 1).round(DECIMALS),
+        average_vs_trend=(mean(size) / mean(trend_size) - 1).round(DECIMALS),
+    ).with_columns(previous_close_vs_average=earlier(col("close_vs_average")))
 
 
 def levels(bars: pl.DataFrame) -> pl.DataFrame:

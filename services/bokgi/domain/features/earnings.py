@@ -8,12 +8,13 @@ Consolidated and separate statements are never mixed; the consolidated ones are 
 import polars as pl
 from polars import col
 
-from bokgi.domain.features.windows import DECIMALS, quotient, z_within
+from bokgi.domain.features.windows import DECIMALS, quotient, stock_number
 
 GROWTH_CAP = 3
 MAX_QUARTER_AGE_DAYS = 200
 SUE_QUARTERS = 8
 SUE_MIN_QUARTERS = 4
+Z_DECIMALS = 8  # Its running totals are exact to about twelve.
 LAGS = range(SUE_QUARTERS + 5)
 
 
@@ -27,28 +28,69 @@ def _growth(lag: int, distance: int = 4) -> pl.Expr:
 
 
 def _states(reports: pl.DataFrame, moments: pl.DataFrame) -> pl.DataFrame:
-    known = (
-        moments.join(reports, on="code", maintain_order="left_right")
-        .filter(col("usable_from") <= col("since"))
-        .with_columns(lag=col("period").max().over("state") - col("period"))
-        .filter(col("lag") < len(LAGS))
+    """`reports` is in the order they came, and `moments` says on which days each company's state is wanted."""
+    newest = reports.select("stock", since="usable_from", period=col("period").cum_max().over("stock"))
+    states = (
+        moments.join_asof(newest, on="since", by="stock", check_sortedness=False)
+        .with_row_index("state")
+        .join(reports.select("stock", "basis", "series").unique(maintain_order=True), on="stock", maintain_order="left")
     )
+    # Each of the thirteen quarters of each state, as the row of its latest version known by then.
+    quarters = (
+        states.select("since", quarter=pl.int_ranges(_quarter(), _quarter() - len(LAGS), -1))
+        .explode("quarter")
+        .with_row_index("slot")
+    )
+    versions = reports.select("usable_from", quarter=_quarter()).with_row_index("report")
+    found = (
+        quarters.join(versions, on="quarter", maintain_order="left_right")
+        .filter(col("usable_from") <= col("since"))
+        .filter(col("slot").ne_missing(col("slot").shift(-1)))
+    )
+    rows = pl.repeat(None, quarters.height, dtype=pl.UInt32, eager=True).scatter(found["slot"], found["report"])
 
-    def latest(column: str, lag: int = 0) -> pl.Expr:
-        return pl.when(col("lag") == lag).then(column)
+    def at(column: str, lag: int = 0) -> pl.Series:
+        return reports[column].gather(rows.gather_every(len(LAGS), lag))
 
-    values = {f"income_{lag}": latest("op_income", lag).cast(pl.Float64) for lag in LAGS}
-    values |= {name: latest(name) for name in ("period", "report_date", "report_date_is_deadline")}
-    values |= {"revenue_0": latest("revenue"), "revenue_4": latest("revenue", 4)}
-    # Reports are in the order they came, so the last value of each column is its latest version.
     return (
-        known.select("state", "basis", "code", "since", **values)
-        .group_by("state", "basis")
-        .agg(pl.all().last(ignore_nulls=True))
-        .drop_nulls("period")
+        states.with_columns(
+            *(at(name) for name in ("code", "report_date", "report_date_is_deadline")),
+            **{f"income_{lag}": at("op_income", lag).cast(pl.Float64) for lag in LAGS},
+            revenue_0=at("revenue"),
+            revenue_4=at("revenue", 4),
+        )
+        .drop_nulls("income_0")
         .with_columns(ea_acceleration=_growth(0) - _growth(1))
         .sort("state", col("ea_acceleration").is_null(), "basis")
         .unique("state", keep="first", maintain_order=True)
+    )
+
+
+def _quarter() -> pl.Expr:
+    """One integer for a quarter of one company's statements on one basis."""
+    return col("series") * 2**16 + col("period")
+
+
+def _market_moments(figures: pl.DataFrame, dates: pl.DataFrame, common_codes: pl.Series) -> pl.DataFrame:
+    """The mean and deviation of acceleration on each date, by adding each state as it begins and ends."""
+    expires = col("quarter_end") + pl.duration(days=MAX_QUARTER_AGE_DAYS + 1)
+    spans = (
+        figures.select(
+            "code", "since", x="ea_acceleration", until=pl.min_horizontal(col("since").shift(-1).over("stock"), expires)
+        )
+        .filter(col("code").is_in(common_codes.implode()), col("since") < col("until"))
+        .drop_nulls("x")
+    )
+    changes = pl.concat(
+        spans.select(date=edge, n=sign, total=sign * col("x"), squares=sign * col("x") ** 2)
+        for edge, sign in (("since", 1), ("until", -1))
+    )
+    totals = changes.sort("date", maintain_order=True).with_columns(col("n", "total", "squares").cum_sum())
+    variance = quotient(col("squares") - col("total") ** 2 / col("n"), col("n") - 1)
+    return dates.join_asof(totals, on="date").select(
+        "date",
+        mean=quotient(col("total"), col("n")),
+        deviation=pl.when(col("n") > 1, variance > 1e-9).then(variance.sqrt()),
     )
 
 
@@ -67,6 +109,7 @@ def _figures(states: pl.DataFrame) -> pl.DataFrame:
     year_number, quarter = col("period") // 4, col("period") % 4 + 1
     return states.select(
         "code",
+        "stock",
         "since",
         "basis",
         "report_date",
@@ -104,36 +147,30 @@ def earnings(financials: pl.DataFrame, wanted: pl.DataFrame, common_codes: pl.Se
             "usable_from",
             "op_income",
             "revenue",
+            stock=stock_number(col("code")),
             period=col("year") * 4 + col("quarter") - 1,
             report_date=col("usable_from") - pl.duration(days=1),
             report_date_is_deadline=col("filed").is_null(),
         )
+        .with_columns(series=col("stock").cast(pl.Int64) * 2 + (col("basis") == "CFS"))
     )
     moments = (
-        reports.select("code", since="usable_from")
+        reports.select("stock", since="usable_from")
         .join_asof(dates, left_on="since", right_on="date", strategy="forward")
         .drop_nulls("date")
-        .group_by("code", "date")
+        .group_by("stock", "date")
         .agg(col("since").max())
-        .select("code", "since")
-        .with_row_index("state")
+        .select("stock", "since")
+        .sort("since", "stock")
     )
-    figures = _figures(_states(reports, moments)).sort("since", "code")
+    figures = _figures(_states(reports, moments))
     fresh = (col("date") - col("quarter_end")).dt.total_days() <= MAX_QUARTER_AGE_DAYS
-
-    def as_known(rows: pl.DataFrame, *columns: str | pl.Expr) -> pl.DataFrame:
-        return rows.join_asof(
-            figures.select(columns), left_on="date", right_on="since", by="code", check_sortedness=False
-        )
-
-    everyone = dates.join(figures.select(col("code").unique().sort()), how="cross", maintain_order="left_right")
-    z_scores = (
-        as_known(everyone, "code", "since", "quarter_end", "ea_acceleration")
-        .filter(fresh, col("code").is_in(common_codes.implode()))
-        .select("date", "code", ea_z=z_within(col("ea_acceleration")).over("date").round(DECIMALS))
-    )
+    z = ((col("ea_acceleration") - col("mean")) / col("deviation")).round(Z_DECIMALS)
     return (
-        as_known(wanted.select("date", "code").sort("date", "code"), pl.all())
+        wanted.select("date", "code", stock=stock_number(col("code")))
+        .sort("date", maintain_order=True)
+        .join_asof(figures.drop("code"), left_on="date", right_on="since", by="stock", check_sortedness=False)
         .with_columns(pl.when(fresh).then(col("ea_acceleration", "sue", "op_income_ttm")))
-        .join(z_scores, on=["date", "code"], how="left", maintain_order="left")
+        .join(_market_moments(figures, dates, common_codes), on="date", maintain_order="left")
+        .with_columns(ea_z=pl.when(col("code").is_in(common_codes.implode())).then(z))
     )

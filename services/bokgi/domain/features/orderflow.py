@@ -20,19 +20,19 @@ def flow(windows: pl.DataFrame) -> pl.DataFrame:
     """One row for each `trailing` window that has all `FLOW_BARS` bars."""
     move = (col("close") / col("open")).log()
     volume = col("volume")
-    standardised = quotient(col("move"), col("move").std().round(12).over(DAY_AND_STOCK))
+    standardised = quotient(col("move"), col("move").std().round(12).over("window"))
     effort_beyond_result = (z_within(volume) - z_within(SPREAD / col("close"))).clip(lower_bound=0)
     lean = 2 * col("close") - col("high") - col("low")
     bars = (
-        windows.filter(pl.len().over(DAY_AND_STOCK) == FLOW_BARS)
+        windows.filter(pl.len().over("window") == FLOW_BARS)
         .with_columns(
             move=move,
-            absorption=effort_beyond_result.over(DAY_AND_STOCK) * lean.sign(),
+            absorption=effort_beyond_result.over("window") * lean.sign(),
             pressure=quotient(lean, SPREAD).fill_null(0),
         )
         .with_columns(share=(1 + (standardised / math.sqrt(2)).erf()) / 2)
         .with_columns(delta=volume * (2 * col("share") - 1))
-        .with_columns(cvd=col("delta").cum_sum().over(DAY_AND_STOCK))
+        .with_columns(cvd=col("delta").cum_sum().over("window"))
     )
 
     def by_volume(column: str, size: int) -> pl.Expr:
@@ -43,20 +43,25 @@ def flow(windows: pl.DataFrame) -> pl.DataFrame:
     cvd_direction = (cvd.last() - newest(cvd, 21).first()).sign()
     price_direction = (close.last() - newest(close, 21).first()).sign()
     at_peak = col("high").last() == col("high").max()
-    return bars.group_by(DAY_AND_STOCK).agg(
-        cvd_last=cvd.last(),
-        cvd_z=z_of(cvd.last(), cvd.mean(), cvd.std()).round(DECIMALS),
-        cvd_slope_z=z_of(newest(delta, 5).mean(), delta.mean(), delta.std()),
-        cvd_price_divergence=(cvd_direction * (cvd_direction * price_direction < 0)).cast(pl.Int8),
-        bvc_5bar=by_volume("share", 5),
-        bvc_20bar=by_volume("share", 20),
-        buy_pres_sell_pres_diff=by_volume("pressure", 5),
-        lower_upper_wick_ratio=quotient(newest(LOWER_WICK, CANDLES).sum(), newest(UPPER_WICK, CANDLES).sum()),
-        absorption_score_last=col("absorption").last(),
-        absorption_count_20bar=pl.when(col("absorption").count() > 0).then(
-            (newest(col("absorption"), 20) > STRONG_ABSORPTION).sum()
-        ),
-        exhaustion_flag=at_peak & (z_within(volume).last() > 2) & (col("pressure").last() < 0),
+    return (
+        bars.group_by("window")
+        .agg(
+            col(DAY_AND_STOCK).first(),
+            cvd_last=cvd.last(),
+            cvd_z=z_of(cvd.last(), cvd.mean(), cvd.std()).round(DECIMALS),
+            cvd_slope_z=z_of(newest(delta, 5).mean(), delta.mean(), delta.std()),
+            cvd_price_divergence=(cvd_direction * (cvd_direction * price_direction < 0)).cast(pl.Int8),
+            bvc_5bar=by_volume("share", 5),
+            bvc_20bar=by_volume("share", 20),
+            buy_pres_sell_pres_diff=by_volume("pressure", 5),
+            lower_upper_wick_ratio=quotient(newest(LOWER_WICK, CANDLES).sum(), newest(UPPER_WICK, CANDLES).sum()),
+            absorption_score_last=col("absorption").last(),
+            absorption_count_20bar=pl.when(col("absorption").count() > 0).then(
+                (newest(col("absorption"), 20) > STRONG_ABSORPTION).sum()
+            ),
+            exhaustion_flag=at_peak & (z_within(volume).last() > 2) & (col("pressure").last() < 0),
+        )
+        .drop("window")
     )
 
 

@@ -27,6 +27,12 @@ def first_match(cases: dict[str, pl.Expr]) -> pl.Expr:
     return pl.coalesce(pl.when(condition).then(pl.lit(name)) for name, condition in cases.items())
 
 
+def is_spring() -> pl.Expr:
+    """A break below the last 20 bars' low that closes back above it, in the upper half of its range."""
+    floor = after(VSA_BARS + 1, earlier(col("low").rolling_min(VSA_BARS)))
+    return (col("low") < floor) & (col("close") > floor) & (CLOSE_POSITION > 0.5)
+
+
 def mark_bars(bars: pl.DataFrame) -> pl.DataFrame:
     """Labels each bar with what it confirms, its VSA signal and its candle."""
     width = 2 * PIVOT_SIDE + 1
@@ -44,7 +50,7 @@ def mark_bars(bars: pl.DataFrame) -> pl.DataFrame:
         pivot_low=pivot(col("low"), col("low").rolling_min(width)),
         effort=quotient(col("volume"), usual(col("volume")).round(6)),
         width=quotient(SPREAD, usual(SPREAD).round(6)),
-        floor=after(VSA_BARS + 1, earlier(col("low").rolling_min(VSA_BARS))),
+        spring=is_spring(),
         ceiling=after(VSA_BARS + 1, earlier(col("high").rolling_max(VSA_BARS))),
         close_pos=CLOSE_POSITION,
         body_ratio=quotient((col("close") - col("open")).abs(), SPREAD).clip(0, 1),
@@ -59,7 +65,7 @@ def _vsa_signal() -> pl.Expr:
     listless = (col("width") < 0.7) & (col("effort") < 0.7) & ~col("halted")
     return first_match(
         {
-            "SPRING": (col("low") < col("floor")) & (col("close") > col("floor")) & (position > 0.5),
+            "SPRING": col("spring"),
             "UPTHRUST": (col("high") > col("ceiling")) & (col("close") < col("ceiling")) & (position < 0.5),
             "SOS": up & forceful & (position > 0.7),
             "SOW": down & forceful & (position < 0.3),
@@ -103,6 +109,10 @@ def volume_balance() -> dict[str, pl.Expr]:
     }
 
 
+def spring_count() -> pl.Expr:
+    return with_bars(2 * VSA_BARS, newest(col("spring"), VSA_BARS).sum())
+
+
 def read_patterns(windows: pl.DataFrame) -> pl.DataFrame:
     """One row for each `trailing` window of `SWING_BARS` marked bars."""
     recent = col("age") < VSA_BARS
@@ -119,7 +129,7 @@ def read_patterns(windows: pl.DataFrame) -> pl.DataFrame:
         above_swing=col("close").last() > highs.last(),
         below_swing=col("close").last() < lows.last(),
         last_signal=signal.filter(signalled).last(),
-        spring_count_20d=with_bars(vsa_bars, (recent & (col("vsa") == "SPRING")).sum()),
+        spring_count_20d=spring_count(),
         bullish_strength_sum=with_bars(vsa_bars, _month_total("vsa_strength", bullish)),
         bearish_strength_sum=with_bars(vsa_bars, _month_total("vsa_strength", ~bullish)),
         **volume_balance(),
@@ -153,24 +163,29 @@ def volume_profile(windows: pl.DataFrame) -> pl.DataFrame:
 
     Daily bars do not say where within its range a day traded, so its value goes to its typical price.
     """
-    low = col("low").min().over(DAY_AND_STOCK)
-    height = (col("high").max().over(DAY_AND_STOCK) - low) / PROFILE_BINS
+    low = col("low").min().over("window")
+    height = (col("high").max().over("window") - low) / PROFILE_BINS
 
     def bin_of(price: pl.Expr) -> pl.Expr:
         return quotient(price - col("bottom"), col("height")).floor().clip(0, PROFILE_BINS - 1)
 
     bins = (
-        windows.filter(pl.len().over(DAY_AND_STOCK) == PROFILE_BARS)
-        .with_columns(col("close", "atr").last().over(DAY_AND_STOCK), bottom=low, height=height)
+        windows.filter(pl.len().over("window") == PROFILE_BARS)
+        .with_columns(col("close", "atr").last().over("window"), bottom=low, height=height)
         .with_columns(bin=bin_of(col("typical")), close_bin=bin_of(col("close")))
-        .with_columns(bin_value=col("value").sum().over(*DAY_AND_STOCK, "bin"))
+        .with_columns(bin_value=col("value").sum().over(col("window") * PROFILE_BINS + col("bin").cast(pl.Int64)))
     )
     value = col("value")
     busiest = col("bin").filter(col("bin_value") == col("bin_value").max()).min()
     point_of_control = col("bottom").first() + (busiest + 0.5) * col("height").first()
     at_close = quotient((value * (col("bin") == col("close_bin"))).sum(), value.sum())
-    return bins.group_by(DAY_AND_STOCK).agg(
-        poc_dist_atr=quotient(col("close").first() - point_of_control, col("atr").first()),
-        in_lvn=pl.when(col("height").first() > 0).then(at_close < LOW_VOLUME_NODE / PROFILE_BINS),
-        overhang_below_pct=quotient((value * (col("typical") < col("close"))).sum(), value.sum()),
+    return (
+        bins.group_by("window")
+        .agg(
+            col(DAY_AND_STOCK).first(),
+            poc_dist_atr=quotient(col("close").first() - point_of_control, col("atr").first()),
+            in_lvn=pl.when(col("height").first() > 0).then(at_close < LOW_VOLUME_NODE / PROFILE_BINS),
+            overhang_below_pct=quotient((value * (col("typical") < col("close"))).sum(), value.sum()),
+        )
+        .drop("window")
     )

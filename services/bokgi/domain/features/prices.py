@@ -9,10 +9,11 @@ that has had none. `open`, `high`, `low` and `close` become adjusted; dividing o
 import polars as pl
 from polars import col
 
-from bokgi.domain.features.windows import DECIMALS, after, earlier
+from bokgi.domain.features.windows import DECIMALS, after, earlier, stock_number
 
 BAR_COLUMNS = ["date", "code", "market", "open", "high", "low", "close", "volume", "value", "change_pct"]
 BOARDS = ["KOSPI", "KOSDAQ", "KOSDAQ GLOBAL"]
+MARKETS = pl.Enum([*BOARDS, "KONEX"])
 PUBLISHED_CHANGE_TOLERANCE = 0.011  # In points: change_pct is published to two decimals.
 SUSPECT_RETURN = 0.305  # Just beyond KRX's daily price limit.
 LIQUIDITY_BARS = 20
@@ -32,7 +33,7 @@ def adjust(bars: pl.DataFrame) -> pl.DataFrame:
     return (
         bars.with_columns(
             bar=row - pl.when(is_first).then(row).forward_fill() + 1,
-            stock=is_first.cum_sum().set_sorted(),
+            stock=stock_number(pl.when(is_first).then("code")).forward_fill().set_sorted(),
             halted=(col("volume") == 0) | (col("open") == 0),
         )
         .with_columns(
@@ -45,8 +46,8 @@ def adjust(bars: pl.DataFrame) -> pl.DataFrame:
                 for name in ("open", "high", "low", "close")
             ),
             volume=col("volume") / col("factor"),
-            quoted_close=col("close"),
         )
+        .drop("change_pct")
     )
 
 
@@ -82,10 +83,14 @@ def cross_section(
     screened: pl.DataFrame, kospi: pl.DataFrame, instruments: pl.DataFrame, universe_size: int
 ) -> pl.DataFrame:
     """Each stock against the market on its date. The order of the codes settles ties."""
-    common = col("code").is_in(instruments.filter(col("kind") == "common")["code"].implode())
+    common = col("stock").is_in(
+        instruments.filter(kind="common").select(stock_number(col("code"))).to_series().implode()
+    )
     eligible = col("common") & ~col("suspect") & ~col("halted")
     return (
-        screened.join(kospi.select("date", "kospi_ret_60d"), on="date", how="left", maintain_order="left")
+        screened.with_columns(
+            kospi_ret_60d=col("date").replace_strict(kospi["date"], kospi["kospi_ret_60d"], default=None)
+        )
         .with_columns(
             common=common & col("market").is_in(BOARDS),
             stock_rs=(col("stk_ret_60d") - col("kospi_ret_60d")).round(DECIMALS),

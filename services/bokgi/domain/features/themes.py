@@ -7,7 +7,7 @@ from polars import col
 
 from bokgi.domain.features.patterns import first_match
 from bokgi.domain.features.prices import STRENGTH_BARS
-from bokgi.domain.features.windows import DAY_AND_STOCK, DECIMALS
+from bokgi.domain.features.windows import DAY_AND_STOCK, DECIMALS, stock_number
 
 MIN_MEMBERS = 3
 BASKET_SIZE = 30
@@ -15,11 +15,10 @@ INDUSTRIES = dt.date(1900, 1, 1)  # Industries stand in as a snapshot older than
 LIFE_SESSIONS = 60
 OVERHEATED_RS_20D = 0.25
 EXTINCT_DRAWDOWN = -0.2
-DAY_AND_THEME = ["date", "theme"]
 
 
 def membership(snapshots: pl.DataFrame, instruments: pl.DataFrame) -> pl.DataFrame:
-    """Rows of (as_of, theme, code, primary)."""
+    """Rows of (as_of, theme, code, primary), with numbers for the stock and for the theme in its snapshot."""
     industries = instruments.drop_nulls("industry").select("code", as_of=INDUSTRIES, theme="industry")
     rows = pl.concat([snapshots.select("as_of", "theme", "code", "priority"), industries], how="diagonal")
     qualifies = col("priority").is_not_null() | (col("size") >= MIN_MEMBERS)
@@ -27,6 +26,7 @@ def membership(snapshots: pl.DataFrame, instruments: pl.DataFrame) -> pl.DataFra
         rows.with_columns(size=pl.len().over("as_of", "theme"))
         .sort("priority", ~qualifies, "size", "theme", nulls_last=True)
         .select("as_of", "theme", "code", primary=qualifies & pl.struct("as_of", "code").is_first_distinct())
+        .with_columns(stock=stock_number(col("code")), theme_id=pl.struct("as_of", "theme").rank("dense"))
     )
 
 
@@ -36,38 +36,47 @@ def snapshot_dates(dates: pl.DataFrame, members: pl.DataFrame) -> pl.DataFrame:
     return dates.select(col("date").unique().sort()).join_asof(snapshots, left_on="date", right_on="as_of")
 
 
-def standings(market: pl.DataFrame, members: pl.DataFrame) -> pl.DataFrame:
-    """One row for each member of each theme on each date of the `cross_section`."""
+def _group() -> pl.Expr:
+    """One integer for a theme on a date."""
+    return col("date").cast(pl.Int64) * 2**32 + col("theme_id")
+
+
+def standings(market: pl.DataFrame, members: pl.DataFrame, only: pl.DataFrame | None = None) -> pl.DataFrame:
+    """One row for each member of each theme on each date of the `cross_section`, or `only` for these."""
+    snapshots = snapshot_dates(market, members)
     rows = (
-        market.filter("member")
-        .select("date", "code", "stock_rs", "market_cap")
-        .join(snapshot_dates(market, members), on="date", maintain_order="left")
-        .join(members, on=["as_of", "code"], maintain_order="left")
-        .with_columns(group=pl.struct(DAY_AND_THEME).rank("dense"))
+        market.select("date", "stock", "stock_rs", "market_cap", "member")
+        .filter("member")
+        .with_columns(as_of=col("date").replace_strict(snapshots["date"], snapshots["as_of"], return_dtype=pl.Date))
+        .join(members.select("as_of", "stock", "theme_id"), on=["as_of", "stock"], maintain_order="left")
+        .select("date", "stock", "theme_id", "stock_rs", "market_cap", group=_group())
     )
+    if only is not None:
+        rows = rows.filter(col("group").is_in(only.select(_group()).to_series().implode()))
     enough = col("theme_n") >= MIN_MEMBERS
-    basket_mean = pl.when("in_basket").then("stock_rs").mean().over("group").round(DECIMALS)
     return (
         rows.with_columns(
-            theme_n=pl.len().over("group"),
             theme_rank=(-col("stock_rs")).rank("ordinal").over("group"),
             in_basket=(-col("market_cap")).rank("ordinal").over("group") <= BASKET_SIZE,
         )
-        .with_columns(theme_rs=pl.when(enough).then(basket_mean), theme_rank=pl.when(enough).then("theme_rank"))
+        .with_columns(basket_rs=pl.when("in_basket").then("stock_rs"))
+        .with_columns(theme_n=pl.len().over("group"), theme_rs=col("basket_rs").mean().over("group"))
+        .with_columns(pl.when(enough).then(col("theme_rs").round(DECIMALS)), pl.when(enough).then("theme_rank"))
         .with_columns(rs_vs_theme=(col("stock_rs") - col("theme_rs")).round(DECIMALS))
     )
 
 
-def leadership(wanted: pl.DataFrame, members: pl.DataFrame, ranked: pl.DataFrame) -> pl.DataFrame:
+def leadership(wanted: pl.DataFrame, members: pl.DataFrame, market: pl.DataFrame) -> pl.DataFrame:
     """Each wanted stock within its primary theme; null where it has none or is not a member."""
-    places = ranked.select("date", "code", "theme", "theme_n", "theme_rs", "theme_rank", "rs_vs_theme")
-    return (
-        wanted.select(DAY_AND_STOCK)
+    primary = members.filter("primary").select("as_of", "stock", "theme_id", primary_theme="theme")
+    rows = (
+        wanted.select(*DAY_AND_STOCK, "stock")
         .join(snapshot_dates(wanted, members), on="date", maintain_order="left")
-        .join(members.filter("primary").drop("primary"), on=["as_of", "code"], how="left", maintain_order="left")
-        .join(places, on=[*DAY_AND_STOCK, "theme"], how="left", maintain_order="left")
-        .rename({"theme": "primary_theme"})
+        .join(primary, on=["as_of", "stock"], how="left", maintain_order="left")
     )
+    places = standings(market, members, only=rows)
+    figures = places.select("group", "stock", "theme_n", "theme_rs", "theme_rank", "rs_vs_theme")
+    return rows.with_columns(group=_group()).join(figures, on=["group", "stock"], how="left", maintain_order="left")
 
 
 def theme_indices(baskets: pl.DataFrame, bars: pl.DataFrame) -> pl.DataFrame:

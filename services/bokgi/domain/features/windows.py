@@ -36,15 +36,44 @@ def earlier(value: pl.Expr, bars: int = 1) -> pl.Expr:
     return after(bars + 1, value.shift(bars))
 
 
-def window_sum(column: str, size: int) -> pl.Expr:
-    """Added up afresh on every row: a running sum would carry rounding errors from outside the window."""
-    return after(size, pl.sum_horizontal(col(column).shift(lag) for lag in range(size)))
+def window_sums(bars: pl.LazyFrame, size: int, **values: pl.Expr) -> pl.LazyFrame:
+    """Adds each value's sum over the last `size` bars.
+
+    A running sum would carry rounding errors in from outside the window. These are built from the window's
+    own values, by doubling: sums of 2, 4, 8 and so on, put together as the binary digits of `size` say.
+    """
+    names = list(values)
+    bars = bars.with_columns(**values, **{f"single_{name}": value for name, value in values.items()})
+    covered = 1
+    for digit in f"{size:b}"[1:]:
+        bars = bars.with_columns(col(names) + col(names).shift(covered))
+        covered *= 2
+        if digit == "1":
+            bars = bars.with_columns(col(name) + col(f"single_{name}").shift(covered) for name in names)
+            covered += 1
+    return bars.drop(f"single_{name}" for name in names).with_columns(after(size, col(names)))
+
+
+def stock_number(code: pl.Expr) -> pl.Expr:
+    """A code as an integer of the same order. Millions of rows join and group far faster on it."""
+    return code.str.to_integer(base=36, dtype=pl.UInt32)
+
+
+def in_stock_order(rows: pl.DataFrame) -> pl.DataFrame:
+    """A stable sort by code that moves whole runs of rows, as the lake's files hold them."""
+    runs = rows["code"].rle().struct.unnest().with_columns(end=col("len").cum_sum())
+    order = runs.sort("value", maintain_order=True).select(
+        pl.int_ranges(col("end") - col("len"), "end", dtype=pl.UInt32)
+    )
+    positions = order.to_series().explode()
+    return pl.DataFrame([rows.drop_in_place(name).rechunk().gather(positions) for name in rows.columns])
 
 
 def trailing(bars: pl.DataFrame, ends: pl.DataFrame, size: int) -> pl.DataFrame:
     """The last `size` bars up to each (date, code) of `ends`, oldest first.
 
-    `date` becomes the window's end, `day` is the bar's own date, and `age` is 0 for the newest.
+    `date` becomes the window's end, `day` is the bar's own date, `age` is 0 for the newest, and
+    `window` numbers the windows.
     """
     rows = (
         bars.select("date", "code", "bar")
@@ -53,7 +82,9 @@ def trailing(bars: pl.DataFrame, ends: pl.DataFrame, size: int) -> pl.DataFrame:
         .select("date", "end", age=pl.int_ranges(col("bar").clip(upper_bound=size) - 1, -1, -1))
         .explode("age")
     )
-    return bars.rename({"date": "day"})[rows["end"] - rows["age"]].hstack(rows.select("date", "age"))
+    return bars.rename({"date": "day"})[rows["end"] - rows["age"]].hstack(
+        rows.select("date", "age", window=col("end").set_sorted())
+    )
 
 
 def newest(value: pl.Expr, size: int) -> pl.Expr:

@@ -9,6 +9,7 @@ from sqlalchemy import (
     Date,
     DateTime,
     Dialect,
+    Float,
     Index,
     Integer,
     MetaData,
@@ -17,7 +18,7 @@ from sqlalchemy import (
     TypeDecorator,
 )
 
-REVISION = "0001"
+REVISION = "0002"
 SERIAL = BigInteger().with_variant(Integer, "sqlite")
 
 
@@ -95,4 +96,25 @@ dead_letters = Table(
     Column("error", Text, nullable=False),
     Column("parked_at", Instant, nullable=False),
     Column("body", Text, nullable=False),
+)
+statistics = Table(
+    "statistics",
+    metadata,
+    Column("seq", SERIAL, primary_key=True),
+    Column("subject", Text, nullable=False),
+    Column("date", Date, nullable=False),
+    Column("body", Text, nullable=False),
+    Index("ix_statistics_subject_date", "subject", "date"),
+)
+trials = Table(
+    "trials",
+    metadata,
+    Column("seq", SERIAL, primary_key=True),
+    Column("strategy", Text, nullable=False),
+    Column("digest", Text, nullable=False),
+    Column("changes", Text, nullable=False),
+    Column("first", Date, nullable=False),
+    Column("last", Date, nullable=False),
+    Column("sharpe", Float),
+    Column("tried_at", Instant, nullable=False),
 )

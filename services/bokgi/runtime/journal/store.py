@@ -70,11 +70,16 @@ class Journal:
                 self._append(connection, RunStarted(run_id=run.id))
         return run.id
 
+    def recorded(self, event: RunEvent) -> RunEvent:
+        """The journal's own copy of an event that the bus has delivered."""
+        with self.database.reading() as connection:
+            if not (copies := _load(connection, events.c.id == event.id)):
+                raise NotInJournal(f"{event.id} is not in the journal")
+        return copies[0]
+
     def stored_outputs(self, event: RunEvent, consumer: str) -> list[RunEvent] | None:
         """What the consumer made of this event, or None if it has yet to handle it."""
         with self.database.reading() as connection:
-            if not _any(connection, events.c.id == event.id):
-                raise NotInJournal(f"{event.id} is not in the journal")
             return _outputs(connection, event, consumer)
 
     def commit(self, event: RunEvent, consumer: str, outputs: Sequence[RunEvent]) -> list[RunEvent]:

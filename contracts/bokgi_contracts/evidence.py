@@ -1,0 +1,60 @@
+"""What the lab has measured, each figure from outcomes that were known by its date."""
+
+import datetime as dt
+from typing import Literal
+
+from msgspec import Struct
+
+
+class Estimate(Struct, frozen=True):
+    """A mean over `n` cases with its 95% interval, which is null while there are too few to form one."""
+
+    mean: float | None = None
+    low: float | None = None
+    high: float | None = None
+    n: int = 0
+
+
+class TrackRecord(Struct, frozen=True, kw_only=True):
+    """A strategy's closed trades after costs. The sealed record has no account, and so no total return."""
+
+    since: dt.date
+    through: dt.date
+    excess_vs_kospi: Estimate
+    excess_vs_universe: Estimate
+    hit_rate: Estimate
+    open_trades: int
+    total_return: float | None = None
+    kospi_return: float | None = None
+    max_drawdown: float | None = None
+
+
+class Horizon(Struct, frozen=True, kw_only=True):
+    """A stock signal hits when the stock beats KOSPI; a macro signal, when KOSPI rises."""
+
+    hit_rate: Estimate
+    base_rate: float | None
+    lift: Estimate
+    excess_return: Estimate
+    rank_ic: Estimate
+
+
+class SignalRecord(Struct, frozen=True, kw_only=True):
+    """`grade` is one or two stars, "none" when measured without earning any, and null when unmeasured."""
+
+    name: str
+    group: str
+    side: str
+    through: dt.date
+    grade: str | None
+    d5: Horizon
+    d20: Horizon
+
+
+def standing_of(excess: Estimate) -> Literal["no_trades", "lagged", "inconclusive", "led"]:
+    """Any shortfall counts against a strategy; a lead counts for it only beyond its interval."""
+    if excess.mean is None:
+        return "no_trades"
+    if excess.mean < 0:
+        return "lagged"
+    return "led" if excess.low is not None and excess.low > 0 else "inconclusive"

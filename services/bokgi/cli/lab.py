@@ -1,0 +1,130 @@
+"""strategies, backtest, signals and measure."""
+
+from enum import StrEnum
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from bokgi.cli.common import AsJson, Command, Lang, command, date_of, working
+
+if TYPE_CHECKING:
+    from bokgi.lab.measuring import Measured
+
+MEASURING = "Measuring the strategies and the signals"
+
+
+class Costs(StrEnum):
+    krx = "krx"
+    simple = "simple"
+
+
+def backtest(
+    strategy: Annotated[
+        list[str] | None, typer.Option(help="A name from `bokgi strategies`; repeat it to compare.")
+    ] = None,
+    first: Annotated[str | None, typer.Option("--from", help="By default, as early as the data allows.")] = None,
+    last: Annotated[str | None, typer.Option("--to", help="By default, where the data ends.")] = None,
+    walk_forward: Annotated[
+        bool,
+        typer.Option("--walk-forward", help="Choose among the file's grid on past data, and test on what follows."),
+    ] = False,
+    costs: Annotated[
+        Costs, typer.Option(help="krx: as the market fills. simple: a flat 0.23% and no limits.")
+    ] = Costs.krx,
+    capital: Annotated[int, typer.Option(min=10_000, max=10**14, help="The starting cash, in won.")] = 1_000_000_000,
+    lang: Lang = None,
+    as_json: AsJson = False,
+) -> None:
+    """Measure what a strategy's picks were worth, over every session of a range."""
+    with command(as_json, lang) as cli:
+        from bokgi.cli.common import print_json
+        from bokgi.lab import backtest as lab
+        from bokgi.lab.publishing import with_files
+        from bokgi.lab.report import backtest_report, comparison
+
+        request = lab.Request(strategy or ["v6"], date_of(first), date_of(last), walk_forward, costs.value, capital)
+        with working("Backtesting"):
+            results = [with_files(result, cli.desk, cli.words) for result in lab.backtest(request, cli.desk)]
+        if as_json:
+            print_json(results[0] if len(results) == 1 else {"strategies": results})
+            return
+        for result in results:
+            cli.answer(result, backtest_report(result, cli.words))
+            print("", *result.reports, "", sep="\n")
+        if len(results) > 1:
+            cli.answer(
+                None, cli.page(cli.words("lab.compared"), [comparison(results, cli.words)], demo=results[0].demo)
+            )
+
+
+def strategies(lang: Lang = None, as_json: AsJson = False) -> None:
+    """List the strategies, each with its file and its measured record."""
+    with command(as_json, lang) as cli:
+        from bokgi.cli.lab_views import strategy_blocks
+        from bokgi.lab.listing import list_strategies
+
+        entries, folder = list_strategies(cli.desk), str(cli.desk.strategies.folder)
+        page = cli.page(
+            cli.words("lab.strategies"), strategy_blocks(entries, folder, cli.words), demo=cli.desk.lake.manifest().demo
+        )
+        cli.answer({"folder": folder, "strategies": entries}, page)
+
+
+def signals(
+    date: Annotated[
+        str | None, typer.Option(help="Show what agents knew on this day. By default, all outcomes so far.")
+    ] = None,
+    lang: Lang = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show what followed each signal and score term, against the base rate."""
+    with command(as_json, lang) as cli:
+        from bokgi.cli.lab_views import signal_blocks
+        from bokgi.domain.errors import data_unavailable
+        from bokgi.runtime.completeness import require_tables
+        from bokgi.runtime.journal.statistics import LATEST_SIGNALS, SIGNALS, Statistics
+        from bokgi_contracts.evidence import SignalRecord
+
+        day = date_of(date) or cli.desk.session(None)
+        snapshot = cli.desk.snapshot(cli.desk.session(None))
+        require_tables(snapshot)
+        keep_measured(cli)
+        records = Statistics.latest(cli.desk.journal, day).read(SIGNALS if date else LATEST_SIGNALS, list[SignalRecord])
+        if not records:
+            raise data_unavailable("problem.no_signals", date=str(day))
+        through = records[0].through
+        page = cli.page(
+            cli.words("lab.signals", through=through), signal_blocks(records, cli.words), demo=snapshot.manifest.demo
+        )
+        cli.answer({"through": through, "signals": records}, page)
+
+
+def measure(lang: Lang = None, as_json: AsJson = False) -> None:
+    """Measure every strategy's and signal's record now. An import does this by itself."""
+    with command(as_json, lang) as cli:
+        from bokgi.lab import measuring
+        from bokgi.runtime.render.document import Bullets
+
+        with working(MEASURING):
+            done = measuring.measure(cli.desk)
+        headline, *notes = measured_lines(done, cli)
+        cli.answer(done, cli.page(headline, [Bullets(notes)] if notes else []))
+        if done.through is None:
+            raise typer.Exit(1)
+
+
+def keep_measured(cli: Command) -> "Measured | None":
+    from bokgi.lab import freshness, measuring
+
+    if freshness.is_measured(cli.desk):
+        return None
+    with working(MEASURING):
+        return measuring.measure(cli.desk)
+
+
+def measured_lines(done: "Measured", cli: Command) -> list[str]:
+    values: dict[str, Any] = {"names": ", ".join(done.strategies), "through": done.through}
+    return [
+        cli.words("lab.measured" if done.strategies else "lab.unmeasured", **values),
+        *map(cli.words.reason, done.notes),
+    ]

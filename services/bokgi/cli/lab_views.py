@@ -1,0 +1,48 @@
+"""How `strategies` and `signals` look in the terminal."""
+
+from collections.abc import Sequence
+
+from bokgi.gateway.records import record_sentences
+from bokgi.lab.listing import Listed
+from bokgi.runtime.render.document import Block, Card, Notice, Paragraph
+from bokgi.runtime.render.tables import table_of
+from bokgi.runtime.wording import Words
+from bokgi_contracts.evidence import SignalRecord
+
+SIGNAL_COLUMNS = {
+    "signal": "",
+    "grade": "word",
+    "n": ",",
+    "hit_rate": "share_range",
+    "base_rate": ".0%",
+    "excess_return": "points_range",
+    "rank_ic": "ratio_range",
+}
+
+
+def strategy_blocks(entries: Sequence[Listed], folder: str, words: Words) -> list[Block]:
+    def card(entry: Listed) -> Card:
+        if entry.error:
+            return Card(entry.name, words("lab.invalid"), "bad", [entry.error])
+        record = record_sentences(entry.name, entry.backtest, entry.sealed, entry.caveat, words)
+        lines = [*filter(None, [entry.about.get(words.language)]), *record, entry.file]
+        return Card(entry.name, words("lab.shipped" if entry.shipped else "lab.own"), "plain", lines)
+
+    return [*map(card, entries), Paragraph(""), Paragraph(words("lab.add_your_own", folder=folder))]
+
+
+def signal_blocks(records: Sequence[SignalRecord], words: Words) -> list[Block]:
+    blocks: list[Block] = []
+    seen = [record for record in records if record.d5.hit_rate.n]
+    for horizon in ("d20", "d5") if seen else ():
+        rows = [getattr(record, horizon) for record in seen]
+        given: dict[str, Sequence[object]] = {
+            "signal": [f"{record.name} ({words.word(record.side)})" for record in seen],
+            "grade": [record.grade for record in seen],
+            "n": [row.hit_rate.n for row in rows],
+        }
+        columns = {name: spec for name, spec in SIGNAL_COLUMNS.items() if horizon == "d20" or name != "grade"}
+        blocks += [Notice(words(f"lab.{horizon}")), table_of(rows, columns, words, **given), Paragraph("")]
+    if unseen := [record.name for record in records if record not in seen]:
+        blocks.append(Paragraph(words("lab.unseen", names=", ".join(unseen))))
+    return [*blocks, Paragraph(words("lab.signals_note"))]

@@ -1,0 +1,41 @@
+"""KRX's ticks, daily price limits and sale tax, by date."""
+
+import datetime as dt
+from bisect import bisect_right
+from decimal import Decimal
+
+TICK_REFORM = dt.date(2023, 1, 25)
+# The prices at which a tick begins to apply, and the ticks.
+TICKS = ((0, 2_000, 5_000, 20_000, 50_000, 200_000, 500_000), (1, 5, 10, 50, 100, 500, 1_000))
+OLD_KOSPI_TICKS = ((0, 1_000, 5_000, 10_000, 50_000, 100_000, 500_000), (1, 5, 10, 50, 100, 500, 1_000))
+OLD_KOSDAQ_TICKS = ((0, 1_000, 5_000, 10_000, 50_000), (1, 5, 10, 50, 100))
+# From each date on, the share of a sale's proceeds. It is the same on both boards.
+SALE_TAX = {
+    dt.date.min: Decimal("0.0030"),
+    dt.date(2019, 6, 3): Decimal("0.0025"),
+    dt.date(2021, 1, 1): Decimal("0.0023"),
+    dt.date(2023, 1, 1): Decimal("0.0020"),
+    dt.date(2024, 1, 1): Decimal("0.0018"),
+    dt.date(2025, 1, 1): Decimal("0.0015"),
+    dt.date(2026, 1, 1): Decimal("0.0020"),
+}
+
+
+def tick_size(price: float, day: dt.date, market: str) -> int:
+    old = OLD_KOSPI_TICKS if market == "KOSPI" else OLD_KOSDAQ_TICKS
+    floors, ticks = TICKS if day >= TICK_REFORM else old
+    return ticks[bisect_right(floors, price) - 1]
+
+
+def price_limits(previous_close: int, day: dt.date, market: str) -> tuple[int, int]:
+    """The day's lowest and highest allowed price. A limit is usually a little under 30% away."""
+    tick = tick_size(previous_close, day, market)
+    base = -(-previous_close // tick) * tick
+    tick = tick_size(base, day, market)
+    width = base * 3 // 10 // tick * tick
+    upper = base + width
+    return base - width, upper - upper % tick_size(upper, day, market)
+
+
+def sale_tax(day: dt.date) -> Decimal:
+    return SALE_TAX[max(start for start in SALE_TAX if start <= day)]

@@ -1,0 +1,55 @@
+"""A strategy's whole chain by rule, over any number of dates at once."""
+
+import datetime as dt
+from dataclasses import dataclass
+
+import polars as pl
+from polars import col
+
+from bokgi.domain.features.patterns import first_match
+from bokgi.domain.gates import PASSING, macro_rule, stock_rule
+from bokgi.domain.scoring import rank_candidates
+from bokgi.domain.strategy import Strategy
+from bokgi_contracts.common import Gate
+
+
+@dataclass(frozen=True)
+class Selection:
+    days: pl.DataFrame
+    """Each date's D1, regime and status."""
+    judged: pl.DataFrame
+    """Each (date, code) of the universe, with the verdict of every gate that applies."""
+    picks: pl.DataFrame
+
+    def between(self, first: dt.date, last: dt.date) -> "Selection":
+        inside = col("date").is_between(first, last)
+        return Selection(self.days.filter(inside), self.judged.filter(inside), self.picks.filter(inside))
+
+
+def passed(gate: Gate) -> pl.Expr:
+    return col(gate).is_in(PASSING[gate])
+
+
+def select(figures: pl.DataFrame, macro: pl.DataFrame, strategy: Strategy) -> Selection:
+    """`figures` has a row for each (date, code) of the universe, and `macro` one for each date."""
+    days = macro.select("date", D1=macro_rule(strategy.macro_gate).verdict, regime="s308_regime_cell")
+    verdicts = {gate: stock_rule(gate, strategy).verdict for gate in strategy.stock_gates}
+    judged = figures.with_columns(**verdicts).join(days.select("date", "D1"), on="date", maintain_order="left")
+    return choose(days, judged, strategy)
+
+
+def choose(days: pl.DataFrame, judged: pl.DataFrame, strategy: Strategy) -> Selection:
+    survivors = judged.filter(True, *map(passed, strategy.applied_gates))
+    picks = rank_candidates(survivors, strategy).filter(col("rank") <= strategy.trade.picks)
+    gated = pl.lit(strategy.gates.D1 is not None)
+    status = first_match(
+        {
+            "MACRO_PASS": gated & (col("D1") == "NEGATIVE"),
+            "NEEDS_REVIEW": gated & (col("D1") == "UNKNOWN"),
+            "SELECTED": col("date").is_in(picks["date"].unique().implode()),
+            # Stocks passed the gates, but none has the figures that the score insists on.
+            "DATA_UNAVAILABLE": col("date").is_in(survivors["date"].unique().implode()),
+            "NO_CANDIDATE": pl.lit(True),
+        }
+    )
+    return Selection(days.with_columns(status=status), judged, picks)

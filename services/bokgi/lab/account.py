@@ -1,0 +1,106 @@
+"""An account that follows a strategy's picks with limited cash.
+
+Each morning it first sells what is due, then buys the previous evening's picks, best first. What a stop
+or a target brings in during the day can be spent only from the next morning.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+
+import numpy as np
+import polars as pl
+
+from bokgi.domain import money
+from bokgi.domain.fills import FillRules, Order
+from bokgi.domain.strategy import Strategy
+from bokgi.lab.estimates import Floats
+from bokgi.lab.history import Course, History
+
+DEFAULT_CAPITAL_KRW = 1_000_000_000
+
+
+@dataclass(frozen=True, slots=True)
+class Intent:
+    signal: int
+    order: Order
+    share_of_equity: Decimal
+    hold: int
+    universe_size: int
+
+
+@dataclass(frozen=True, slots=True)
+class Lot:
+    intent: Intent
+    course: Course
+    shares: Decimal
+    cost: Decimal
+    proceeds: Decimal | None
+
+
+@dataclass(frozen=True)
+class Account:
+    first: int
+    equity: Floats
+    """At each close from session `first`, which is the first signal's, on."""
+    lots: list[Lot]
+    unfilled: Counter[str]
+
+
+def intents_of(picks: pl.DataFrame, strategy: Strategy, history: History) -> list[Intent]:
+    """A pick of the last session has no next open yet, and so is no order."""
+    trade, share = strategy.trade, money.exact(strategy.position_share)
+    signals = ((history.session_of[day], code) for day, code in picks.select("date", "code").iter_rows())
+    return [
+        Intent(
+            signal,
+            history.order(code, signal, trade.hold_sessions, trade.stop_loss, trade.target_gain),
+            share,
+            trade.hold_sessions,
+            strategy.universe.size,
+        )
+        for signal, code in signals
+        if signal + 1 < len(history.sessions)
+    ]
+
+
+def run_account(intents: Sequence[Intent], history: History, rules: FillRules, capital: int, first: int = 0) -> Account:
+    length = len(history.sessions)
+    by_entry: dict[int, list[Intent]] = defaultdict(list)
+    for intent in intents:
+        by_entry[intent.signal + 1].append(intent)
+    # A lot's marks and proceeds are laid out when it is bought, but each is read only on its own session.
+    holdings, equity = np.zeros(length), np.full(length, float(capital))
+    at_open: dict[int, Decimal] = defaultdict(Decimal)
+    during_day: dict[int, Decimal] = defaultdict(Decimal)
+    cash, lots, unfilled = Decimal(capital), [], Counter[str]()
+
+    for session in range(first + 1, length):
+        cash += at_open[session]
+        for intent in by_entry[session]:
+            course = history.course(intent.order, rules)
+            if not course.trip.held:
+                unfilled[course.trip.outcome] += 1
+                continue
+            budget = money.exact(float(equity[session - 1])) * intent.share_of_equity
+            if not (shares := money.affordable_shares(budget, cash, course.trip.entry_price, rules)):
+                unfilled["no_cash"] += 1
+                continue
+            lot = _lot(intent, course, shares, rules)
+            lots.append(lot)
+            cash -= lot.cost
+            holdings[session : course.exit_session] += course.marks * float(shares)
+            if lot.proceeds is not None and course.exit_session is not None:
+                (at_open if course.trip.exit_at_open else during_day)[course.exit_session] += lot.proceeds
+        cash += during_day[session]
+        worth = float(cash) + holdings[session]
+        equity[session] = round(worth) if rules.whole_units else worth
+    return Account(first, equity[first:], lots, unfilled)
+
+
+def _lot(intent: Intent, course: Course, shares: Decimal, rules: FillRules) -> Lot:
+    trip, proceeds = course.trip, None
+    if trip.exit_date and trip.exit_price is not None:
+        proceeds = money.proceeds_of(shares * money.exact(trip.split_ratio), trip.exit_price, trip.exit_date, rules)
+    return Lot(intent, course, shares, money.cost_of(shares, trip.entry_price, rules), proceeds)

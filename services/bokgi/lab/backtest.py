@@ -1,0 +1,116 @@
+"""Running strategies over a range of sessions."""
+
+import datetime as dt
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from bokgi.domain.errors import BadInput
+from bokgi.domain.fills import RULES
+from bokgi.domain.selection import Selection
+from bokgi.domain.strategy import Strategy
+from bokgi.domain.strategy_file import Changes, variants
+from bokgi.lab.account import DEFAULT_CAPITAL_KRW, Account, Intent, intents_of, run_account
+from bokgi.lab.attribution import gate_effects
+from bokgi.lab.biases import known_biases
+from bokgi.lab.estimates import sharpe
+from bokgi.lab.history import History
+from bokgi.lab.outcomes import of_every_pick, of_lots
+from bokgi.lab.results import Backtest, Fold, TradeMeans
+from bokgi.lab.span import Span, warm_up
+from bokgi.lab.summary import by_regime, by_year, equity_points, metrics_of, trades_of
+from bokgi.lab.trials import Trial, record_trials, tried_sharpes
+from bokgi.lab.walk_forward import walk_forward
+from bokgi.runtime.desk import Desk
+
+Grid = Sequence[tuple[Changes, Strategy]]
+
+
+@dataclass(frozen=True)
+class Request:
+    strategies: Sequence[str] = ("v6",)
+    first: dt.date | None = None
+    last: dt.date | None = None
+    walk_forward: bool = False
+    costs: str = "krx"
+    capital: int = DEFAULT_CAPITAL_KRW
+
+
+@dataclass(frozen=True)
+class _Tested:
+    strategy: Strategy
+    selection: Selection
+    intents: list[Intent]
+    account: Account
+    trials: list[Trial]
+    folds: tuple[Fold, ...] = ()
+
+
+def backtest(request: Request, desk: Desk) -> list[Backtest]:
+    """Strategies that are run together share one range, so that they can be compared."""
+    strategies = {name: desk.strategies.get(name) for name in request.strategies}
+    grids = {name: _grid(name, strategy) if request.walk_forward else [] for name, strategy in strategies.items()}
+    everything = [*strategies.values(), *(variant for grid in grids.values() for _, variant in grid)]
+    span = Span(desk)
+    first, last = span.choose(request.first, request.last, max(map(warm_up, everything)))
+    if fault := span.fault(first, last):
+        raise fault[1]
+    history = span.history(first, last, everything)
+
+    tested = {name: _test(strategy, grids[name], history, request) for name, strategy in strategies.items()}
+    for name, result in tested.items():
+        record_trials(desk.journal, name, first, last, result.trials)
+    tried = tried_sharpes(desk.journal)
+    return [_summary(name, result, history, request, tried) for name, result in tested.items()]
+
+
+def _grid(name: str, strategy: Strategy) -> Grid:
+    if grid := variants(strategy):
+        return grid
+    example = '"trade.hold_sessions" = [10, 20]'
+    raise BadInput(
+        f"The strategy {name} has no grid to choose from. Add [walk_forward.grid], with a line like {example}."
+    )
+
+
+def _test(strategy: Strategy, grid: Grid, history: History, request: Request) -> _Tested:
+    rules = RULES[request.costs]
+    if grid:
+        stitched = walk_forward(strategy, grid, history, rules, request.capital)
+        account = run_account(stitched.intents, history, rules, request.capital, stitched.first)
+        return _Tested(strategy, stitched.selection, stitched.intents, account, stitched.trials, stitched.folds)
+    selection = history.market.select(strategy)
+    intents = intents_of(selection.picks, strategy, history)
+    account = run_account(intents, history, rules, request.capital)
+    return _Tested(strategy, selection, intents, account, [Trial({}, strategy, sharpe(account.equity))])
+
+
+def _summary(name: str, tested: _Tested, history: History, request: Request, tried: Sequence[float | None]) -> Backtest:
+    strategy, selection, account = tested.strategy, tested.selection, tested.account
+    outcomes, manifest = of_lots(account.lots, history), history.market.snapshot.manifest
+    means, points = TradeMeans(**outcomes.means()), equity_points(account, history, strategy.universe.size)
+    days: dict[str, int] = dict(selection.days["status"].value_counts().sort("status").iter_rows())
+    return Backtest(
+        strategy=name,
+        first=points[0].date,
+        last=points[-1].date,
+        costs=request.costs,
+        capital=request.capital,
+        demo=manifest.demo,
+        lake_version=manifest.version,
+        metrics=metrics_of(account, points, means, days, tried),
+        intervals=means,
+        every_pick=TradeMeans(**of_every_pick(tested.intents, history, RULES[request.costs]).means()),
+        days=days,
+        unfilled=dict(account.unfilled),
+        by_year=by_year(outcomes, points, history),
+        by_regime=by_regime(outcomes, selection.days, history),
+        # With thresholds that change from fold to fold, a gate is not one thing to measure.
+        gates=() if tested.folds else gate_effects(selection, strategy, history),
+        folds=tested.folds,
+        grid_variants=len(tested.trials) if tested.folds else 0,
+        biases=tuple(known_biases(selection, strategy, history, request.costs)),
+        caveat=strategy.caveat.by_language(),
+        picks=tuple(selection.picks.select("date", "code", "rank", "final_score").iter_rows(named=True)),
+        trades=trades_of(account, outcomes, history),
+        equity=points,
+    )

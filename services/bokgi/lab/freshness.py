@@ -1,0 +1,35 @@
+"""Whether the published statistics are those of today's lake and strategies."""
+
+import datetime as dt
+import hashlib
+
+from bokgi.domain.errors import BadInput
+from bokgi.domain.strategy import Strategy
+from bokgi.runtime.desk import Desk
+from bokgi.runtime.journal.statistics import Statistics
+from bokgi_contracts.common import Reason
+
+MEASURED = "measured"
+# Raise this when a correction changes what the same data yields, so that records are measured again.
+METHOD_REVISION = 1
+
+
+def valid_strategies(desk: Desk, notes: list[Reason]) -> dict[str, Strategy]:
+    strategies = {}
+    for name in desk.strategies.names():
+        try:
+            strategies[name] = desk.strategies.get(name)
+        except BadInput as error:
+            notes.append(Reason("lab.bad_strategy", {"error": str(error)}))
+    return strategies
+
+
+def inputs_digest(desk: Desk) -> str:
+    digests = [(name, strategy.digest) for name, strategy in valid_strategies(desk, []).items()]
+    calendar = desk.calendar()
+    inputs = (METHOD_REVISION, desk.lake.manifest().stamp, digests, sorted(calendar.closed), sorted(calendar.opened))
+    return hashlib.sha256(repr(inputs).encode()).hexdigest()[:32]
+
+
+def is_measured(desk: Desk) -> bool:
+    return bool(Statistics.latest(desk.journal, dt.date.max).read(MEASURED, str) == inputs_digest(desk))

@@ -1,0 +1,156 @@
+"""A span of the market as the lab needs it: prices by session and stock, and each pick's trip through them."""
+
+import datetime as dt
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from polars import col
+
+from bokgi.domain.features.windows import stock_number
+from bokgi.domain.fills import Bar, FillRules, Order, Trip, follow
+from bokgi.lab.estimates import Floats
+from bokgi.runtime.market import Market
+
+BARS_AT_A_TIME = 32
+
+
+@dataclass(frozen=True)
+class Prices:
+    """Adjusted, by session and column. Where a stock did not trade, its last close stands for both."""
+
+    open: Floats
+    close: Floats
+    traded: NDArray[np.bool_]
+
+
+@dataclass(frozen=True)
+class Course:
+    """A trip placed on the sessions. `marks` is one share's worth at each close while it is held."""
+
+    trip: Trip
+    exit_session: int | None
+    marks: Floats
+
+
+class History:
+    def __init__(self, market: Market) -> None:
+        self.market, self.calendar = market, market.calendar
+        self.sessions = self.calendar.sessions(market.first, market.last)
+        self.session_of = {day: index for index, day in enumerate(self.sessions)}
+        self.numbered = pl.DataFrame({"date": self.sessions}).with_row_index("session").cast({"session": pl.Int64})
+        kospi = self.numbered.join(market.kospi, on="date", how="left", maintain_order="left")
+        self.kospi_open: Floats = kospi["kospi_open"].to_numpy()
+        self.kospi_close: Floats = kospi["kospi_close"].to_numpy()
+        self._courses: dict[tuple[Order, FillRules], Course] = {}
+        self._members: dict[int, NDArray[np.bool_]] = {}
+        self._universe_returns: dict[tuple[int, int, int, bool], float | None] = {}
+
+    @cached_property
+    def _columns(self) -> pl.DataFrame:
+        return self.market.subjects.select(col("stock").unique(maintain_order=True)).with_row_index("column")
+
+    def placed(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """(date, code) rows with their `session` and their `column` in the prices."""
+        rows = rows if "stock" in rows else rows.with_columns(stock=stock_number(col("code")))
+        return rows.join(self.numbered, on="date", maintain_order="left").join(
+            self._columns, on="stock", maintain_order="left"
+        )
+
+    @cached_property
+    def prices(self) -> Prices:
+        bars = self.placed(self.market.subject_bars.select("date", "stock", "open", "close", "halted"))
+        shape = (len(self.sessions), self._columns.height)
+        where = (bars["session"].to_numpy(), bars["column"].to_numpy())
+        opens, closes, traded = np.full(shape, np.nan), np.full(shape, np.nan), np.zeros(shape, bool)
+        opens[where], closes[where], traded[where] = bars["open"], bars["close"], ~bars["halted"]
+        for session in range(1, shape[0]):
+            np.copyto(closes[session], closes[session - 1], where=np.isnan(closes[session]))
+        return Prices(np.where(traded, opens, closes), closes, traded)
+
+    def members(self, size: int) -> NDArray[np.bool_]:
+        """By session and column: in the universe of this size."""
+        if size not in self._members:
+            rows = self.placed(self.market.subjects.filter(col("liquidity_rank") <= size).select("date", "stock"))
+            self._members[size] = np.zeros_like(self.prices.traded)
+            self._members[size][rows["session"].to_numpy(), rows["column"].to_numpy()] = True
+        return self._members[size]
+
+    def forward(self, rows: pl.DataFrame, hold: int) -> pl.DataFrame:
+        """Adds to `placed` rows the return from the next open to the open `hold` sessions later, before costs.
+
+        Rows that could not be bought, or whose window is unfinished, are dropped.
+        """
+        rows = rows.filter(col("session") + 1 + hold < len(self.sessions))
+        entry, column, opens = rows["session"].to_numpy() + 1, rows["column"].to_numpy(), self.prices.open
+        gain = opens[entry + hold, column] / opens[entry, column] - 1
+        excess = gain - (self.kospi_open[entry + hold] / self.kospi_open[entry] - 1)
+        return rows.with_columns(gain=gain, excess=excess).filter(self.prices.traded[entry, column])
+
+    def kospi_return(self, entry: int, leave: int, at_open: bool) -> float:
+        return float((self.kospi_open if at_open else self.kospi_close)[leave] / self.kospi_open[entry] - 1)
+
+    def universe_return(self, size: int, entry: int, leave: int, at_open: bool) -> float | None:
+        """Of equal amounts in every stock of the signal day's universe, over the same days, before costs."""
+        key = (size, entry, leave, at_open)
+        if key not in self._universe_returns:
+            prices = self.prices
+            bought = np.flatnonzero(self.members(size)[entry - 1] & prices.traded[entry])
+            ratios = (prices.open if at_open else prices.close)[leave, bought] / prices.open[entry, bought]
+            self._universe_returns[key] = float(ratios.mean() - 1) if len(bought) else None
+        return self._universe_returns[key]
+
+    def universe_curve(self, size: int) -> Floats:
+        """One won in the previous close's universe, equally weighted anew each day, before costs."""
+        held, closes = self.members(size)[:-1], self.prices.close
+        daily = np.where(held, closes[1:] / closes[:-1] - 1, 0).sum(axis=1) / np.maximum(held.sum(axis=1), 1)
+        return np.concatenate([[1.0], np.cumprod(1 + daily)])
+
+    def order(self, code: str, signal: int, hold: int, stop_loss: float | None, target_gain: float | None) -> Order:
+        due = signal + 1 + hold
+        exit_date = self.sessions[due] if due < len(self.sessions) else dt.date.max
+        return Order(code, self.sessions[signal + 1], exit_date, stop_loss, target_gain)
+
+    def course(self, order: Order, rules: FillRules) -> Course:
+        if (order, rules) not in self._courses:
+            delisting = self._delistings.get(order.code)
+            trip = follow(order, self._bars_from(order), rules, self.calendar, self.market.last, delisting)
+            leave = bisect_left(self.sessions, trip.exit_date) if trip.exit_date else None
+            marks = self._marks(trip.held, self.session_of[order.entry_date], leave)
+            # A grid keeps many thousands of trips, and only their first and last bars matter from here on.
+            self._courses[order, rules] = Course(trip._replace(held=trip.held[:1] + trip.held[-1:]), leave, marks)
+        return self._courses[order, rules]
+
+    def _marks(self, held: Sequence[Bar], entry: int, leave: int | None) -> Floats:
+        if not held:
+            return np.zeros(0)
+        closes = {bar.date: bar.close for bar in held}
+        mark = held[0].close
+        return np.divide([mark := closes.get(day, mark) for day in self.sessions[entry:leave]], held[0].factor)
+
+    @cached_property
+    def _delistings(self) -> dict[str, dt.date]:
+        return dict(self.market.instruments.drop_nulls("delisting_date").select("code", "delisting_date").iter_rows())
+
+    @cached_property
+    def _tape(self) -> tuple[pl.DataFrame, NDArray[np.datetime64], dict[str, tuple[int, int]]]:
+        bars = self.market.screened_bars
+        firsts = bars.select("code", "bar").with_row_index().filter(bar=1)
+        starts = [*firsts["index"], bars.height]
+        return (
+            bars.select(Bar._fields),
+            bars["date"].to_numpy(),
+            dict(zip(firsts["code"], pairwise(starts), strict=True)),
+        )
+
+    def _bars_from(self, order: Order) -> Iterator[Bar]:
+        bars, dates, extents = self._tape
+        start, end = extents.get(order.code, (0, 0))
+        start += int(dates[start:end].searchsorted(np.datetime64(order.entry_date)))
+        for row in range(start, end, BARS_AT_A_TIME):
+            yield from map(Bar._make, bars.slice(row, min(BARS_AT_A_TIME, end - row)).rows())

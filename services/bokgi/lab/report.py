@@ -1,0 +1,158 @@
+"""A backtest as a document: the verdict first, then the figures, and last what they lean on."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from bokgi.lab.estimates import drawdowns
+from bokgi.lab.results import Backtest
+from bokgi.runtime.render.document import Block, Bullets, Chart, Document, Facts, Notice, Paragraph, Section
+from bokgi.runtime.render.figures import ACCENT, INK, RISING, SOFT, figure, label
+from bokgi.runtime.render.tables import table_of
+from bokgi.runtime.wording import Words
+from bokgi_contracts.evidence import standing_of
+
+HEADLINES = {
+    "total_return": "+.1%",
+    "kospi_return": "+.1%",
+    "universe_return": "+.1%",
+    "annual_return": "+.1%",
+    "sharpe": ".2f",
+    "max_drawdown": ".1%",
+    "turnover": ".1f",
+    "abstained": ".0%",
+}
+MEANS = {"excess_vs_kospi": "points_range", "excess_vs_universe": "points_range", "hit_rate": "share_range"}
+
+
+def backtest_report(result: Backtest, words: Words) -> Document:
+    sections = [
+        Section("", list(_headline(result, words))),
+        Section(words("report.charts"), _charts(result, words), in_terminal=False),
+        Section(words("lab.folds"), list(_folds(result, words))),
+        Section(words("lab.gates"), list(_gates(result, words))),
+        Section(
+            words("lab.by_year"), [_slices(result.by_year, {"total_return": "+.1%", "kospi_return": "+.1%"}, words)]
+        ),
+        Section(words("lab.by_regime"), [_slices(result.by_regime, {"sessions": ","}, words)]),
+        Section(words("lab.biases"), [Bullets([words.reason(bias) for bias in result.biases])]),
+    ]
+    span = {"strategy": result.strategy, "first": result.first, "last": result.last}
+    return Document(
+        language=words.language,
+        banner=words("report.demo") if result.demo else "",
+        kicker=words("lab.kicker", costs=result.costs, capital=result.capital),
+        title=words("lab.walk_forward_title" if result.folds else "lab.title", **span),
+        sections=[section for section in sections if section.blocks],
+        footer=words("lab.footer"),
+    )
+
+
+def comparison(results: Sequence[Backtest], words: Words) -> Block:
+    names = ("total_return", "sharpe", "max_drawdown")
+    given: dict[str, Any] = {name: [getattr(result.metrics, name) for result in results] for name in names}
+    given |= {name: [getattr(result.intervals, name) for result in results] for name in MEANS}
+    columns = {"strategy": "", **{name: HEADLINES[name] for name in names}, **MEANS}
+    return table_of(results, columns, words, **given)
+
+
+def _headline(result: Backtest, words: Words) -> Iterator[Block]:
+    metrics, excess = result.metrics, result.intervals.excess_vs_kospi
+    verdict = words(f"record.{standing_of(excess)}", span=words("lab.here"), excess=excess, n=excess.n)
+    yield Notice(" ".join(filter(None, (verdict, result.caveat.get(words.language)))))
+    facts = [(name, words.format_field(getattr(metrics, name), spec)) for name, spec in HEADLINES.items()]
+    facts += [(name, words.format_field(getattr(result.intervals, name), spec)) for name, spec in MEANS.items()]
+    facts.append(("trades", words("lab.trades", closed=metrics.closed_trades, open=metrics.open_trades)))
+    yield Facts(
+        [(words("column.yearly_turnover" if name == "turnover" else f"column.{name}"), value) for name, value in facts]
+    )
+
+    def counts(by_kind: dict[str, int]) -> str:
+        return ", ".join(f"{words.word(kind)} {count:,}" for kind, count in by_kind.items())
+
+    lines = [words("lab.days", total=sum(result.days.values()), counts=counts(result.days))]
+    if result.unfilled:
+        lines.append(words("lab.unfilled", counts=counts(result.unfilled)))
+    if "no_cash" in result.unfilled:
+        every = result.every_pick.excess_vs_kospi
+        lines.append(words("lab.every_pick", excess=every, n=every.n))
+    if metrics.deflated_sharpe is not None:
+        lines.append(words("lab.deflated", chance=metrics.deflated_sharpe, tried=metrics.variants_tried))
+    yield Bullets([*lines, words("lab.intervals")])
+
+
+def _slices(slices: Sequence[Any], more: dict[str, str], words: Words) -> Block:
+    columns = {"name": "word", **more, "trades": ",", **MEANS}
+    return table_of(slices, columns, words, trades=[piece.hit_rate.n for piece in slices])
+
+
+def _gates(result: Backtest, words: Words) -> Iterator[Block]:
+    if not result.gates:
+        return
+    columns = {
+        "gate": "word",
+        "passed": "points",
+        "rejected": "points",
+        "difference": "points_range",
+        "picks_gain": "points_range",
+    }
+    means = {name: [getattr(effect, name).mean for effect in result.gates] for name in ("passed", "rejected")}
+    yield table_of(result.gates, columns, words, **means)
+    yield Paragraph(words("lab.gates_note"))
+    if (macro := result.gates[0]).gate == "D1" and macro.raw_difference.mean is not None:
+        yield Paragraph(words("lab.timing", difference=macro.raw_difference))
+
+
+def _folds(result: Backtest, words: Words) -> Iterator[Block]:
+    if not result.folds:
+        return
+    yield Paragraph(words("lab.folds_note", variants=result.grid_variants))
+    chosen = [
+        ", ".join(f"{key.rpartition('.')[2]} {value}" for key, value in fold.chosen.items()) for fold in result.folds
+    ]
+    columns = {"first": "", "last": "", "trained_through": "", "train_sharpe": ".2f", "chosen": ""}
+    yield table_of(result.folds, columns, words, chosen=chosen)
+
+
+def _charts(result: Backtest, words: Words) -> list[Chart]:
+    dates, name = [str(point.date) for point in result.equity], label(result.strategy)
+    curves = {
+        field: np.array([getattr(point, field) for point in result.equity]) / result.capital
+        for field in ("value", "kospi", "universe")
+    }
+    styles = {
+        "value": (name, RISING, 2.2),
+        "kospi": ("KOSPI", INK, 1.2),
+        "universe": (words.word("universe"), ACCENT, 1.2),
+    }
+
+    def line(field: str, values: Any) -> dict[str, Any]:
+        title, colour, width = styles[field]
+        return {
+            "x": dates,
+            "y": values.round(4).tolist(),
+            "name": title,
+            "mode": "lines",
+            "line": {"color": colour, "width": width},
+        }
+
+    def bars(field: str, title: str, colour: str) -> dict[str, Any]:
+        heights = [getattr(year, field) for year in result.by_year]
+        return {
+            "type": "bar",
+            "x": [year.name for year in result.by_year],
+            "y": heights,
+            "name": title,
+            "marker": {"color": colour},
+        }
+
+    percent = {"tickformat": "+.0%"}
+    growth = [line(field, curve) for field, curve in curves.items()]
+    falls = [line(field, drawdowns(curves[field])) for field in ("value", "kospi")]
+    years = [bars("total_return", name, RISING), bars("kospi_return", "KOSPI", SOFT)]
+    return [
+        Chart(words("lab.equity_chart"), figure(growth, {}, {"type": "log", "dtick": "D2", "tickformat": ".2~f"})),
+        Chart(words("lab.drawdown_chart"), figure(falls, {}, percent, height=240)),
+        Chart(words("lab.yearly_chart"), figure(years, {"type": "category"}, percent, height=260)),
+    ]

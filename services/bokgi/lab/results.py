@@ -1,0 +1,121 @@
+"""What `bokgi backtest --json` prints. Returns are fractions, and money is in won."""
+
+import datetime as dt
+from typing import Any
+
+from msgspec import Struct
+
+from bokgi_contracts.common import Reason
+from bokgi_contracts.evidence import Estimate
+
+
+class Trade(Struct, frozen=True, kw_only=True):
+    """Prices are as quoted on their own day; `split_ratio` is what one share became in between."""
+
+    signal_date: dt.date
+    code: str
+    name: str
+    status: str
+    entry_date: dt.date
+    entry_price: float
+    shares: float
+    exit_date: dt.date | None
+    exit_price: float | None
+    exit_reason: str | None
+    split_ratio: float
+    cost: float
+    proceeds: float | None
+    net_return: float | None
+    kospi_return: float | None
+    universe_return: float | None
+
+
+class EquityPoint(Struct, frozen=True):
+    """`kospi` and `universe` are the same starting money in each benchmark."""
+
+    date: dt.date
+    value: float
+    kospi: float
+    universe: float
+
+
+class TradeMeans(Struct, frozen=True, kw_only=True):
+    excess_vs_kospi: Estimate
+    excess_vs_universe: Estimate
+    hit_rate: Estimate
+
+
+class Metrics(Struct, frozen=True, kw_only=True):
+    total_return: float
+    annual_return: float | None
+    kospi_return: float
+    universe_return: float
+    sharpe: float | None
+    deflated_sharpe: float | None
+    variants_tried: int
+    max_drawdown: float
+    turnover: float
+    hit_rate: float | None
+    mean_excess_vs_kospi: float | None
+    mean_excess_vs_universe: float | None
+    abstained: float
+    closed_trades: int
+    open_trades: int
+    final_equity: float
+
+
+class Slice(TradeMeans, frozen=True, kw_only=True):
+    """The trades signalled in one year or one regime. Only a year has an account return."""
+
+    name: str
+    sessions: int
+    total_return: float | None = None
+    kospi_return: float | None = None
+
+
+class GateEffect(Struct, frozen=True, kw_only=True):
+    """Excess over KOSPI for the holding period, before costs, of the stock-days that reached a gate."""
+
+    gate: str
+    passed: Estimate
+    rejected: Estimate
+    difference: Estimate
+    raw_difference: Estimate
+    """The same without KOSPI taken off, which is what a gate that times the market is for."""
+    picks_gain: Estimate
+    """The strategy's picks less the picks that it makes without this gate."""
+
+
+class Fold(Struct, frozen=True, kw_only=True):
+    trained_through: dt.date
+    first: dt.date
+    last: dt.date
+    chosen: dict[str, Any]
+    train_sharpe: float | None
+
+
+class Backtest(Struct, frozen=True, kw_only=True):
+    strategy: str
+    first: dt.date
+    last: dt.date
+    costs: str
+    capital: int
+    demo: bool
+    lake_version: int
+    metrics: Metrics
+    intervals: TradeMeans
+    every_pick: TradeMeans
+    days: dict[str, int]
+    unfilled: dict[str, int]
+    by_year: tuple[Slice, ...]
+    by_regime: tuple[Slice, ...]
+    gates: tuple[GateEffect, ...]
+    folds: tuple[Fold, ...]
+    grid_variants: int
+    biases: tuple[Reason, ...]
+    caveat: dict[str, str]
+    picks: tuple[dict[str, Any], ...]
+    trades: tuple[Trade, ...]
+    equity: tuple[EquityPoint, ...]
+    bias_notes: tuple[str, ...] = ()
+    reports: tuple[str, ...] = ()

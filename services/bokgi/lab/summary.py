@@ -1,0 +1,111 @@
+"""An account and its trades into the figures of a result."""
+
+from collections.abc import Mapping, Sequence
+from itertools import groupby
+
+import numpy as np
+import polars as pl
+
+from bokgi.lab.account import Account
+from bokgi.lab.estimates import SESSIONS_A_YEAR, deflated_sharpe, drawdowns, rounded, sharpe
+from bokgi.lab.history import History
+from bokgi.lab.outcomes import Outcomes
+from bokgi.lab.results import EquityPoint, Metrics, Slice, Trade, TradeMeans
+
+
+def _number(value: float | None) -> float | None:
+    return None if value is None or np.isnan(value) else rounded(value)
+
+
+def _plain(amount: float) -> float:
+    """Whole won and whole shares print as integers."""
+    return int(amount) if amount == int(amount) else round(amount, 6)
+
+
+def trades_of(account: Account, outcomes: Outcomes, history: History) -> tuple[Trade, ...]:
+    return tuple(
+        Trade(
+            signal_date=history.sessions[lot.intent.signal],
+            code=lot.intent.order.code,
+            name=history.market.names[lot.intent.order.code],
+            status="open" if lot.proceeds is None else "closed",
+            entry_date=lot.intent.order.entry_date,
+            entry_price=_plain((trip := lot.course.trip).entry_price),
+            shares=_plain(float(lot.shares)),
+            exit_date=trip.exit_date,
+            exit_price=trip.exit_price and _plain(trip.exit_price),
+            exit_reason=None if lot.proceeds is None else trip.outcome,
+            split_ratio=rounded(trip.split_ratio),
+            cost=_plain(float(lot.cost)),
+            proceeds=None if lot.proceeds is None else _plain(float(lot.proceeds)),
+            net_return=_number(net),
+            kospi_return=_number(kospi),
+            universe_return=_number(universe),
+        )
+        for lot, net, kospi, universe in zip(account.lots, outcomes.net, outcomes.kospi, outcomes.universe, strict=True)
+    )
+
+
+def equity_points(account: Account, history: History, universe_size: int) -> tuple[EquityPoint, ...]:
+    curves = (history.kospi_close[account.first :], history.universe_curve(universe_size)[account.first :])
+    kospi, universe = (np.round(curve / curve[0] * account.equity[0]).astype(np.int64).tolist() for curve in curves)
+    values = map(_plain, account.equity.tolist())
+    return tuple(map(EquityPoint, history.sessions[account.first :], values, kospi, universe))
+
+
+def metrics_of(
+    account: Account,
+    points: Sequence[EquityPoint],
+    means: TradeMeans,
+    days: Mapping[str, int],
+    tried: Sequence[float | None],
+) -> Metrics:
+    equity, start, end = account.equity, points[0].value, points[-1]
+    years = (len(equity) - 1) / SESSIONS_A_YEAR
+    bought = sum(float(lot.cost) / equity[lot.intent.signal - account.first] for lot in account.lots)
+    return Metrics(
+        total_return=end.value / start - 1,
+        # Under a year, compounding would only make noise look like a rate.
+        annual_return=rounded((end.value / start) ** (1 / years) - 1) if years >= 1 else None,
+        kospi_return=rounded(end.kospi / start - 1),
+        universe_return=rounded(end.universe / start - 1),
+        sharpe=_number(sharpe(equity)),
+        deflated_sharpe=_number(deflated_sharpe(equity, tried)),
+        variants_tried=len(tried),
+        max_drawdown=rounded(drawdowns(equity).min()),
+        turnover=rounded(bought / years),
+        hit_rate=means.hit_rate.mean,
+        mean_excess_vs_kospi=means.excess_vs_kospi.mean,
+        mean_excess_vs_universe=means.excess_vs_universe.mean,
+        abstained=rounded(1 - days.get("SELECTED", 0) / sum(days.values())),
+        closed_trades=means.hit_rate.n,
+        open_trades=len(account.lots) - means.hit_rate.n,
+        final_equity=end.value,
+    )
+
+
+def by_year(outcomes: Outcomes, points: Sequence[EquityPoint], history: History) -> tuple[Slice, ...]:
+    signalled = np.array([day.year for day in history.sessions])[outcomes.signal]
+    slices, before = [], points[0]
+    for year, group in groupby(points, lambda point: point.date.year):
+        inside = list(group)
+        slices.append(
+            Slice(
+                name=str(year),
+                sessions=len(inside),
+                total_return=rounded(inside[-1].value / before.value - 1),
+                kospi_return=rounded(inside[-1].kospi / before.kospi - 1),
+                **outcomes.means(signalled == year),
+            )
+        )
+        before = inside[-1]
+    return tuple(slices)
+
+
+def by_regime(outcomes: Outcomes, days: pl.DataFrame, history: History) -> tuple[Slice, ...]:
+    numbered = days.join(history.numbered, on="date").with_columns(pl.col("regime").fill_null("UNKNOWN"))
+    regimes = numbered.group_by("regime").agg("session").sort("regime")
+    return tuple(
+        Slice(name=regime, sessions=len(sessions), **outcomes.means(np.isin(outcomes.signal, sessions)))
+        for regime, sessions in regimes.iter_rows()
+    )

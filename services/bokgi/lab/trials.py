@@ -1,0 +1,38 @@
+"""Every variant that anyone has tried in this home. The best of many looks good by luck alone."""
+
+import datetime as dt
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sqlalchemy import insert, select
+
+from bokgi.domain.strategy import Strategy
+from bokgi.domain.strategy_file import Changes
+from bokgi.runtime.journal.schema import trials
+from bokgi.runtime.journal.store import Journal
+
+
+@dataclass(frozen=True)
+class Trial:
+    changes: Changes
+    strategy: Strategy
+    sharpe: float | None
+
+
+def record_trials(journal: Journal, name: str, first: dt.date, last: dt.date, tried: Sequence[Trial]) -> None:
+    shared = {"strategy": name, "first": first, "last": last, "tried_at": journal.clock()}
+    rows = [
+        {**shared, "digest": trial.strategy.digest, "changes": json.dumps(trial.changes), "sharpe": trial.sharpe}
+        for trial in tried
+    ]
+    with journal.database.writing("trials") as connection:
+        connection.execute(insert(trials), rows)
+
+
+def tried_sharpes(journal: Journal) -> list[float | None]:
+    """One for each distinct set of rules: its latest. Running the same rules again is not another try."""
+    with journal.database.reading() as connection:
+        return list(
+            dict(connection.execute(select(trials.c.digest, trials.c.sharpe).order_by(trials.c.seq)).all()).values()
+        )

@@ -1,0 +1,73 @@
+"""Choosing among a grid on the past alone, and trading the choice in the period after it."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from bokgi.domain.errors import BadInput
+from bokgi.domain.fills import FillRules
+from bokgi.domain.selection import Selection
+from bokgi.domain.strategy import Strategy
+from bokgi.domain.strategy_file import Changes
+from bokgi.lab.account import Intent, intents_of, run_account
+from bokgi.lab.estimates import rounded, sharpe
+from bokgi.lab.history import History
+from bokgi.lab.results import Fold
+from bokgi.lab.trials import Trial
+
+
+@dataclass(frozen=True)
+class Stitched:
+    first: int
+    selection: Selection
+    intents: list[Intent]
+    folds: tuple[Fold, ...]
+    trials: list[Trial]
+
+
+def walk_forward(
+    strategy: Strategy,
+    grid: Sequence[tuple[Changes, Strategy]],
+    history: History,
+    rules: FillRules,
+    capital: int,
+) -> Stitched:
+    """Each test period trades the variant whose account had the best Sharpe ratio up to a gap before it."""
+    plan, sessions = strategy.walk_forward, history.sessions
+    gap = max(variant.trade.hold_sessions for _, variant in grid)
+    starts = range(plan.train_sessions + gap, len(sessions) - 1, plan.test_sessions)
+    if not starts:
+        raise BadInput(
+            f"Walk-forward needs more than {plan.train_sessions + gap + 1} sessions ({plan.train_sessions} to train "
+            f"and a gap of {gap}), and this range has {len(sessions)}. Widen it, or lower train_sessions."
+        )
+
+    curves = []
+    for _, variant in grid:
+        intents = intents_of(history.market.select(variant).picks, variant, history)
+        curves.append(run_account(intents, history, rules, capital).equity)
+
+    folds, parts, intents = [], [], []
+    for start in starts:
+        scores = [sharpe(curve[: start - gap]) for curve in curves]
+        best = max(range(len(grid)), key=lambda index: -math.inf if (score := scores[index]) is None else score)
+        (changes, variant), end = grid[best], min(start + plan.test_sessions, len(sessions)) - 1
+        parts.append(history.market.select(variant).between(sessions[start], sessions[end]))
+        intents += intents_of(parts[-1].picks, variant, history)
+        score = scores[best]
+        folds.append(
+            Fold(
+                trained_through=sessions[start - gap - 1],
+                first=sessions[start],
+                last=sessions[end],
+                chosen=changes,
+                train_sharpe=None if score is None else rounded(score),
+            )
+        )
+    frames = (
+        pl.concat((getattr(part, name) for part in parts), how="diagonal") for name in ("days", "judged", "picks")
+    )
+    trials = [Trial(changes, variant, sharpe(curve)) for (changes, variant), curve in zip(grid, curves, strict=True)]
+    return Stitched(starts[0], Selection(*frames), intents, tuple(folds), trials)

@@ -1,0 +1,77 @@
+"""The lab's dated statistics. Each is stored under the last session whose outcomes it knows."""
+
+import datetime as dt
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+from sqlalchemy import func, insert, select
+
+from bokgi.domain.strategy import Strategy
+from bokgi.runtime.journal.schema import statistics
+from bokgi.runtime.journal.store import Journal
+from bokgi_contracts.evidence import SignalRecord, TrackRecord
+
+SIGNALS = "signals"
+LATEST_SIGNALS = "signals:latest"
+
+
+def backtest_subject(strategy: Strategy) -> str:
+    """By its rules, not its name: an edited strategy does not inherit a record."""
+    return f"backtest:{strategy.digest}"
+
+
+def sealed_subject(name: str) -> str:
+    return f"sealed:{name}"
+
+
+@dataclass(frozen=True)
+class Statistics:
+    """What was known on `date`, as the lab had it at `version`."""
+
+    journal: Journal
+    date: dt.date
+    version: int
+
+    @classmethod
+    def latest(cls, journal: Journal, date: dt.date) -> "Statistics":
+        with journal.database.reading() as connection:
+            return cls(journal, date, connection.scalar(select(func.max(statistics.c.seq))) or 0)
+
+    @classmethod
+    def of_run(cls, journal: Journal, run_id: str) -> "Statistics":
+        run = journal.run(run_id)
+        return cls(journal, run.date, run.statistics_version)
+
+    def read(self, subject: str, kind: Any) -> Any:
+        rows = statistics.c
+        query = select(rows.body).where(rows.subject == subject, rows.date <= self.date, rows.seq <= self.version)
+        with self.journal.database.reading() as connection:
+            body = connection.scalar(query.order_by(rows.date.desc(), rows.seq.desc()).limit(1))
+        return None if body is None else msgspec.json.decode(body, type=kind)
+
+    def records(self, name: str, strategy: Strategy) -> tuple[TrackRecord | None, TrackRecord | None]:
+        """The backtest's record and the sealed one."""
+        return self.read(backtest_subject(strategy), TrackRecord), self.read(sealed_subject(name), TrackRecord)
+
+    def signals(self) -> dict[str, SignalRecord]:
+        return {record.name: record for record in self.read(SIGNALS, list[SignalRecord]) or () if record.grade}
+
+
+def publish(journal: Journal, subjects: Mapping[str, Mapping[dt.date, Any]]) -> int:
+    """Appends, in one step, the values that differ from those stored. Returns how many."""
+    rows = []
+    with journal.database.writing("statistics") as connection:
+        for subject, values in subjects.items():
+            query = select(statistics.c.date, statistics.c.body).where(statistics.c.subject == subject)
+            stored = dict(connection.execute(query.order_by(statistics.c.seq)).all())
+            bodies = {date: msgspec.json.encode(value).decode() for date, value in values.items()}
+            rows += [
+                {"subject": subject, "date": date, "body": body}
+                for date, body in bodies.items()
+                if stored.get(date) != body
+            ]
+        if rows:
+            connection.execute(insert(statistics), rows)
+    return len(rows)

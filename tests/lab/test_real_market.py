@@ -1,0 +1,59 @@
+import datetime as dt
+import runpy
+from dataclasses import replace
+
+import polars as pl
+import pytest
+from polars import col
+
+from bokgi.app.wiring import discover
+from bokgi.domain.fills import SIMPLE
+from bokgi.domain.market_rules import price_limits
+from bokgi.domain.strategy_file import parse_strategy
+from bokgi.lab.account import intents_of, run_account
+from bokgi.lab.backtest import Request, backtest
+from bokgi.lab.span import Span
+from bokgi.runtime.strategies import SHIPPED
+from bokgi_contracts.events import Trigger
+from tests.support.markets import SHARED
+
+FIRST, LAST = dt.date(2022, 1, 3), dt.date(2026, 6, 30)
+# The peers never settle a delisted stock: they go on valuing it at its last close.
+PEER_RULES = replace(SIMPLE, settles_delistings=False)
+ONE_PICK_FOR_TWENTY = "[universe]\nsize = 200\n[score]\nterms = { stock_rs = 1.0 }\n[trade]\nhold_sessions = 20"
+
+
+def test_given_the_peers_picks_and_fill_rules_the_account_ends_where_theirs_do(real_desk):
+    peer = runpy.run_path(str(SHARED / "peers" / "peer_polars.py"))
+    picks = peer["picks"](*peer["load"](SHARED / "market"), FIRST, LAST)
+    strategy = parse_strategy(ONE_PICK_FOR_TWENTY)
+    history = Span(real_desk).history(FIRST, LAST, [strategy])
+    account = run_account(intents_of(picks, strategy, history), history, PEER_RULES, 1_000_000_000)
+    assert (len(account.lots), round(account.equity[-1])) == (1_060, 3_237_946)
+
+
+def test_v6_with_simple_costs_gives_the_independent_studys_figures(real_desk):
+    [result] = backtest(Request(["v6"], FIRST, LAST, costs="simple"), real_desk)
+    signalled = [pick for pick in result.picks if pick["date"] <= dt.date(2026, 6, 1)]
+    assert (len(signalled), result.metrics.closed_trades) == (575, 549)
+    assert result.metrics.mean_excess_vs_kospi == pytest.approx(-0.066, abs=0.0005)
+    assert result.intervals.excess_vs_kospi.high < 0
+
+
+def test_the_backtest_picks_what_discovery_picks(real_desk):
+    results = {item.strategy: item for item in backtest(Request(SHIPPED, dt.date(2026, 3, 3), LAST), real_desk)}
+    for day, name in zip((dt.date(2026, 4, 22), dt.date(2026, 5, 27), dt.date(2026, 6, 16)), SHIPPED, strict=True):
+        found = discover(Trigger(date=day, strategy=name), real_desk)
+        for standing in (found.record, *found.other_strategies):
+            expected = [pick["code"] for pick in results[standing.strategy].picks if pick["date"] == day]
+            assert [pick.code for pick in standing.picks] == expected
+
+
+def test_the_price_limits_are_where_real_limit_days_closed_before_and_after_the_tick_reform(real_lake):
+    bars = pl.scan_parquet(SHARED / "market" / "bars.parquet").with_columns(before=col("close").shift().over("code"))
+    change = (col("close") / col("before") - 1) * 100
+    locked = bars.filter(col("high") == col("low"), col("volume") > 0, change.abs().is_between(29.5, 30.01)).collect()
+    assert locked.filter(col("date") < dt.date(2023, 1, 25)).height > 100
+    rows = locked.select("close", "before", "date", "market").iter_rows()
+    at_limit = [close in price_limits(before, day, market) for close, before, day, market in rows]
+    assert sum(at_limit) / len(at_limit) > 0.99

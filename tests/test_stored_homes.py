@@ -1,0 +1,54 @@
+"""Homes as earlier versions left them. Never regenerate one: add another with tests.support.make_home."""
+
+import datetime as dt
+import tarfile
+from pathlib import Path
+
+import polars as pl
+import pytest
+
+from bokgi.app.wiring import discover
+from bokgi.gateway.export import export
+from bokgi.gateway.handlers import finished_result
+from bokgi.lab.measuring import measure
+from bokgi.runtime.journal.book import model_book
+from bokgi.runtime.journal.schema import REVISION
+from bokgi.runtime.lake.store import FORMAT
+from bokgi.runtime.wording import Words
+from bokgi_contracts.events import RUN_EVENTS, Trigger
+from tests.support.make_home import HOMES
+from tests.support.markets import desk_at
+
+ENTRIES = [(26, "DM0002", 0.5657), (27, "DM0007", 2.4125), (30, "DM0007", 2.3278), (31, "DM0007", 0.5657)]
+
+
+@pytest.fixture(params=sorted(HOMES.glob("*.tar.xz")), ids=lambda path: path.name)
+def old_desk(request, tmp_path):
+    with tarfile.open(request.param) as archive:
+        archive.extractall(tmp_path, filter="data")
+    return desk_at(tmp_path / "home")
+
+
+def test_there_is_a_home_of_the_current_formats():
+    assert (HOMES / f"lake{FORMAT}-journal{REVISION}.tar.xz").exists()
+
+
+def test_its_entries_and_verdicts_are_all_there(old_desk, tmp_path):
+    export(old_desk, tmp_path / "out", Words("en"))
+    entries = pl.read_parquet(tmp_path / "out" / "entries.parquet")
+    assert entries.select(pl.col("date").dt.day(), "code", pl.col("final_score").round(4)).rows() == ENTRIES
+    assert pl.read_parquet(tmp_path / "out" / "verdicts.parquet").height == 131
+
+
+def test_every_stored_message_decodes_and_its_reports_can_be_rebuilt(old_desk):
+    for day in model_book(old_desk.journal):
+        assert sum(len(old_desk.journal.events(day.run_id, kind)) for kind in RUN_EVENTS.values()) > 25
+        pages = [Path(path).read_text("utf-8") for path in finished_result(day.run_id, old_desk).reports]
+        assert [day.decision.picks[0].code in page for page in pages] == [True] * 6
+
+
+def test_it_goes_on_working_and_its_lake_gives_the_same_pick(old_desk):
+    measure(old_desk)
+    result = discover(Trigger(date=dt.date(2026, 3, 31)), old_desk)
+    assert (result.selected.code, round(result.selected.final_score, 4)) == ENTRIES[-1][1:]
+    assert (len(result.positions), result.demo, result.record.backtest is not None) == (3, True, True)
