@@ -5,12 +5,12 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import discover
+from benchmarks import backtest, discover
 from benchmarks.harness import BenchmarkError, print_tables
 from benchmarks.workspace import Workspace
 
 ROOT = Path(__file__).resolve().parents[1]
-BENCHMARKS = {"discover": discover.measure}
+BENCHMARKS = {"discover": discover.measure, "backtest": backtest.measure}
 
 
 def main() -> int:

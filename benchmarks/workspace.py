@@ -32,7 +32,16 @@ class Workspace:
             progress(f"Importing older copy {copy} of {times - 1}")
             older = self.scratch / "older"
             run(Job("older copy", [sys.executable, "-m", "benchmarks.history", self.market, older, str(copy)]))
-            run(Job("bokgi import", [BOKGI, "import", older], {"BOKGI_HOME": str(home)}))
+            run(Job("bokgi import", [BOKGI, "import", older, "--no-measure"], {"BOKGI_HOME": str(home)}))
+        return home
+
+    def wider_home(self, times: int) -> Path:
+        home = shutil.copytree(self.imported_home, self.scratch / f"stocks-{times}x")
+        progress(f"Importing {times - 1} more copies of every stock")
+        twins = self.scratch / "twins"
+        run(Job("twins", [sys.executable, "-m", "benchmarks.twins", self.market, twins, str(times - 1)]))
+        for part in sorted(twins.iterdir()):
+            run(Job("bokgi import", [BOKGI, "import", part, "--no-measure"], {"BOKGI_HOME": str(home)}))
         return home
 
     def bokgi(self, name: str, imported: Path, *arguments: str) -> Job:
