@@ -1,6 +1,7 @@
 """`bokgi demo`: the real pipeline on an invented market, in a home of its own."""
 
 from collections.abc import Mapping
+from contextlib import closing
 from pathlib import Path
 
 import polars as pl
@@ -29,4 +30,5 @@ def run_demo(home: Path, market: Mapping[str, pl.DataFrame] | None = None) -> Re
     if not is_measured(desk):
         measure(desk)
     days = calendar.sessions(calendar.shift(LAST_DAY, 1 - SESSIONS_RUN), LAST_DAY)
-    return [discover(Trigger(date=day), desk) for day in days][-1]
+    with closing(desk):
+        return [discover(Trigger(date=day), desk) for day in days][-1]

@@ -3,7 +3,7 @@
 import datetime as dt
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated, Any
@@ -93,7 +93,8 @@ def command(as_json: bool = False, lang: Language | None = None) -> Iterator[Com
         settings = load_settings()
         words = Words(lang or settings.lang)
         try:
-            yield Command(Desk(settings), words, as_json)
+            with closing(Desk(settings)) as desk:
+                yield Command(desk, words, as_json)
         except RunStop as stop:
             raise fail(words.reason(stop.reason), 1, status=stop.status) from stop
     except BokgiError as error:

@@ -1,5 +1,6 @@
 import atexit
 import gc
+import os
 from typing import Annotated
 
 import typer
@@ -49,4 +50,6 @@ def main() -> None:
     # Imports make many long-lived objects. By default they are scanned over and over, and again at exit.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
+    # polars hands freed memory back after half a second, and a backtest then pays to fault it in again.
+    os.environ.setdefault("_RJEM_MALLOC_CONF", "dirty_decay_ms:10000")
     app(prog_name="bokgi")

@@ -58,9 +58,9 @@ class History:
     def placed(self, rows: pl.DataFrame) -> pl.DataFrame:
         """(date, code) rows with their `session` and their `column` in the prices."""
         rows = rows if "stock" in rows else rows.with_columns(stock=stock_number(col("code")))
-        return rows.join(self.numbered, on="date", maintain_order="left").join(
-            self._columns, on="stock", maintain_order="left"
-        )
+        session = col("date").replace_strict(self.numbered["date"], self.numbered["session"], default=None)
+        column = col("stock").replace_strict(self._columns["stock"], self._columns["column"], default=None)
+        return rows.with_columns(session=session, column=column).drop_nulls(["session", "column"])
 
     @cached_property
     def prices(self) -> Prices:

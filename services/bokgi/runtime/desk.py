@@ -44,6 +44,11 @@ class Desk:
         url = journal_url(configured.get_secret_value() if configured else None, self.settings.home)
         return Journal(Database(url), self.clock)
 
+    def close(self) -> None:
+        """SQLite folds its log into the journal's own file when the last connection closes."""
+        if "journal" in vars(self):
+            self.journal.database.engine.dispose()
+
     def calendar(self) -> Calendar:
         """Read afresh each time, so that a running service learns of a closure without a restart."""
         path = self.settings.home / "calendar.toml"

@@ -5,6 +5,7 @@ Each read takes only the history that its figures declare, so its cost does not 
 
 import datetime as dt
 from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 
@@ -13,7 +14,7 @@ from polars import col
 
 from bokgi.domain.calendar import Calendar
 from bokgi.domain.features import chart, earnings, macro, orderflow, patterns, prices, strength, themes
-from bokgi.domain.features.windows import DAY_AND_STOCK, DECIMALS, in_stock_order, quotient, trailing
+from bokgi.domain.features.windows import DAY_AND_STOCK, DECIMALS, figures_for, in_stock_order, quotient, trailing
 from bokgi.domain.selection import Selection, select
 from bokgi.domain.strategy import AverageGate, Strategy
 from bokgi.runtime.lake.store import Snapshot
@@ -28,9 +29,9 @@ PRICE_DETAIL = ("open", "high", "low", "close", "volume", "value", "ret", "facto
 AVERAGE_COLUMNS = ("close_vs_average", "previous_close_vs_average", "average_vs_trend")
 # The frames that figures come from: who else needs each, and the columns that it gives.
 SOURCES = {
+    "leadership": (("D4",), ("primary_theme", "as_of", "theme_n", "theme_rank", "theme_rs", "rs_vs_theme")),
     "area_bars": (("D2",), ("run", "accel_ratio")),
     "chart_bars": ((), ("high_proximity_52w",)),
-    "leadership": (("D4",), ("primary_theme", "as_of", "theme_n", "theme_rank", "theme_rs", "rs_vs_theme")),
     "flows": (("D5",), ("has_30min", "ofm_cvd_z", "ofm_bvc_5bar")),
     "earnings": (("D6", "earnings_yield"), ("ea_z", "sue", "op_income_ttm")),
 }
@@ -164,7 +165,7 @@ class Market:
     @cached_property
     def theme_standings(self) -> pl.DataFrame:
         ranked = themes.standings(self.stocks, self.theme_members)
-        return ranked.join(self.theme_members, on=["theme_id", "stock"], maintain_order="left")
+        return ranked.drop("primary").join(self.theme_members, on=["theme_id", "stock"], maintain_order="left")
 
     @cached_property
     def leadership(self) -> pl.DataFrame:
@@ -195,9 +196,11 @@ class Market:
             needs.remove("D2")
             sizes = (gate.average_bars, gate.trend_bars)
             rows = rows.hstack(self._beside(sizes, lambda: chart.averages(self.subject_bars, *sizes), AVERAGE_COLUMNS))
-        for source, (users, columns) in SOURCES.items():
-            if not needs.isdisjoint((*users, *columns)):
-                rows = rows.hstack(self._beside(source, partial(getattr, self, source), columns))
+        wanted = {name: columns for name, (users, columns) in SOURCES.items() if needs & {*users, *columns}}
+        # Each keeps one core busy for most of its time, and polars releases the interpreter while it works.
+        with ThreadPoolExecutor(2) as pool:
+            for found in pool.map(lambda name: self._beside(name, partial(getattr, self, name), wanted[name]), wanted):
+                rows = rows.hstack(found)
         if "op_income_ttm" in rows:
             rows = rows.with_columns(earnings_yield=quotient(col("op_income_ttm"), col("market_cap")).round(DECIMALS))
         return rows if self.chosen else rows.filter(col("liquidity_rank") <= strategy.universe.size)
@@ -205,10 +208,7 @@ class Market:
     def _beside(self, key: object, frame: Callable[[], pl.DataFrame], columns: Sequence[str]) -> pl.DataFrame:
         """These columns in the order of the subjects, kept for the other variants of a grid."""
         if key not in self._aligned:
-            rows = frame()
-            on = ["date", "stock" if "stock" in rows else "code"]
-            joined = self.subjects.select(on).join(rows.select(*on, *columns), on=on, how="left", maintain_order="left")
-            self._aligned[key] = joined.select(columns)
+            self._aligned[key] = figures_for(self.subjects, frame(), columns)
         return self._aligned[key]
 
     def select(self, strategy: Strategy) -> Selection:

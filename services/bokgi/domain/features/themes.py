@@ -7,7 +7,7 @@ from polars import col
 
 from bokgi.domain.features.patterns import first_match
 from bokgi.domain.features.prices import STRENGTH_BARS
-from bokgi.domain.features.windows import DAY_AND_STOCK, DECIMALS, stock_number
+from bokgi.domain.features.windows import DAY_AND_STOCK, DECIMALS, figures_for, stock_number
 
 MIN_MEMBERS = 3
 BASKET_SIZE = 30
@@ -43,13 +43,13 @@ def _group() -> pl.Expr:
 
 def standings(market: pl.DataFrame, members: pl.DataFrame, only: pl.DataFrame | None = None) -> pl.DataFrame:
     """One row for each member of each theme on each date of the `cross_section`, or `only` for these."""
-    snapshots = snapshot_dates(market, members)
+    snapshots = snapshot_dates(market if only is None else only, members)
     rows = (
         market.select("date", "stock", "stock_rs", "market_cap", "member")
         .filter("member")
-        .with_columns(as_of=col("date").replace_strict(snapshots["date"], snapshots["as_of"], return_dtype=pl.Date))
-        .join(members.select("as_of", "stock", "theme_id"), on=["as_of", "stock"], maintain_order="left")
-        .select("date", "stock", "theme_id", "stock_rs", "market_cap", group=_group())
+        .with_columns(as_of=col("date").replace_strict(snapshots["date"], snapshots["as_of"], default=None))
+        .join(members.select("as_of", "stock", "theme_id", "primary"), on=["as_of", "stock"], maintain_order="left")
+        .select("date", "stock", "theme_id", "primary", "stock_rs", "market_cap", group=_group())
     )
     if only is not None:
         rows = rows.filter(col("group").is_in(only.select(_group()).to_series().implode()))
@@ -74,9 +74,8 @@ def leadership(wanted: pl.DataFrame, members: pl.DataFrame, market: pl.DataFrame
         .join(snapshot_dates(wanted, members), on="date", maintain_order="left")
         .join(primary, on=["as_of", "stock"], how="left", maintain_order="left")
     )
-    places = standings(market, members, only=rows)
-    figures = places.select("group", "stock", "theme_n", "theme_rs", "theme_rank", "rs_vs_theme")
-    return rows.with_columns(group=_group()).join(figures, on=["group", "stock"], how="left", maintain_order="left")
+    places = standings(market, members, only=rows).filter("primary")
+    return rows.hstack(figures_for(rows, places, ("theme_n", "theme_rs", "theme_rank", "rs_vs_theme")))
 
 
 def theme_indices(baskets: pl.DataFrame, bars: pl.DataFrame) -> pl.DataFrame:

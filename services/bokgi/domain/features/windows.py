@@ -1,5 +1,7 @@
 """Windows over a frame of bars sorted by code and date, in which `bar` counts each stock's own bars."""
 
+from collections.abc import Sequence
+
 import polars as pl
 from polars import col
 
@@ -65,8 +67,17 @@ def in_stock_order(rows: pl.DataFrame) -> pl.DataFrame:
     order = runs.sort("value", maintain_order=True).select(
         pl.int_ranges(col("end") - col("len"), "end", dtype=pl.UInt32)
     )
-    positions = order.to_series().explode()
-    return pl.DataFrame([rows.drop_in_place(name).rechunk().gather(positions) for name in rows.columns])
+    return rows.rechunk()[order.to_series().explode()]
+
+
+def figures_for(rows: pl.DataFrame, many: pl.DataFrame, columns: Sequence[str]) -> pl.DataFrame:
+    """These columns of `many` for each (date, stock) of `rows`, in their order; null where it has none."""
+    # One integer key, and a hash table of the small side only: several times faster than a plain left join.
+    stock = col("stock") if "stock" in many else stock_number(col("code"))
+    wanted = rows.select(key=col("date").cast(pl.Int64) * 2**32 + col("stock"))
+    found = many.select(*columns, key=col("date").cast(pl.Int64) * 2**32 + stock)
+    found = found.filter(col("key").is_in(wanted["key"].implode()))
+    return wanted.join(found, on="key", how="left", maintain_order="left").drop("key")
 
 
 def trailing(bars: pl.DataFrame, ends: pl.DataFrame, size: int) -> pl.DataFrame:
