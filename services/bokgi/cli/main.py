@@ -51,5 +51,5 @@ def main() -> None:
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
     # polars hands freed memory back after half a second, and a backtest then pays to fault it in again.
-    os.environ.setdefault("_RJEM_MALLOC_CONF", "dirty_decay_ms:10000")
+    os.environ.setdefault("_RJEM_MALLOC_CONF", "dirty_decay_ms:2000")
     app(prog_name="bokgi")
