@@ -30,13 +30,18 @@ class TrackRecord(Struct, frozen=True, kw_only=True):
 
 
 class Horizon(Struct, frozen=True, kw_only=True):
-    """A stock signal hits when the stock beats KOSPI; a macro signal, when KOSPI rises."""
+    """A stock signal hits when the stock beats KOSPI; a macro signal, when KOSPI rises.
+
+    `excess_return` is over KOSPI for a stock, and over KOSPI's return on all days for a macro signal.
+    `excess_vs_base` is over the same days' universe, or again over all days.
+    """
 
     hit_rate: Estimate
     base_rate: float | None
     lift: Estimate
     excess_return: Estimate
     rank_ic: Estimate
+    excess_vs_base: Estimate = Estimate()
 
 
 class SignalRecord(Struct, frozen=True, kw_only=True):

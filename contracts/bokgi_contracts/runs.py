@@ -85,6 +85,8 @@ class Standing(Struct, frozen=True, kw_only=True):
     sealed: TrackRecord | None
     lagged: bool | None
     caveat: dict[str, str] = {}
+    outdated: bool = False
+    """The records were measured before the latest import."""
 
 
 class Funnel(Struct, frozen=True, kw_only=True):

@@ -126,7 +126,7 @@ def test_export_writes_the_same_rows_as_parquet_and_json(bokgi, home, tmp_path):
         assert json.loads((out / f"{name}.json").read_bytes()) == json.loads(rows.write_json())
 
 
-def test_an_empty_home_exports_empty_tables_with_their_columns(bokgi, tmp_path):
+def test_an_empty_book_exports_empty_tables_with_their_columns(bokgi, desk, tmp_path):
     bokgi("export", tmp_path / "out")
     entries = pl.read_parquet(tmp_path / "out" / "entries.parquet")
     assert (entries.height, entries.schema["date"]) == (0, pl.Date)

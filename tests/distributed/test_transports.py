@@ -79,7 +79,7 @@ def test_changed_inputs_start_the_next_attempt_and_the_latest_replay_counts(desk
         second = run(LAST_DAY)
     assert (first.run_id[-2:], second.run_id[-2:]) == (".1", ".2")
     assert second.lake_version == first.lake_version + 1
-    assert [decision.run_id for *_, decision in book(desk)] == [second.run_id]
+    assert [day.run_id for day in model_book(desk.journal)] == [second.run_id]
 
 
 def test_sealed_decision_beats_a_later_replay(desk, clock):
@@ -90,7 +90,7 @@ def test_sealed_decision_beats_a_later_replay(desk, clock):
         revise_the_lake(desk)
         replay = run(LAST_DAY)
     assert (sealed.sealed, replay.sealed, replay.status) == (True, False, "SELECTED")
-    assert [(kept, decision.run_id) for _, kept, decision in book(desk)] == [(True, sealed.run_id)]
+    assert [(day.sealed, day.run_id) for day in model_book(desk.journal)] == [(True, sealed.run_id)]
 
 
 def test_passing_fault_is_retried_and_leaves_no_trace(desk, undisturbed):

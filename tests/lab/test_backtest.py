@@ -80,6 +80,34 @@ def test_the_account_adds_up_to_the_won_and_never_borrows(lab_desk, long_market)
     assert all(isinstance(trade.shares, int) for trade in result.trades)
 
 
+def test_left_over_cash_buys_no_crumbs_and_a_small_account_is_told_what_it_missed(lab_desk):
+    result = run(lab_desk, add_strategy(lab_desk, text=MOMENTUM + "[sizing]\nposition_share = 0.24"))
+    equity = {point.date: point.value for point in result.equity}
+    assert min(trade.cost / (0.24 * equity[trade.signal_date]) for trade in result.trades) > 0.24
+    assert set(run(lab_desk, "steady", capital=2_000_000).unfilled) == {"share_above_budget"}
+    assert "Raise --capital" in bokgi("backtest", "--strategy", "steady", "--capital", "2000000").stdout
+
+
+def test_a_wild_ratio_from_a_short_range_counts_as_a_try_but_not_in_the_spread(lab_desk):
+    run(lab_desk, "trend", first=LAST_DAY - dt.timedelta(days=10))
+    after_short = run(lab_desk, add_strategy(lab_desk)).metrics
+    run(lab_desk, "trend", first=LAST_DAY - dt.timedelta(days=200))
+    assert run(lab_desk, "mine").metrics.deflated_sharpe == after_short.deflated_sharpe
+    assert after_short.variants_tried == 2
+
+
+def test_walk_forwards_that_are_compared_cover_the_same_sessions(lab_desk):
+    names = [add_strategy(lab_desk, f"gap{gap}", MOMENTUM + GRID.replace("10]", f"{gap}]")) for gap in (5, 30)]
+    assert len({result.first for result in backtest(Request(names, walk_forward=True), lab_desk)}) == 1
+
+
+def test_an_average_longer_than_the_history_is_no_answer_rather_than_no_candidate(desk):
+    gate = '[gates.D2]\nentry = "moving_average"\naverage_bars = 20\ntrend_bars = 125'
+    name, day = add_strategy(desk, text=MOMENTUM + gate), desk.calendar().shift(LAST_DAY, -10)
+    assert discover(Trigger(date=day, strategy=name), desk).problem.key == "problem.no_charts"
+    assert run(desk, name, first=day).days["DATA_UNAVAILABLE"] == 5
+
+
 def test_benchmarks_and_means_match_the_raw_prices(lab_desk, long_market):
     result = run(lab_desk, add_strategy(lab_desk, text=MOMENTUM.replace("size = 30", "size = 40")), costs="simple")
     closed = [trade for trade in result.trades if trade.status == "closed"]
@@ -199,6 +227,7 @@ def test_several_strategies_are_shown_side_by_side(lab_desk, lang, heading):
     [
         (["--from", "2025-01-02"], "It can run from 2025-12-15"),
         (["--strategy", "steady"], "can run from 2026-09"),
+        (["--strategy", "steady", "--from", "2026-01-05", "--to", "2026-03-20"], "can run from 2026-09"),
         (["--from", "2026-03-02", "--to", "2026-02-02"], "is after"),
         (["--from", "2026-05-04"], "the data ends on 2026-03-31"),
         (["--walk-forward"], "Walk-forward needs more than"),

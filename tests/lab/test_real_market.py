@@ -7,7 +7,7 @@ import pytest
 from polars import col
 
 from bokgi.app.wiring import discover
-from bokgi.domain.fills import SIMPLE
+from bokgi.domain.fills import KRX, SIMPLE, Order
 from bokgi.domain.market_rules import price_limits
 from bokgi.domain.strategy_file import parse_strategy
 from bokgi.lab.account import intents_of, run_account
@@ -47,6 +47,16 @@ def test_the_backtest_picks_what_discovery_picks(real_desk):
         for standing in (found.record, *found.other_strategies):
             expected = [pick["code"] for pick in results[standing.strategy].picks if pick["date"] == day]
             assert [pick.code for pick in standing.picks] == expected
+
+
+def test_a_real_halt_costs_its_gap_and_a_real_split_costs_nothing(real_desk):
+    def trip(code, entry, last):
+        history = Span(real_desk).history(entry, last, [parse_strategy(ONE_PICK_FOR_TWENTY)])
+        return history.course(Order(code, entry, last), replace(KRX, slippage=0)).trip
+
+    halted = trip("048260", dt.date(2021, 12, 30), dt.date(2022, 4, 28))
+    assert (halted.exit_price, halted.split_ratio) == (121_000, pytest.approx(1))
+    assert trip("035720", dt.date(2021, 4, 9), dt.date(2021, 4, 16)).split_ratio == pytest.approx(5, rel=0.01)
 
 
 def test_the_price_limits_are_where_real_limit_days_closed_before_and_after_the_tick_reform(real_lake):

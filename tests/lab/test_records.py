@@ -89,6 +89,19 @@ def test_an_edited_strategy_does_not_inherit_the_record(lab_desk):
     assert discover(Trigger(date=LAST_DAY, strategy="mine"), lab_desk).record.backtest is None
 
 
+def test_a_record_measured_before_a_correction_says_so_until_it_is_measured_again(lab_desk, long_market):
+    load(lab_desk, {"indices": long_market["indices"].head(100).with_columns(col("open") * 1.01)})
+    assert "measured before the latest import" in markdown(discover(Trigger(date=DAY), lab_desk))
+    measure(lab_desk)
+    assert not discover(Trigger(date=DAY), lab_desk).record.outdated
+
+
+def test_reading_an_edited_strategys_record_counts_as_a_try(lab_desk):
+    add_strategy(lab_desk)
+    measure(lab_desk)
+    assert backtest(Request(["v6"]), lab_desk)[0].metrics.variants_tried == 2
+
+
 def test_measuring_again_adds_nothing_to_the_journal(lab_desk):
     assert measure(lab_desk).rows_published == 0
 
@@ -106,7 +119,7 @@ def test_a_sealed_pick_is_pending_until_its_window_closes_and_is_then_scored_onc
         return record.open_trades, record.hit_rate.n, record.hit_rate.mean is None
 
     assert [sealed(2), sealed(5), sealed(6), sealed(30)] == [(2, 0, True), (2, 0, True), (0, 2, False), (0, 2, False)]
-    assert "sealed record" in markdown(discover(Trigger(date=LAST_DAY, strategy=name), lab_desk))
+    assert "In the sealed picks" in markdown(discover(Trigger(date=LAST_DAY, strategy=name), lab_desk))
 
 
 def test_one_run_keeps_every_shipped_strategys_book(lab_desk):

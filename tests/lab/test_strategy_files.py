@@ -34,6 +34,7 @@ def home(tmp_path):
         (MOMENTUM.replace("size = 30", 'size = "30"'), ["universe.size is '30'", "integer"]),
         (MOMENTUM.replace("[score]", '[score]\nmethod = "rank"'), ["score.method", "'z' or 'percentile'"]),
         (MOMENTUM + "picks = ", ["not valid TOML"]),
+        (MOMENTUM + '[walk_forward.grid]\n"trade.pick" = [1]', ["walk_forward.grid", "'picks'?"]),
         ("", ["universe is missing"]),
     ],
 )
@@ -72,6 +73,8 @@ def test_the_listing_shows_wrong_and_shadowed_files_beside_the_good_ones(home):
 def test_the_digest_follows_the_rules_and_not_the_wording():
     digest = parse_strategy(MOMENTUM).digest
     assert parse_strategy(MOMENTUM + '[about]\nen = "Mine"').digest == digest
+    orders = ("sue = 1.0, turnover = 1.0", "turnover = 1.0, sue = 1.0")
+    assert len({parse_strategy(MOMENTUM.replace("stock_rs = 1.0", terms)).digest for terms in orders}) == 1
     assert parse_strategy(MOMENTUM.replace("picks = 2", "picks = 3")).digest != digest
 
 

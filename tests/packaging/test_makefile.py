@@ -46,7 +46,7 @@ def test_import_mounts_a_folder_with_spaces_read_only(make, tmp_path):
     (tmp_path / "my market's 자료").mkdir()
     arguments = make("import", "DIR=my market's 자료").stdout.splitlines()
     assert f"{tmp_path.resolve()}/my market's 자료:/import:ro" in arguments
-    assert arguments[-4:] == ["collector", "bokgi", "import", "/import"]
+    assert arguments[-5:] == ["collector", "bokgi", "import", "/import", "--no-measure"]
 
 
 @pytest.mark.parametrize("folder", [[], ["DIR=nowhere"]])

@@ -7,6 +7,7 @@ from typing import get_args
 import pytest
 
 import bokgi
+from bokgi.domain.fills import NoFill
 from bokgi.domain.signals import CHART_SIGNALS
 from bokgi.runtime.wording import LANGUAGES, Words, catalogue
 from bokgi_contracts.agents.chart import Scenario
@@ -20,7 +21,7 @@ def placeholders(language):
     # A word that the catalogue lacks is shown as it is, so English leaves out those that are English already.
     texts = {key: text for key, text in catalogue(language).items() if not key.startswith("word.")}
     names = {key: {name for _, name, _, _ in Formatter().parse(text) if name} for key, text in texts.items()}
-    return names | {"unit.big_won": set()}  # Billions in English, 억 in Korean.
+    return names | {"unit.big_won": set(), "unit.big_dollars": set()}  # Billions in English, 억 in Korean.
 
 
 def test_both_languages_have_the_same_keys_and_placeholders():
@@ -45,7 +46,7 @@ def test_every_key_that_the_code_names_exists():
         ("d2", get_args(Scenario)),
         ("d3", get_args(StrengthTrend)),
         ("d8", ChartWarnings.__struct_fields__),
-        ("d8", ("exited", "delisted", "halted_at_entry", "no_bar_at_entry")),
+        ("d8", ("exited", "delisted", "stopped", "target_hit", *get_args(NoFill))),
         ("signal", [signal.name for signal in CHART_SIGNALS]),
     ],
 )

@@ -100,6 +100,7 @@ class D1Blocks(Struct, frozen=True, kw_only=True):
 
 class MacroQuality(DataQuality, frozen=True, kw_only=True):
     missing_series: tuple[str, ...] = ()
+    lagging_series: tuple[str, ...] = ()
     observed_on: dict[str, dt.date] = {}
 
 

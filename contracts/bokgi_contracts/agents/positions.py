@@ -31,6 +31,8 @@ class RegimeSnapshot(Struct, frozen=True, kw_only=True):
     entry_d1_verdict: str | None
     today_d1_verdict: str | None
     regime_shift: Literal["none", "improvement", "minor_degradation", "major_degradation"] | None
+    alarm_days: tuple[dt.date, ...] = ()
+    """The sessions since entry on which D1, by rule, was NEGATIVE with HIGH confidence."""
 
 
 class ChartWarnings(Struct, frozen=True, kw_only=True):

@@ -84,7 +84,7 @@ class Study:
 
     def _positions(self) -> D8Input:
         book = model_book(self.desk.journal, self.strategy_name, before=self.date)
-        return positions_package(book, self.market, chain.macro_call(self.macro))
+        return positions_package(book, self.market, chain.macro_call(self.macro), self.strategy.macro_gate)
 
     def _market_for(self, code: str) -> Market:
         """The shared market for a stock in the universe; for any other, one that studies it alone."""

@@ -33,6 +33,7 @@ class Explanation(Struct, frozen=True, kw_only=True):
     strategy: str
     demo: bool
     stopped_at: str | None
+    macro_overridden: bool = False
     selected: bool = False
     rank: int | None = None
     candidates: int | None = None
@@ -60,6 +61,9 @@ def explain(study: Study, stock: str, *, ignore_macro: bool = False) -> Explanat
         name=study.market.names[code],
         strategy=study.strategy_name,
         demo=study.demo,
+        macro_overridden=any(
+            step.step == "D1" and step.verdict in ("NEGATIVE", "UNKNOWN") and step.passed for step in steps
+        ),
         stopped_at=steps[stop].step if stop < len(steps) else None,
         steps=tuple(replace(step, reached=index <= stop) for index, step in enumerate(steps)),
     )

@@ -78,9 +78,12 @@ def export(
 ) -> None:
     """Write the entries, and each day's candidates and verdicts, as Parquet and JSON."""
     with command(as_json, lang) as cli:
+        from bokgi.domain.errors import data_unavailable
         from bokgi.gateway.export import export as write_tables
         from bokgi.runtime.render.document import Table
 
+        if not cli.desk.lake.manifest().tables:
+            raise data_unavailable("problem.empty_lake")
         cli.desk.strategies.text(strategy)  # A misspelt name must not pass for an empty book.
         written = write_tables(cli.desk, folder, cli.words, strategy)
         rows = [(Path(path).name, f"{count:,}") for path, count in written.items()]

@@ -15,7 +15,7 @@ SIGNAL_COLUMNS = {
     "n": ",",
     "hit_rate": "share_range",
     "base_rate": ".0%",
-    "excess_return": "points_range",
+    "excess_vs_base": "points_range",
     "rank_ic": "ratio_range",
 }
 
@@ -24,7 +24,7 @@ def strategy_blocks(entries: Sequence[Listed], folder: str, words: Words) -> lis
     def card(entry: Listed) -> Card:
         if entry.error:
             return Card(entry.name, words("lab.invalid"), "bad", [entry.error])
-        record = record_sentences(entry.name, entry.backtest, entry.sealed, entry.caveat, words)
+        record = record_sentences(entry.name, entry.backtest, entry.sealed, entry.caveat, words, entry.outdated)
         lines = [*filter(None, [entry.about.get(words.language)]), *record, entry.file]
         return Card(entry.name, words("lab.shipped" if entry.shipped else "lab.own"), "plain", lines)
 

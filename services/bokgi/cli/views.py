@@ -16,6 +16,8 @@ IN_POINTS = ("stock_rs", "theme_rs", "rs_vs_theme")
 
 def why_title(found: Explanation, words: Words) -> str:
     key = "why.stopped" if found.stopped_at else "why.selected" if found.selected else "why.ranked"
+    if found.macro_overridden and not found.stopped_at:
+        key = "why.would_rank"
     stock = {"name": found.name, "code": found.code, "date": found.date}
     return words(key, **stock, step=found.stopped_at, rank=found.rank, count=found.candidates)
 
@@ -37,7 +39,12 @@ def _step_card(step: Step, words: Words) -> Card:
     # Where a gate does not need every check met, it says which it needs.
     rule = [words(f"why.rule_{step.step}")] if any(check.name in COMPOUND for check in step.checks) and checks else []
     lines = [*words.lines(step.reasons), *checks, *rule]
-    return Card(words.word(step.step), badge, "good" if step.passed else "bad", lines)
+    return Card(
+        words.word(step.step),
+        badge,
+        "bad" if not step.passed else "caution" if step.verdict == "NEGATIVE" else "good",
+        lines,
+    )
 
 
 def _check(check: Check, words: Words) -> str:

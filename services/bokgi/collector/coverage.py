@@ -35,14 +35,14 @@ def check_coverage(snapshot: Snapshot, calendar: Calendar, day: dt.date) -> list
     if fault := first_fault(snapshot, window):
         raise fault[1]
 
-    notes = _stock_notes(snapshot, window[-2], day) + _theme_notes(snapshot, calendar, day)
+    notes = _stock_notes(snapshot, window[0], day) + _theme_notes(snapshot, calendar, day)
     if gaps := [session for session in year if session not in dates]:
         notes.append(Reason("note.old_gaps", {"dates": some_of(gaps)}))
     return notes
 
 
-def _stock_notes(snapshot: Snapshot, previous: dt.date, day: dt.date) -> list[Reason]:
-    last_bars = snapshot.scan("bars", previous, day).group_by("code").agg(col("date").max())
+def _stock_notes(snapshot: Snapshot, since: dt.date, day: dt.date) -> list[Reason]:
+    last_bars = snapshot.scan("bars", since, day).group_by("code").agg(col("date").max())
     stocks = last_bars.join(snapshot.scan("instruments"), on="code", how="left").sort("code").collect()
     delisted = (col("delisting_date") <= day).fill_null(False)
     findings = {

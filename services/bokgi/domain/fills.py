@@ -6,16 +6,17 @@ stop is taken to have come first.
 
 import datetime as dt
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from decimal import Decimal
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from bokgi.domain.calendar import DAY, Calendar
 from bokgi.domain.market_rules import price_limits, sale_tax, tick_size
 
 # A stock with no bar for this long is taken as delisted, even if the listing does not say so.
 SILENCE = dt.timedelta(days=30)
+SCALED = ("open", "high", "low", "close", "factor")
 NoFill = Literal["halted_at_entry", "no_bar_at_entry", "locked_at_entry"]
 Outcome = Literal["open", "exited", "stopped", "target_hit", "delisted"] | NoFill
 
@@ -31,13 +32,24 @@ class FillRules:
     """Whole shares, prices on ticks, and money in whole won."""
     price_limits: bool = True
     settles_delistings: bool = True
+    reopening_gaps: bool = True
+    """A gap on reopening after a halt is profit or loss, unless the number of shares changed with it."""
+    least_fill: Decimal = Decimal("0.25")
+    """Of a pick's budget. Left-over cash would otherwise buy crumbs that count as whole trades."""
 
     def tax_on(self, day: dt.date) -> Decimal:
         return sale_tax(day) if self.flat_sale_tax is None else self.flat_sale_tax
 
 
 KRX = FillRules()
-SIMPLE = FillRules(flat_sale_tax=Decimal("0.002"), slippage=0, whole_units=False, price_limits=False)
+SIMPLE = FillRules(
+    flat_sale_tax=Decimal("0.002"),
+    slippage=0,
+    whole_units=False,
+    price_limits=False,
+    reopening_gaps=False,
+    least_fill=Decimal(0),
+)
 RULES = {"krx": KRX, "simple": SIMPLE}
 
 
@@ -53,6 +65,11 @@ class Bar(NamedTuple):
     ret: float
     halted: bool
     factor: float
+    market_cap: int = 0
+
+    @property
+    def shares(self) -> float:
+        return self.market_cap * self.factor / self.close
 
 
 class Order(NamedTuple):
@@ -100,7 +117,7 @@ def follow(
     delisting_date: dt.date | None = None,
 ) -> Trip:
     """`bars` are the stock's, from the entry date up to `today`. In at that day's open, or not at all."""
-    later = iter(bars)
+    later = _with_reopening_gaps(bars) if rules.reopening_gaps else iter(bars)
     bar = next(later, None)
     if bar is None or bar.date != order.entry_date:
         return Trip("no_bar_at_entry")
@@ -131,6 +148,26 @@ def follow(
             if gone <= today and (bar is None or gone < bar.date):
                 return Trip("delisted", tuple(held), entry_price, gone, _price(last.close, last, rules, 0))
     return Trip("open", tuple(held), entry_price)
+
+
+def _with_reopening_gaps(bars: Iterable[Bar]) -> Iterator[Bar]:
+    """After a long halt KRX measures the day's change from the reopening auction, not from the last close.
+
+    The adjusted prices then take the whole gap for a split. Where the company has as many shares as before
+    the halt there was none, and this puts the gap back.
+    """
+    scale, previous, traded = 1.0, None, None
+    for bar in bars:
+        if previous and traded and previous.halted and not bar.halted and bar.factor != previous.factor:
+            from_auction = math.isclose(bar.close / (1 + bar.ret), bar.open, rel_tol=0.001)
+            if from_auction and math.isclose(bar.shares, traded.shares, rel_tol=0.02):
+                scale *= previous.factor / bar.factor
+        previous, traded = bar, traded if bar.halted else bar
+        if scale == 1:
+            yield bar
+        else:
+            scaled: dict[str, Any] = {name: getattr(bar, name) * scale for name in SCALED}
+            yield bar._replace(**scaled)
 
 
 def _sale(bar: Bar, due: dt.date, stop: float, target: float, owed: Outcome | None) -> tuple[Outcome, float] | None:

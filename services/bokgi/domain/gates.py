@@ -62,6 +62,12 @@ def _rule(cases: dict[str, pl.Expr], *conditions: Condition) -> Rule:
     return Rule(first_match(cases).fill_null("UNKNOWN"), conditions)
 
 
+def macro_alarm(gate: MacroGate) -> pl.Expr:
+    """NEGATIVE with HIGH confidence: a bear signal fired on a day whose regime is known."""
+    fired = (signal.expression() for signal in macro_signals(gate) if signal.side == "bear")
+    return col("s308_regime_cell").is_not_null() & pl.any_horizontal(fired)
+
+
 def macro_rule(gate: MacroGate) -> Rule:
     regime = col("s308_regime_cell")
     bear_signals = [signal for signal in macro_signals(gate) if signal.side == "bear"]
@@ -82,6 +88,7 @@ def macro_rule(gate: MacroGate) -> Rule:
 
 def _all_of(*conditions: Condition) -> Rule:
     holds = pl.all_horizontal(condition.holds for condition in conditions)
+    holds = pl.when(pl.all_horizontal(condition.holds.is_not_null() for condition in conditions)).then(holds)
     return _rule({"POSITIVE": holds, "NEGATIVE": ~holds}, *conditions)
 
 

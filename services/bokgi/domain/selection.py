@@ -42,13 +42,17 @@ def choose(days: pl.DataFrame, judged: pl.DataFrame, strategy: Strategy) -> Sele
     survivors = judged.filter(True, *map(passed, strategy.applied_gates))
     picks = rank_candidates(survivors, strategy).filter(col("rank") <= strategy.trade.picks)
     gated = pl.lit(strategy.gates.D1 is not None)
+    unread = pl.lit(False)
+    if strategy.gates.D2:
+        unread = ~col("date").is_in(judged["date"].filter(judged["D2"] != "UNKNOWN").unique().implode())
+        unread &= col("date").is_in(judged["date"].unique().implode())
     status = first_match(
         {
             "MACRO_PASS": gated & (col("D1") == "NEGATIVE"),
             "NEEDS_REVIEW": gated & (col("D1") == "UNKNOWN"),
             "SELECTED": col("date").is_in(picks["date"].unique().implode()),
-            # Stocks passed the gates, but none has the figures that the score insists on.
-            "DATA_UNAVAILABLE": col("date").is_in(survivors["date"].unique().implode()),
+            # No chart had the history for D2, or no survivor has the figures that the score insists on.
+            "DATA_UNAVAILABLE": col("date").is_in(survivors["date"].unique().implode()) | unread,
             "NO_CANDIDATE": pl.lit(True),
         }
     )

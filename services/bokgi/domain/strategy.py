@@ -1,6 +1,7 @@
 """A strategy: the universe, gates, score and trade that the pipeline runs with."""
 
 import hashlib
+import json
 from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import (
@@ -224,5 +225,6 @@ class Strategy(Section):
     @property
     def digest(self) -> str:
         """The same for two files that trade alike, whatever their wording."""
-        rules = self.model_dump_json(include={"universe", "gates", "score", "trade", "sizing"}, exclude_defaults=True)
-        return hashlib.sha256(rules.encode()).hexdigest()[:16]
+        rules = self.model_dump(include={"universe", "gates", "score", "trade", "sizing"}, exclude_defaults=True)
+        rules["score"].pop("runner_up_margin", None)
+        return hashlib.sha256(json.dumps(rules, sort_keys=True).encode()).hexdigest()[:16]

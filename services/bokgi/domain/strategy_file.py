@@ -21,13 +21,20 @@ Changes = dict[str, Any]
 @lru_cache(maxsize=64)
 def parse_strategy(text: str) -> Strategy:
     try:
-        return _validated(tomllib.loads(text))
+        strategy = _validated(tomllib.loads(text))
     except tomllib.TOMLDecodeError as error:
         raise BadInput(f"It is not valid TOML: {error}.") from None
+    # One variant shows a misspelt key. Making them all is left to the walk-forward.
+    next(_variants(strategy), None)
+    return strategy
 
 
 def variants(strategy: Strategy) -> list[tuple[Changes, Strategy]]:
     """Every combination of the grid's values, each with the strategy that it makes."""
+    return list(_variants(strategy))
+
+
+def _variants(strategy: Strategy) -> Iterator[tuple[Changes, Strategy]]:
     grid = dict(_dotted(strategy.walk_forward.grid))
     for key, values in grid.items():
         if key.partition(".")[0] not in VARIABLE_SECTIONS or "." not in key:
@@ -36,8 +43,9 @@ def variants(strategy: Strategy) -> list[tuple[Changes, Strategy]]:
             raise BadInput(f"walk_forward.grid needs a list of values for {key!r}, as in [1, 2].")
     if (count := math.prod(map(len, grid.values()))) > MAX_VARIANTS:
         raise BadInput(f"walk_forward.grid makes {count:,} variants; the limit is {MAX_VARIANTS:,}.")
-    combinations = [dict(zip(grid, values, strict=True)) for values in product(*grid.values())] if grid else []
-    return [(changes, _changed(strategy, changes)) for changes in combinations]
+    for values in product(*grid.values()) if grid else ():
+        changes = dict(zip(grid, values, strict=True))
+        yield changes, _changed(strategy, changes)
 
 
 def _dotted(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

@@ -13,7 +13,7 @@ from bokgi.runtime.journal.book import model_book
 from bokgi.runtime.wording import Words
 from bokgi_contracts.events import VERDICTS
 
-DAY = {"date": Date, "strategy": String, "run_id": String, "sealed": Boolean}
+DAY = {"date": Date, "strategy": String, "run_id": String, "sealed": Boolean, "demo": Boolean}
 FIGURES = ("final_score", "score", "weight", "stock_rs", "theme_rs", "rs_vs_theme", "accel_ratio", "ofm_cvd_z", "ea_z")
 STOCK = {"code": String, "name": String, "rank": Int64, "primary_theme": String, **dict.fromkeys(FIGURES, Float64)}
 PLAN = {"entry_date": Date, "exit_date": Date, **dict.fromkeys(("close", "stop", "target"), Float64)}
@@ -28,10 +28,10 @@ SCHEMAS: dict[str, dict[str, Any]] = {
 def export(desk: Desk, folder: Path, words: Words, strategy: str = "v6") -> dict[str, int]:
     """Writes each table as Parquet and as JSON, and returns each file's number of rows."""
     rows: dict[str, list[dict[str, Any]]] = {name: [] for name in SCHEMAS}
-    calendar = desk.calendar()
+    calendar, demo = desk.calendar(), desk.lake.manifest().demo
     for day in model_book(desk.journal, strategy):
         run_id, picked = day.run_id, {pick.code for pick in day.decision.picks}
-        stamp = {"date": day.date, "strategy": strategy, "run_id": run_id, "sealed": day.sealed}
+        stamp = {"date": day.date, "strategy": strategy, "run_id": run_id, "sealed": day.sealed, "demo": demo}
         if not day.own_run:
             # Decided beside another strategy's run, which kept its picks and nothing else.
             entry_date = calendar.shift(day.date, 1)

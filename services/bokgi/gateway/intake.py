@@ -6,6 +6,7 @@ import hashlib
 from msgspec.structs import replace
 
 from bokgi.domain.calendar import DISCOVERY_CUTOFF, in_seoul
+from bokgi.domain.errors import BadInput
 from bokgi.runtime.desk import Desk
 from bokgi.runtime.journal.book import model_book
 from bokgi.runtime.journal.statistics import Statistics
@@ -25,7 +26,16 @@ def first_attempt(trigger: Trigger, desk: Desk) -> Run:
     held = [(entry.date, entry.sealed, entry.decision) for entry in book if entry.decision.picks]
     records = [statistics.records(name, desk.strategies.get(name)) for name in (trigger.strategy, *SHIPPED)]
     closures = (sorted(calendar.closed), sorted(calendar.opened))
-    inputs = (METHOD_REVISION, manifest.stamp, rules, closures, held, records, statistics.signals())
+    inputs = (
+        METHOD_REVISION,
+        manifest.stamp,
+        rules,
+        closures,
+        held,
+        records,
+        statistics.signals(),
+        statistics.is_outdated(manifest),
+    )
     return Run(
         date=day,
         as_of=in_seoul(day, DISCOVERY_CUTOFF),
@@ -44,6 +54,8 @@ def accept(trigger: Trigger, desk: Desk) -> str:
     """Joins the open run, or returns the finished one if its inputs are unchanged; else starts the next."""
     journal = desk.journal
     if known := journal.run_for(trigger.request_id):
+        if journal.trigger(trigger.request_id) != trigger:
+            raise BadInput(f"The request_id {trigger.request_id!r} was used for {known}. Give each request its own.")
         return known
     run = first_attempt(trigger, desk)
     if latest := journal.latest_attempt(run.key):

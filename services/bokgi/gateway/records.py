@@ -9,7 +9,12 @@ from bokgi_contracts.runs import Result, Standing
 
 
 def record_sentences(
-    name: str, backtest: TrackRecord | None, sealed: TrackRecord | None, caveat: Mapping[str, str], words: Words
+    name: str,
+    backtest: TrackRecord | None,
+    sealed: TrackRecord | None,
+    caveat: Mapping[str, str],
+    words: Words,
+    outdated: bool,
 ) -> list[str]:
     sentences = [] if backtest else [words("record.missing", strategy=name)]
     for kind, record in (("backtest", backtest), ("sealed", sealed)):
@@ -17,11 +22,15 @@ def record_sentences(
             excess = record.excess_vs_kospi
             span = words(f"record.{kind}", since=record.since, through=record.through)
             sentences.append(words(f"record.{standing_of(excess)}", span=span, excess=excess, n=excess.n))
+    if outdated and (backtest or sealed):
+        sentences.append(words("record.outdated"))
     return [*sentences, *filter(None, [caveat.get(words.language)])]
 
 
 def _sentences(standing: Standing, words: Words) -> list[str]:
-    return record_sentences(standing.strategy, standing.backtest, standing.sealed, standing.caveat, words)
+    return record_sentences(
+        standing.strategy, standing.backtest, standing.sealed, standing.caveat, words, standing.outdated
+    )
 
 
 def record_notice(result: Result, words: Words) -> Notice:

@@ -11,6 +11,7 @@ from bokgi.runtime.render.document import Block, Bullets, Document, Facts, Notic
 from bokgi.runtime.render.tables import table_of
 from bokgi.runtime.wording import Words
 from bokgi_contracts.agents.selection import Candidate, Plan
+from bokgi_contracts.common import Reason
 from bokgi_contracts.runs import ANSWERS, Result
 
 CANDIDATES_SHOWN = 10
@@ -41,7 +42,7 @@ def daily_report(result: Result, words: Words, history: PickHistory | None = Non
         ),
         Section(words("report.data"), list(_data(result, words)), in_terminal=False),
     ]
-    recorded = result.status in ANSWERS and not result.ignore_macro
+    recorded = result.status in ANSWERS and not result.ignore_macro and not _superseded(result)
     record = words("report.no_record" if not recorded else "report.sealed" if result.sealed else "report.replay")
     return Document(
         language=words.language,
@@ -51,6 +52,10 @@ def daily_report(result: Result, words: Words, history: PickHistory | None = Non
         sections=[section for section in sections if section.blocks],
         footer=words("report.footer", run_id=result.run_id, judge=result.judge),
     )
+
+
+def _superseded(result: Result) -> list[Reason]:
+    return [note for note in result.notes if note.key.startswith("note.superseded")]
 
 
 def _title(result: Result, words: Words) -> str:
@@ -69,6 +74,7 @@ def _decision(result: Result, words: Words) -> Iterator[Block]:
         yield Notice(words("report.needs_review"))
     if result.ignore_macro:
         yield Notice(words("report.macro_ignored", verdict=result.macro.verdict))
+    yield from (Notice(words.reason(note)) for note in _superseded(result))
     yield record_notice(result, words)
     if choice and result.selected:
         exposure = words("report.exposure_value", share=choice.suggested_exposure)
@@ -82,8 +88,8 @@ def _decision(result: Result, words: Words) -> Iterator[Block]:
         yield Paragraph(_plan_note(result.selected.plan, words))
     elif choice:
         yield Paragraph(words.reason(choice.reasons[0]))
-    if result.notes:
-        yield Bullets([words.reason(note) for note in result.notes])
+    if notes := [note for note in result.notes if note not in _superseded(result)]:
+        yield Bullets([words.reason(note) for note in notes])
 
 
 def _pick_table(picks: Sequence[Candidate], words: Words) -> Table:

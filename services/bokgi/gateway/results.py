@@ -1,18 +1,21 @@
 """A run's result, gathered from its events in the journal."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from msgspec.structs import replace
 
+from bokgi.domain.calendar import DAY, SEOUL
 from bokgi.domain.gates import STOCK_GATES
 from bokgi.domain.strategy import Strategy
 from bokgi.domain.strategy_file import parse_strategy
 from bokgi.runtime.desk import Desk
-from bokgi.runtime.journal.book import own_decision
+from bokgi.runtime.journal.book import model_book, own_decision
 from bokgi.runtime.journal.statistics import Statistics
 from bokgi_contracts.agents.selection import candidate_of
+from bokgi_contracts.common import Reason
 from bokgi_contracts.events import D1Packages, D7Packages, DataReady, DecisionMade, RunEnded, UniverseFormed
-from bokgi_contracts.runs import Chain, Decision, Funnel, Result, Standing, bare_result
+from bokgi_contracts.runs import Chain, Decision, Funnel, Result, Run, Standing, bare_result
 
 
 def gather_result(ending: RunEnded, desk: Desk) -> Result:
@@ -50,10 +53,14 @@ def gather_result(ending: RunEnded, desk: Desk) -> Result:
             answers = journal.verdicts(run_id, gate) or ()
             verdicts[gate] = next((answer for answer in answers if answer.code == result.selected.code), None)
     made, statistics = journal.events(run_id, DecisionMade)[0], Statistics.of_run(journal, run_id)
-    others = (_standing(other, desk.strategies.get(other.strategy), statistics) for other in made.others)
+    outdated = statistics.is_outdated(desk.lake.manifest(result.lake_version))
+    own = own_decision(made, run.strategy)
+    others = (_standing(other, desk.strategies.get(other.strategy), statistics, outdated) for other in made.others)
+    lagging = (reason for reason in verdicts["D1"].reasons if reason.key == "d1.lagging")
     return replace(
         result,
-        record=_standing(own_decision(made, run.strategy), strategy, statistics),
+        notes=(*_timing_notes(run, own, desk), *result.notes, *lagging),
+        record=_standing(own, strategy, statistics, outdated),
         other_strategies=tuple(others),
         sealed=in_time and not run.ignore_macro and not run.demo,
         macro=made.macro,
@@ -64,7 +71,23 @@ def gather_result(ending: RunEnded, desk: Desk) -> Result:
     )
 
 
-def _standing(decision: Decision, strategy: Strategy, statistics: Statistics) -> Standing:
+def _timing_notes(run: Run, decision: Decision, desk: Desk) -> Iterator[Reason]:
+    if run.ignore_macro:
+        return
+    book = model_book(desk.journal, run.strategy, before=run.date + DAY)
+    kept = next((day for day in book if day.date == run.date and day.sealed), None)
+    if kept and _codes(kept.decision) != _codes(decision):
+        names = ", ".join(f"{pick.name} ({pick.code})" for pick in kept.decision.picks) or None
+        yield Reason("note.superseded" if names else "note.superseded_by_none", {"run_id": kept.run_id, "names": names})
+    if (now := desk.clock()) < run.as_of:
+        yield Reason("note.early", {"time": f"{now.astimezone(SEOUL):%H:%M}"})
+
+
+def _codes(decision: Decision) -> list[str]:
+    return [pick.code for pick in decision.picks]
+
+
+def _standing(decision: Decision, strategy: Strategy, statistics: Statistics, outdated: bool) -> Standing:
     backtest, sealed = statistics.records(decision.strategy, strategy)
     means = [record.excess_vs_kospi.mean for record in (backtest, sealed) if record]
     measured = [mean for mean in means if mean is not None]
@@ -76,4 +99,5 @@ def _standing(decision: Decision, strategy: Strategy, statistics: Statistics) ->
         sealed=sealed,
         lagged=min(measured) < 0 if measured else None,
         caveat=strategy.caveat.by_language(),
+        outdated=outdated,
     )

@@ -42,6 +42,7 @@ def macro_package(market: Market, strategy: Strategy, evidence: Evidence) -> D1I
             "yesterday_d1_verdict": yesterday["verdict"],
             "missing_series": [name for name in EXPECTED if name not in observed],
             "stale_data": series.filter(col("stale"))["series"].to_list(),
+            "lagging_series": series.filter(col("lagging") & ~col("stale"))["series"].to_list(),
             "observed_on": observed,
         },
     )

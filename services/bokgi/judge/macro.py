@@ -35,6 +35,8 @@ def _verdict(package: D1Input, gate: MacroGate) -> D1Output:
     reasons = [*signal_reasons(bear, "kospi"), *_regime_reasons(figures), *signal_reasons(bull, "kospi")]
     if gaps:
         reasons.append(Reason("d1.gaps", {"series": ", ".join(gaps)}))
+    if late := [f"{series} ({quality.observed_on[series]})" for series in quality.lagging_series]:
+        reasons.append(Reason("d1.lagging", {"series": ", ".join(late)}))
     bear_fields = [signal.field for signal in macro_signals(gate) if signal.side == "bear"]
     if unseen := sum(figures[field] is None for field in bear_fields):
         reasons.append(Reason("d1.unseen_signals", {"count": unseen, "total": len(bear_fields)}))

@@ -34,8 +34,9 @@ def _verdict(package: D8Input, warn_below: float) -> D8Output:
 
 def _position(holding: HoldingFacts, warn_below: float) -> Position:
     regime, current = holding.regime_snapshot, holding.pnl.current_ret
-    alarmed = regime.today_d1_verdict == MACRO_ALARM and regime.entry_d1_verdict != MACRO_ALARM
-    warnings = [Reason("d8.macro_turned")] if alarmed else []
+    # The advice stays once given, or a reader who skipped that day's report would never see it.
+    alarmed = bool(regime.alarm_days) and regime.entry_d1_verdict != MACRO_ALARM
+    warnings = [Reason("d8.macro_turned_on", {"date": str(regime.alarm_days[0])})] if alarmed else []
     if current is None:
         warnings.append(Reason("d8.no_price"))
     elif current < warn_below:

@@ -84,8 +84,10 @@ def run_account(intents: Sequence[Intent], history: History, rules: FillRules, c
                 unfilled[course.trip.outcome] += 1
                 continue
             budget = money.exact(float(equity[session - 1])) * intent.share_of_equity
-            if not (shares := money.affordable_shares(budget, cash, course.trip.entry_price, rules)):
-                unfilled["no_cash"] += 1
+            price = course.trip.entry_price
+            shares = money.affordable_shares(budget, cash, price, rules)
+            if not shares or cash < budget * rules.least_fill:
+                unfilled["share_above_budget" if price > budget else "no_cash"] += 1
                 continue
             lot = _lot(intent, course, shares, rules)
             lots.append(lot)

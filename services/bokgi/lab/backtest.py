@@ -19,7 +19,7 @@ from bokgi.lab.results import Backtest, Fold, TradeMeans
 from bokgi.lab.span import Span, warm_up
 from bokgi.lab.summary import by_regime, by_year, equity_points, metrics_of, trades_of
 from bokgi.lab.trials import Trial, record_trials, tried_sharpes
-from bokgi.lab.walk_forward import walk_forward
+from bokgi.lab.walk_forward import earliest_test, walk_forward
 from bokgi.runtime.desk import Desk
 
 Grid = Sequence[tuple[Changes, Strategy]]
@@ -56,10 +56,11 @@ def backtest(request: Request, desk: Desk) -> list[Backtest]:
         raise fault[1]
     history = span.history(first, last, everything)
 
-    tested = {name: _test(strategy, grids[name], history, request) for name, strategy in strategies.items()}
+    start = max((earliest_test(strategies[name], grid) for name, grid in grids.items() if grid), default=0)
+    tested = {name: _test(strategy, grids[name], history, request, start) for name, strategy in strategies.items()}
     for name, result in tested.items():
         record_trials(desk.journal, name, first, last, result.trials)
-    tried = tried_sharpes(desk.journal)
+    tried = tried_sharpes(desk.journal, first, last)
     return [_summary(name, result, history, request, tried) for name, result in tested.items()]
 
 
@@ -72,10 +73,10 @@ def _grid(name: str, strategy: Strategy) -> Grid:
     )
 
 
-def _test(strategy: Strategy, grid: Grid, history: History, request: Request) -> _Tested:
+def _test(strategy: Strategy, grid: Grid, history: History, request: Request, start: int) -> _Tested:
     rules = RULES[request.costs]
     if grid:
-        stitched = walk_forward(strategy, grid, history, rules, request.capital)
+        stitched = walk_forward(strategy, grid, history, rules, request.capital, start)
         account = run_account(stitched.intents, history, rules, request.capital, stitched.first)
         return _Tested(strategy, stitched.selection, stitched.intents, account, stitched.trials, stitched.folds)
     selection = history.market.select(strategy)
@@ -108,7 +109,7 @@ def _summary(name: str, tested: _Tested, history: History, request: Request, tri
         gates=() if tested.folds else gate_effects(selection, strategy, history),
         folds=tested.folds,
         grid_variants=len(tested.trials) if tested.folds else 0,
-        biases=tuple(known_biases(selection, strategy, history, request.costs)),
+        biases=tuple(known_biases(selection, tested.trials, history, request.costs)),
         caveat=strategy.caveat.by_language(),
         picks=tuple(selection.picks.select("date", "code", "rank", "final_score").iter_rows(named=True)),
         trades=trades_of(account, outcomes, history),

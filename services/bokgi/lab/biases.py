@@ -1,32 +1,35 @@
 """What a backtest's result leans on, measured for that backtest where it can be."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import polars as pl
 from polars import col
 
 from bokgi.domain.features.themes import INDUSTRIES
 from bokgi.domain.selection import Selection, passed
-from bokgi.domain.strategy import Strategy
 from bokgi.lab.history import History
+from bokgi.lab.trials import Trial
 from bokgi_contracts.common import Reason
 
-EARNINGS_TERMS = {"ea_z", "sue", "earnings_yield"}
 
-
-def known_biases(selection: Selection, strategy: Strategy, history: History, costs: str) -> Iterator[Reason]:
+def known_biases(selection: Selection, tried: Sequence[Trial], history: History, costs: str) -> Iterator[Reason]:
+    """`tried` is the strategy, or every variant that a walk-forward could choose."""
     market, judged = history.market, selection.judged
+    strategies = [trial.strategy for trial in tried]
     gone = market.instruments.filter(col("delisting_date").is_not_null(), kind="common")
     if "as_of" in judged and (share := _share(judged.unique("date"), col("as_of") == INDUSTRIES)):
         yield Reason("bias.industries", {"share": share, "lacking": _share(gone, col("industry").is_null())})
     if "has_30min" in judged:
-        reaching = judged.filter(True, *(passed(gate) for gate in strategy.applied_gates if gate < "D5"))
-        yield Reason("bias.order_flow", {"share": _share(reaching, col("has_30min"))})
-    if strategy.gates.D6 or not EARNINGS_TERMS.isdisjoint(strategy.score.terms):
+        reaching = judged.filter(True, *(passed(gate) for gate in strategies[0].applied_gates if gate < "D5"))
+        gated = strategies[0].gates.D5
+        yield Reason(
+            "bias.order_flow" if gated else "bias.order_flow_term", {"share": _share(reaching, col("has_30min"))}
+        )
+    if "ea_z" in judged:
         reports = market.snapshot.scan("financials").select("code", "filed").collect()
         covered = _share(gone, col("code").is_in(reports["code"].unique().implode()))
         yield Reason("bias.earnings", {"undated": _share(reports, col("filed").is_null()), "covered": covered})
-    if strategy.trade.stop_loss or strategy.trade.target_gain:
+    if any(strategy.trade.stop_loss or strategy.trade.target_gain for strategy in strategies):
         yield Reason("bias.daily_bars")
     yield Reason("bias.dividends")
     yield Reason("bias.delistings")

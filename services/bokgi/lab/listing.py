@@ -20,12 +20,13 @@ class Listed:
     caveat: dict[str, str] = field(default_factory=dict)
     backtest: TrackRecord | None = None
     sealed: TrackRecord | None = None
+    outdated: bool = False
 
 
 def list_strategies(desk: Desk) -> list[Listed]:
     """A file that is wrong is listed with its error, and hides none of the others."""
     files, statistics = desk.strategies, Statistics.latest(desk.journal, dt.date.max)
-    listed = []
+    listed, outdated = [], statistics.is_outdated(desk.lake.manifest())
     for name in files.names():
         try:
             strategy = files.get(name)
@@ -34,7 +35,15 @@ def list_strategies(desk: Desk) -> list[Listed]:
             continue
         words = (strategy.about.by_language(), strategy.caveat.by_language())
         listed.append(
-            Listed(name, str(files.path(name)), name in SHIPPED, None, *words, *statistics.records(name, strategy))
+            Listed(
+                name,
+                str(files.path(name)),
+                name in SHIPPED,
+                None,
+                *words,
+                *statistics.records(name, strategy),
+                outdated,
+            )
         )
     clash = "{} is not read, as a shipped strategy has that name. Rename it."
     return listed + [Listed(path.stem, str(path), error=clash.format(path)) for path in files.shadowed()]

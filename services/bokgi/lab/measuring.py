@@ -19,15 +19,18 @@ from bokgi.lab.history import History
 from bokgi.lab.outcomes import Outcomes, of_every_pick, of_lots
 from bokgi.lab.signal_study import signal_records
 from bokgi.lab.span import Span, warm_up
+from bokgi.lab.trials import Trial, record_trials, tried_digests
 from bokgi.runtime.desk import Desk
 from bokgi.runtime.journal.book import model_book
 from bokgi.runtime.journal.statistics import (
     LATEST_SIGNALS,
+    MEASURED_LAKE,
     SIGNALS,
     backtest_subject,
     publish,
     sealed_subject,
 )
+from bokgi.runtime.strategies import SHIPPED
 from bokgi_contracts.common import Reason
 from bokgi_contracts.evidence import TrackRecord
 
@@ -42,7 +45,10 @@ class Measured:
 
 def measure(desk: Desk) -> Measured:
     done = Measured()
-    subjects: dict[str, dict[dt.date, Any]] = {MEASURED: {dt.date.min: inputs_digest(desk)}}
+    subjects: dict[str, dict[dt.date, Any]] = {
+        MEASURED: {dt.date.min: inputs_digest(desk)},
+        MEASURED_LAKE: {dt.date.min: desk.lake.manifest().stamp},
+    }
     strategies = valid_strategies(desk, done.notes)
     try:
         span = Span(desk)
@@ -61,6 +67,9 @@ def measure(desk: Desk) -> Measured:
                 if (start := span.earliest(warm_up(strategy))) < last:
                     subjects[backtest_subject(strategy)] = _backtest_records(strategy, history, start)
                     done.strategies.append(name)
+                    # Editing a file and reading its record is a try like any other.
+                    if name not in SHIPPED and strategy.digest not in tried_digests(desk.journal):
+                        record_trials(desk.journal, name, start, last, [Trial({}, strategy, None)])
         if short := [name for name in strategies if name not in done.strategies]:
             done.notes.append(Reason("lab.short_history", {"names": ", ".join(short)}))
     done.rows_published = publish(desk.journal, subjects)

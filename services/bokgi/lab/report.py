@@ -23,6 +23,7 @@ HEADLINES = {
     "turnover": ".1f",
     "abstained": ".0%",
 }
+MANY_SKIPPED = 0.1
 MEANS = {"excess_vs_kospi": "points_range", "excess_vs_universe": "points_range", "hit_rate": "share_range"}
 
 
@@ -61,6 +62,9 @@ def _headline(result: Backtest, words: Words) -> Iterator[Block]:
     metrics, excess = result.metrics, result.intervals.excess_vs_kospi
     verdict = words(f"record.{standing_of(excess)}", span=words("lab.here"), excess=excess, n=excess.n)
     yield Notice(" ".join(filter(None, (verdict, result.caveat.get(words.language)))))
+    skipped = sum(result.unfilled.get(why, 0) for why in ("no_cash", "share_above_budget"))
+    if skipped > MANY_SKIPPED * len(result.picks):
+        yield Notice(words("lab.skipped", skipped=skipped, picks=len(result.picks)))
     facts = [(name, words.format_field(getattr(metrics, name), spec)) for name, spec in HEADLINES.items()]
     facts += [(name, words.format_field(getattr(result.intervals, name), spec)) for name, spec in MEANS.items()]
     facts.append(("trades", words("lab.trades", closed=metrics.closed_trades, open=metrics.open_trades)))
@@ -69,15 +73,15 @@ def _headline(result: Backtest, words: Words) -> Iterator[Block]:
     )
 
     def counts(by_kind: dict[str, int]) -> str:
-        return ", ".join(f"{words.word(kind)} {count:,}" for kind, count in by_kind.items())
+        return ", ".join(f"{words.word(kind)} ({count:,})" for kind, count in by_kind.items())
 
     lines = [words("lab.days", total=sum(result.days.values()), counts=counts(result.days))]
     if result.unfilled:
         lines.append(words("lab.unfilled", counts=counts(result.unfilled)))
-    if "no_cash" in result.unfilled:
+    if {"no_cash", "share_above_budget"} & result.unfilled.keys():
         every = result.every_pick.excess_vs_kospi
         lines.append(words("lab.every_pick", excess=every, n=every.n))
-    if metrics.deflated_sharpe is not None:
+    if metrics.deflated_sharpe is not None and metrics.variants_tried > 1:
         lines.append(words("lab.deflated", chance=metrics.deflated_sharpe, tried=metrics.variants_tried))
     yield Bullets([*lines, words("lab.intervals")])
 

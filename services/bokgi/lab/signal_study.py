@@ -139,6 +139,7 @@ def _stock_horizon(tally: dict[str, Floats], hold: int) -> Horizon:
         lift=estimate(tally["hits"] - tally["expected"], fired, hold),
         excess_return=estimate(tally["gain"], fired, hold),
         rank_ic=estimate(tally["ic"], tally["has_ic"], hold),
+        excess_vs_base=estimate(tally["gain"] - fired * tally["all_gain"] / np.maximum(tally["known"], 1), fired, hold),
     )
 
 
@@ -150,11 +151,13 @@ def _macro_horizon(tally: dict[str, Floats], hold: int) -> Horizon:
     varies = present.sum() >= MIN_CROSS_SECTION and all(rank.std() > 0 for rank in ranks)
     if varies:
         products[present] = np.prod([(rank - rank.mean()) / rank.std() for rank in ranks], axis=0)
+    excess = difference((tally["gain"], fired), (tally["all_gain"], known), hold)
     return Horizon(
         hit_rate=estimate(tally["hits"], fired, hold, share=True),
         base_rate=rounded(tally["rose"].sum() / known.sum()) if present.any() else None,
         lift=difference((tally["hits"], fired), (tally["rose"], known), hold),
-        excess_return=difference((tally["gain"], fired), (tally["all_gain"], known), hold),
+        excess_return=excess,
+        excess_vs_base=excess,
         rank_ic=estimate(products, known * varies, hold),
     )
 

@@ -42,10 +42,11 @@ class Span:
         """The sessions within the range asked for. By default, from when `bars` of history exist to the end."""
         if first and last and first > last:
             raise BadInput(f"--from {first} is after --to {last}.")
-        if first and first < self.earliest():
+        # A range may begin while a long window is still filling; those days count as having no answer.
+        if (first and first < self.earliest()) or (last and last <= self.earliest(bars)):
             raise BadInput(
-                f"Too little history for {first}: the data starts on {self.starts}, and a day needs "
-                f"{SCREEN_BARS} sessions. It can run from {self.earliest()}."
+                f"Too little history for that range: the data starts on {self.starts}, and a day needs "
+                f"{bars} sessions. It can run from {self.earliest(bars)}."
             )
         last = self.calendar.shift(min(last or self.ends, self.ends) + DAY, -1)
         first = self.calendar.shift(min(first, self.ends + DAY) - DAY, 1) if first else self.earliest(bars)

@@ -30,9 +30,17 @@ def record_trials(journal: Journal, name: str, first: dt.date, last: dt.date, tr
         connection.execute(insert(trials), rows)
 
 
-def tried_sharpes(journal: Journal) -> list[float | None]:
-    """One for each distinct set of rules: its latest. Running the same rules again is not another try."""
+def tried_digests(journal: Journal) -> set[str]:
     with journal.database.reading() as connection:
-        return list(
-            dict(connection.execute(select(trials.c.digest, trials.c.sharpe).order_by(trials.c.seq)).all()).values()
-        )
+        return set(connection.scalars(select(trials.c.digest).distinct()))
+
+
+def tried_sharpes(journal: Journal, first: dt.date, last: dt.date) -> list[float | None]:
+    """One for each distinct set of rules, since running the same rules again is not another try.
+
+    Each has its Sharpe ratio on this very range, or None: a month's ratio says nothing of the spread over years.
+    """
+    same_range = select(trials.c.digest, trials.c.sharpe).where(trials.c.first == first, trials.c.last == last)
+    with journal.database.reading() as connection:
+        ratios = dict(connection.execute(same_range.order_by(trials.c.seq)).all())
+    return [ratios.get(digest) for digest in sorted(tried_digests(journal))]

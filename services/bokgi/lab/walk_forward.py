@@ -27,21 +27,30 @@ class Stitched:
     trials: list[Trial]
 
 
+def _gap(grid: Sequence[tuple[Changes, Strategy]]) -> int:
+    return max(variant.trade.hold_sessions for _, variant in grid)
+
+
+def earliest_test(strategy: Strategy, grid: Sequence[tuple[Changes, Strategy]]) -> int:
+    return strategy.walk_forward.train_sessions + _gap(grid)
+
+
 def walk_forward(
     strategy: Strategy,
     grid: Sequence[tuple[Changes, Strategy]],
     history: History,
     rules: FillRules,
     capital: int,
+    first_test: int,
 ) -> Stitched:
     """Each test period trades the variant whose account had the best Sharpe ratio up to a gap before it."""
     plan, sessions = strategy.walk_forward, history.sessions
-    gap = max(variant.trade.hold_sessions for _, variant in grid)
-    starts = range(plan.train_sessions + gap, len(sessions) - 1, plan.test_sessions)
+    gap = _gap(grid)
+    starts = range(first_test, len(sessions) - 1, plan.test_sessions)
     if not starts:
         raise BadInput(
-            f"Walk-forward needs more than {plan.train_sessions + gap + 1} sessions ({plan.train_sessions} to train "
-            f"and a gap of {gap}), and this range has {len(sessions)}. Widen it, or lower train_sessions."
+            f"Walk-forward needs more than {first_test + 1} sessions, to train and for the gap, "
+            f"and this range has {len(sessions)}. Widen it, or lower train_sessions."
         )
 
     curves = []

@@ -7,8 +7,10 @@ from bokgi_contracts.events import D8Packages, D8Verdicts, DataReady, DecisionMa
 
 def review_positions(event: DecisionMade, desk: Desk) -> list[D8Packages]:
     run = desk.journal.run(event.run_id)
-    market, _ = desk.market_of(run.id, desk.journal.events(run.id, DataReady)[0].lake_version)
-    package = positions_package(model_book(desk.journal, run.strategy, before=run.date), market, event.macro)
+    market, strategy = desk.market_of(run.id, desk.journal.events(run.id, DataReady)[0].lake_version)
+    package = positions_package(
+        model_book(desk.journal, run.strategy, before=run.date), market, event.macro, strategy.macro_gate
+    )
     return [D8Packages(run_id=run.id, part=0, parts=1, items=(package,))]
 
 

@@ -2,6 +2,7 @@
 
 import datetime as dt
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import accumulate
 from typing import Any
 
@@ -12,7 +13,9 @@ from bokgi.domain.features.orderflow import FLOW_BARS, flow
 from bokgi.domain.features.patterns import volume_balance
 from bokgi.domain.features.windows import DAY_AND_STOCK, trailing
 from bokgi.domain.fills import Trip
+from bokgi.domain.gates import macro_alarm
 from bokgi.domain.signals import FALLING_DAILY_CVD, HEAVY_DOWN_DAYS, WEAK_DAILY_BUYING
+from bokgi.domain.strategy import MacroGate
 from bokgi.monitor.holdings import SETTLED_SESSIONS, Entry, trace
 from bokgi.runtime.journal.book import BookDay
 from bokgi.runtime.market import Market
@@ -30,7 +33,7 @@ MACRO_ORDER = ("NEGATIVE", "NEUTRAL", "POSITIVE")
 CONFIDENCE_ORDER = ("LOW", "MED", "HIGH")
 
 
-def positions_package(book: Sequence[BookDay], market: Market, macro: MacroCall) -> D8Input:
+def positions_package(book: Sequence[BookDay], market: Market, macro: MacroCall, gate: MacroGate) -> D8Input:
     trips, bars = trace(book, market)
     lately = market.calendar.shift(market.last, -SETTLED_SESSIONS)
     listed = set(market.instruments.filter((col("delisting_date") > market.last).fill_null(True))["code"])
@@ -42,6 +45,8 @@ def positions_package(book: Sequence[BookDay], market: Market, macro: MacroCall)
 
     held = [(entry, trip) for entry, trip in trips if is_held(entry, trip)]
     warnings = _chart_warnings(bars, market.last) if held else {}
+    since = min((entry.entry_date for entry, _ in held), default=None)
+    alarms = replace(market, first=since).macro.filter(macro_alarm(gate))["date"].to_list() if since else []
     positions = [
         pick(
             HoldingFacts,
@@ -49,6 +54,7 @@ def positions_package(book: Sequence[BookDay], market: Market, macro: MacroCall)
                 **_holding(entry, trip, market),
                 **_regime(entry.day.macro, macro),
                 **warnings.get(entry.pick.code, dict.fromkeys(CHART_WARNINGS)),
+                "alarm_days": [day for day in alarms if day >= entry.entry_date],
                 "events_since_entry": _events(entry, market),
             },
         )

@@ -37,6 +37,8 @@ class Words(Formatter):
     def format_field(self, value: Any, format_spec: str) -> str:
         if value is None:
             return self.texts["unit.missing"]
+        if format_spec.startswith("count "):
+            return f"{value:,.0f} {format_spec.removeprefix('count ')}{'' if value == 1 else 's'}"
         match format_spec:
             case "word":
                 return self.texts.get(f"word.{value}", str(value))
@@ -46,6 +48,9 @@ class Words(Formatter):
                 return self("unit.big_won", billions=value / 1e9, eok=value / 1e8)
             case "points_range" | "share_range" | "ratio_range":
                 return self._estimate(value, format_spec.removesuffix("_range"))
+            case "big_dollars":
+                trillions, eok = divmod(round(value * 10), 10_000)
+                return self("unit.big_dollars", billions=value, trillions=trillions, eok=eok)
             case "points":
                 return self("unit.points", points=value * 100)
         return format(value, format_spec)

@@ -51,6 +51,8 @@ def selection_package(
     evidence: Evidence,
     carried: int | None = CANDIDATES_CARRIED,
 ) -> D7Input:
+    if {answer.verdict for answer in verdicts.get("D2", ())} == {"UNKNOWN"}:
+        raise data_unavailable("problem.no_charts")
     contenders = _contenders(macro, verdicts, measured, strategy) if measured else []
     if measured and not contenders:
         terms = strategy.score.terms

@@ -64,7 +64,10 @@ BILLIONS_PER_UNIT = {"USD mn": 0.001, "USD bn": 1.0}
 
 
 def sample(observations: pl.DataFrame, sessions: pl.DataFrame) -> pl.DataFrame:
-    """Rows of (date, series, value, observed_on, stale), for every session and every series D1 reads."""
+    """Rows of (date, series, value, observed_on, stale, lagging), for every session and series that D1 reads.
+
+    A lagging series has missed more than the one update that a holiday abroad explains.
+    """
     known = (
         observations.filter(col("series").is_in(SERIES))
         .drop_nulls("value")
@@ -76,6 +79,7 @@ def sample(observations: pl.DataFrame, sessions: pl.DataFrame) -> pl.DataFrame:
             value=col("value") * col("unit").replace_strict(BILLIONS_PER_UNIT, default=1.0),
         )
     )
+    silent = pl.int_range(pl.len()).over("series", "observed_on")
     limit = pl.when(col("series").is_in(WEEKLY)).then(WEEKLY_STALE_AFTER).otherwise(STALE_AFTER)
     return (
         sessions.select("date", cutoff=col("date").dt.combine(DISCOVERY_CUTOFF).dt.replace_time_zone(SEOUL.key))
@@ -86,7 +90,8 @@ def sample(observations: pl.DataFrame, sessions: pl.DataFrame) -> pl.DataFrame:
             "series",
             "value",
             "observed_on",
-            stale=col("value").is_not_null() & (pl.int_range(pl.len()).over("series", "observed_on") > limit),
+            stale=col("value").is_not_null() & (silent > limit),
+            lagging=col("value").is_not_null() & (silent > limit - STALE_AFTER + 1),
         )
     )
 

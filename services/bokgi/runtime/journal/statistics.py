@@ -11,9 +11,11 @@ from sqlalchemy import func, insert, select
 from bokgi.domain.strategy import Strategy
 from bokgi.runtime.journal.schema import statistics
 from bokgi.runtime.journal.store import Journal
+from bokgi.runtime.lake.store import Manifest
 from bokgi_contracts.evidence import SignalRecord, TrackRecord
 
 SIGNALS = "signals"
+MEASURED_LAKE = "measured:lake"
 LATEST_SIGNALS = "signals:latest"
 
 
@@ -54,6 +56,10 @@ class Statistics:
     def records(self, name: str, strategy: Strategy) -> tuple[TrackRecord | None, TrackRecord | None]:
         """The backtest's record and the sealed one."""
         return self.read(backtest_subject(strategy), TrackRecord), self.read(sealed_subject(name), TrackRecord)
+
+    def is_outdated(self, lake: Manifest) -> bool:
+        """Whether the figures were measured on another version of the lake, which may since have been corrected."""
+        return self.read(MEASURED_LAKE, str) not in (None, lake.stamp)
 
     def signals(self) -> dict[str, SignalRecord]:
         return {record.name: record for record in self.read(SIGNALS, list[SignalRecord]) or () if record.grade}

@@ -53,6 +53,11 @@ class Journal:
         with self.database.reading() as connection:
             return _run_for(connection, request_id)
 
+    def trigger(self, request_id: str) -> Trigger:
+        with self.database.reading() as connection:
+            body = connection.execute(select(triggers.c.body).where(triggers.c.request_id == request_id)).scalar_one()
+        return wire.decode(body, Trigger)
+
     def accept(self, trigger: Trigger, run: Run) -> str:
         """Records the trigger and, unless it exists, the run. Returns the run that serves the request."""
         now = self.clock()
