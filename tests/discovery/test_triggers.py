@@ -10,6 +10,7 @@ from bokgi.app.wiring import discover
 from bokgi.cli.main import app
 from bokgi.domain.calendar import Calendar, in_seoul
 from bokgi.gateway.handlers import answer_trigger
+from bokgi.gateway.intake import accept
 from bokgi.runtime.journal.book import model_book
 from bokgi_contracts.events import Trigger
 from tests.support.markets import desk_at, load, small_market
@@ -57,3 +58,12 @@ def test_macro_series_that_are_days_behind_and_stocks_that_went_missing_are_name
 def test_export_from_a_home_with_no_data_overwrites_nothing(tmp_path):
     refused = CliRunner().invoke(app, ["export", str(tmp_path / "out")])
     assert (refused.exit_code, "no market data" in refused.stderr, (tmp_path / "out").exists()) == (1, True, False)
+
+
+def test_a_run_abandoned_past_its_deadline_is_closed_and_the_date_runs_afresh(desk):
+    abandoned = accept(Trigger(date=LAST_DAY), at(desk, 21))
+    other_day = accept(Trigger(date=Calendar().shift(LAST_DAY, -1)), at(desk, 21))
+    result = discover(Trigger(date=LAST_DAY), at(desk, 22))
+    assert desk.journal.result(abandoned).problem.key == "problem.deadline"
+    assert (result.run_id, result.status) == (abandoned.removesuffix("1") + "2", "SELECTED")
+    assert [run.id for run in desk.journal.open_runs()] == [other_day]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from bokgi.collector import handlers as collector
 from bokgi.domain.errors import BadInput, suggestion
 from bokgi.gateway import handlers as gateway
-from bokgi.gateway.intake import accept, first_attempt
+from bokgi.gateway.intake import accept
 from bokgi.indicator import handlers as indicator
 from bokgi.judge import handlers as judge
 from bokgi.lab import handlers as lab
@@ -38,9 +38,10 @@ def routes_of(services: Sequence[str]) -> list[Route]:
 
 def discover(trigger: Trigger, desk: Desk, routes: Sequence[Route] = ROUTES) -> Result:
     # No sweeper runs here, so a run abandoned past its deadline is closed now, to make way for a new one.
-    abandoned = desk.journal.latest_attempt(first_attempt(trigger, desk).key)
-    if abandoned and end_if_overdue(abandoned, desk, routes):
-        local_bus.finish(abandoned.id, desk, routes)
+    asked = (desk.session(trigger.date), trigger.strategy, trigger.ignore_macro)
+    for run in desk.journal.open_runs():
+        if (run.date, run.strategy, run.ignore_macro) == asked and end_if_overdue(run, desk, routes):
+            local_bus.finish(run.id, desk, routes)
     run_id = accept(trigger, desk)
     local_bus.finish(run_id, desk, routes)
     result = gateway.finished_result(run_id, desk)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from bokgi.cli.common import AsJson, Command, Lang, command, date_of, working
+from bokgi.cli.common import AsJson, Command, Lang, command, date_of, print_json, working
 
 if TYPE_CHECKING:
     from bokgi.lab.measuring import Measured
@@ -37,7 +37,6 @@ def backtest(
 ) -> None:
     """Measure what a strategy's picks were worth, over every session of a range."""
     with command(as_json, lang) as cli:
-        from bokgi.cli.common import print_json
         from bokgi.lab import backtest as lab
         from bokgi.lab.publishing import with_files
         from bokgi.lab.report import backtest_report, comparison

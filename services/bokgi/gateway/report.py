@@ -7,6 +7,7 @@ from msgspec.structs import asdict
 from bokgi.gateway.blocks import position_blocks, verdict_card
 from bokgi.gateway.charts import PickHistory, funnel_chart, pick_charts
 from bokgi.gateway.records import record_blocks, record_notice
+from bokgi.runtime.completeness import some_of
 from bokgi.runtime.render.document import Block, Bullets, Document, Facts, Notice, Paragraph, Section, Table
 from bokgi.runtime.render.tables import table_of
 from bokgi.runtime.wording import Words
@@ -15,7 +16,6 @@ from bokgi_contracts.common import Reason
 from bokgi_contracts.runs import ANSWERS, Result
 
 CANDIDATES_SHOWN = 10
-SUSPECTS_NAMED = 5
 TERM_FORMATS = {
     **dict.fromkeys(("stock_rs", "theme_rs", "rs_vs_theme"), "points"),
     **dict.fromkeys(("ofm_cvd_z", "ea_z", "sue"), "+.2f"),
@@ -166,8 +166,7 @@ def _funnel(result: Result, words: Words) -> Iterator[Block]:
     if liquid := [suspect for suspect in result.suspects if suspect.liquid_enough]:
         yield Bullets([words("report.suspect", **asdict(suspect)) for suspect in liquid])
     if thin := [f"{suspect.name} ({suspect.code})" for suspect in result.suspects if not suspect.liquid_enough]:
-        names = ", ".join(thin[:SUSPECTS_NAMED]) + (", …" if len(thin) > SUSPECTS_NAMED else "")
-        yield Paragraph(words("report.other_suspects", count=len(thin), names=names))
+        yield Paragraph(words("report.other_suspects", count=len(thin), names=some_of(thin)))
     yield funnel_chart(steps, words)
 
 
