@@ -74,6 +74,7 @@ PANELS = {
     },
 }
 PANEL_OF = {name: panel for panel, commands in PANELS.items() for name in commands}
+CORES_AN_ARENA = 4
 
 
 @cache
@@ -135,6 +136,8 @@ def main() -> None:
     # Imports make many long-lived objects. By default they are scanned over and over, and again at exit.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
-    # polars hands freed memory back after half a second, and a backtest then pays to fault it in again.
-    os.environ.setdefault("_RJEM_MALLOC_CONF", "dirty_decay_ms:2000")
+    # A backtest pays to fault in each page that polars takes anew. So its allocator keeps freed memory for longer
+    # than half a second, and its threads share a few arenas, in which one can reuse what another has freed.
+    arenas = max((os.cpu_count() or 1) // CORES_AN_ARENA, 1)
+    os.environ.setdefault("_RJEM_MALLOC_CONF", f"dirty_decay_ms:3000,narenas:{arenas}")
     app(prog_name="bokgi")

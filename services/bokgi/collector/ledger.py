@@ -4,7 +4,6 @@ import datetime as dt
 from collections.abc import Mapping
 
 import msgspec
-from filelock import FileLock
 from msgspec.structs import replace
 
 from bokgi.domain.parsing import parse_json
@@ -49,6 +48,9 @@ def extend_ledger(lake: Lake, marks: Mapping[str, Mark]) -> None:
     """
     if not marks:
         return
+    # Every run reads the ledger, and few write it.
+    from filelock import FileLock
+
     make_folder(lake.root)
     with FileLock(lake.root / "ledger.lock"):
         ledger = read_ledger(lake)
