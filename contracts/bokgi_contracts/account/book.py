@@ -8,9 +8,11 @@ from msgspec import Struct
 
 from bokgi_contracts.core.common import Reason
 
-Book = Literal["real", "paper"]
+Book = str
+"""The name of an account: `real`, `paper`, or one that the user gave to a further real account."""
 Currency = Literal["KRW", "USD"]
 Side = Literal["buy", "sell"]
+PaymentKind = Literal["dividend", "interest", "fee", "tax", "fraction", "rights"]
 StopSource = Literal["typed", "holding", "computed"]
 Mark = Literal["approved", "sent", "rejected", "expired", "unknown"]
 OrderState = Literal["proposed", "approved", "sent", "part-filled", "filled", "rejected", "expired", "unknown"]
@@ -31,6 +33,29 @@ class Transfer(_Entry, frozen=True, kw_only=True, tag="transfer"):
 
     amount: Decimal
     currency: Currency
+
+
+class Payment(_Entry, frozen=True, kw_only=True, tag="payment"):
+    """Money that the account earned or, if `amount` is negative, was charged. `tax` was withheld from `amount`.
+
+    `fraction` is the cash for a part of a share, and `rights` what the rights to new shares were sold for.
+    """
+
+    kind: PaymentKind
+    amount: Decimal
+    currency: Currency
+    tax: Decimal = Decimal(0)
+    code: str | None = None
+    name: str | None = None
+    ex_date: dt.date | None = None
+    """The date of the dividend or the corporate action that it settles."""
+
+
+class Exchange(_Entry, frozen=True, kw_only=True, tag="exchange"):
+    """A change of won into dollars, or back. Each amount is its effect on that cash, so one is negative."""
+
+    won: Decimal
+    dollars: Decimal
 
 
 class Fill(_Entry, frozen=True, kw_only=True, tag="fill"):
@@ -54,6 +79,8 @@ class Fill(_Entry, frozen=True, kw_only=True, tag="fill"):
     why: str | None = None
     moves_stop: bool = False
     """The user typed `stop` with this purchase, so it replaces the holding's."""
+    ex_date: dt.date | None = None
+    """For shares taken up in a rights issue, the day on which the stock went ex-rights."""
 
 
 class FillQueried(_Entry, frozen=True, kw_only=True, tag="query"):
@@ -68,15 +95,35 @@ class FillQueried(_Entry, frozen=True, kw_only=True, tag="query"):
 
 
 class Split(_Entry, frozen=True, kw_only=True, tag="split"):
-    """A split, a reverse split or a bonus issue.
-
-    From this day's open prices are divided by `ratio`, and so is the stop.
-    """
+    """A split, a reverse split or a bonus issue: at this day's open each share became `ratio` shares."""
 
     code: str
     ratio: Decimal
     shares_added: Decimal | None = None
     """By default, as many as the ratio makes, in whole shares."""
+
+
+class Conversion(_Entry, frozen=True, kw_only=True, tag="conversion"):
+    """A spin-off or, with a `ratio` of 0, a merger.
+
+    At this day's open each share became `ratio` of its own stock and `new_ratio` of another.
+    """
+
+    code: str
+    ratio: Decimal
+    new_code: str
+    new_name: str
+    new_ratio: Decimal
+    cost_share: Decimal
+    """The part of the holding's cost that goes to the other stock."""
+
+
+class AccountTerms(_Entry, frozen=True, kw_only=True, tag="terms"):
+    """What an account's broker charges and withholds, as shares of an amount. What is null follows the settings."""
+
+    fee_krw: Decimal | None = None
+    fee_usd: Decimal | None = None
+    withholding: Decimal | None = None
 
 
 class StopSet(_Entry, frozen=True, kw_only=True, tag="stop"):
@@ -165,9 +212,10 @@ class SessionDone(_Entry, frozen=True, kw_only=True, tag="session"):
     """The paper broker has worked this session, and written the tickets for the next."""
 
 
-Entry = (
-    Transfer | Fill | FillQueried | Split | StopSet | Reversal | Ticket | OrderMarked | Switch | PaperPlan | SessionDone
-)
+HoldingEntry = Fill | Split | Conversion | StopSet | Payment
+"""The entries that bear on one stock."""
+MoneyEntry = Transfer | Exchange | AccountTerms
+Entry = HoldingEntry | MoneyEntry | FillQueried | Reversal | Ticket | OrderMarked | Switch | PaperPlan | SessionDone
 
 
 class Order(Struct, frozen=True, kw_only=True):

@@ -48,6 +48,10 @@ def known_at(table: str, rows: pl.DataFrame, calendar: Calendar) -> pl.Expr:
             return _seoul_midnight(pl.coalesce("filed", deadline) + DAY)
         case "disclosures":
             return _seoul_midnight(col("date") + DAY)
+        case "actions":
+            return _seoul_midnight(pl.coalesce(col("announced") + DAY, "date"))
+        case "dividends":
+            return _seoul_midnight(pl.coalesce(col("filed") + DAY, "pay_date", "ex_date"))
         case "themes":
             return _seoul_midnight(col("as_of"))
         case "intraday":

@@ -65,6 +65,7 @@ def _columns(*groups: tuple[str, pl.DataType | type[pl.DataType]]) -> pl.Schema:
     return pl.Schema({name: dtype for names, dtype in groups for name in names.split()})
 
 
+_ACTION_TERMS = ("ratio", "new_code", "new_ratio", "amount", "listed", "announced")
 _NEWS_DETAIL = ("symbol", "region", "summary", "language", "country", "symbols", "topic_tags")
 _NEWS_SCORES = ("sentiment", "relevance", "reliability")
 _RESULTS = ("revenue", "op_income", "net_income", "equity", "assets")
@@ -176,6 +177,31 @@ TABLES = {
             day=quarter_end(col("year"), col("quarter")),
             nullable=("filed", *_RESULTS),
             stale_after_sessions=125,
+        ),
+        Table(
+            "actions",
+            _columns(
+                ("date", Date),
+                ("code kind", String),
+                ("ratio", Float64),
+                ("new_code", String),
+                ("new_ratio amount", Float64),
+                ("listed announced", Date),
+            ),
+            key=("code", "date", "kind"),
+            day=col("date"),
+            nullable=_ACTION_TERMS,
+            optional=_ACTION_TERMS,
+            stale_after_sessions=None,
+        ),
+        Table(
+            "dividends",
+            _columns(("code", String), ("ex_date record_date pay_date", Date), ("amount", Float64), ("filed", Date)),
+            key=("code", "ex_date"),
+            day=col("ex_date"),
+            nullable=("record_date", "pay_date", "filed"),
+            optional=("record_date", "pay_date", "filed"),
+            stale_after_sessions=None,
         ),
         Table(
             "market_flows",
