@@ -4,7 +4,7 @@ import unicodedata
 import pytest
 
 from bokgi.domain.errors import BadInput
-from bokgi.domain.resolver import Resolver, resolve
+from bokgi.domain.resolver import Resolver
 from tests.support.hand_made import table
 
 LISTED = table(
@@ -34,12 +34,12 @@ LISTED = table(
     ],
 )
 def test_a_stock_is_a_code_a_name_or_a_yahoo_symbol(query):
-    assert resolve(query, LISTED) == "001230"
+    assert Resolver(LISTED).find(query).code == "001230"
 
 
 @pytest.mark.parametrize(("query", "code"), [("0126z0.KQ", "0126Z0"), ("3s", "000600"), ("나래", "0126Z0")])
 def test_codes_with_letters_names_like_codes_and_reused_names_resolve(query, code):
-    assert resolve(query, LISTED) == code
+    assert Resolver(LISTED).find(query).code == code
 
 
 @pytest.mark.parametrize(
@@ -53,7 +53,7 @@ def test_codes_with_letters_names_like_codes_and_reused_names_resolve(query, cod
 )
 def test_an_unclear_stock_is_never_guessed(query, message):
     with pytest.raises(BadInput, match=message):
-        resolve(query, LISTED)
+        Resolver(LISTED).find(query)
 
 
 MARKETS = Resolver(

@@ -4,18 +4,19 @@ import datetime as dt
 import uuid
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from bokgi.collector.coverage import check_coverage
 from bokgi.domain.errors import BadInput, data_unavailable
-from bokgi.domain.resolver import resolve
+from bokgi.domain.resolver import Resolver
 from bokgi.domain.signals import Evidence
 from bokgi.indicator import candidates
 from bokgi.indicator.gate_packages import BUILDERS
 from bokgi.judge.definitions import judge_packages
 from bokgi.lib.desk import Desk
 from bokgi.lib.market.features import Market
+from bokgi.lib.market.former_names import other_names
 from bokgi.lib.records.model_book import model_book
 from bokgi.lib.records.run_inputs import holding_entries
 from bokgi.lib.records.statistics import Statistics
@@ -71,7 +72,8 @@ class Inspection:
 
     def code_of(self, stock: str) -> str:
         """Returns the code of a stock given by code, name or symbol."""
-        return resolve(stock, self.market.instruments)
+        resolver = Resolver(self.market.instruments, other_names=partial(other_names, self.market.snapshot.scan))
+        return resolver.find(stock).code
 
     def package(self, agent: Agent, code: str | None = None) -> Package:
         """Builds the agent's package. A stock gate needs the stock's code."""

@@ -54,7 +54,7 @@ def doctor(as_json: AsJson = False) -> None:
 
 
 def import_paths(
-    paths: Annotated[list[Path], typer.Argument(help="Parquet, CSV or xlsx files, or folders of them.")],
+    paths: Annotated[list[Path], typer.Argument(help="Parquet, CSV or Excel files, or folders of them.")],
     code: Annotated[str | None, typer.Option(help="The stock or index, for a file that does not say.")] = None,
     date: Annotated[str | None, typer.Option(help="The day, for a file that does not say.")] = None,
     table: Annotated[str | None, typer.Option(help="The table, for a file whose header leaves it open.")] = None,

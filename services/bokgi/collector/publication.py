@@ -59,7 +59,7 @@ def known_at(table: str, rows: pl.DataFrame, calendar: Calendar) -> pl.Expr:
             return col("ts").dt.truncate("30m").dt.offset_by("30m")
         case "news" | "us_fundamentals" | "us_options":
             return col("ts")
-        case "instruments" | "us_instruments":
+        case "instruments" | "former_names" | "us_instruments":
             return pl.lit(in_seoul(dt.date(1970, 1, 1), dt.time()), INSTANT)
     raise KeyError(table)
 

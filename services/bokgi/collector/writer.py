@@ -19,6 +19,7 @@ from polars import col
 
 from bokgi.collector import revisions
 from bokgi.domain.errors import BadInput, sentence
+from bokgi.lib.market.former_names import names_other_than
 from bokgi.lib.store.files import make_folder, replacing
 from bokgi.lib.store.lake.manifest import LakeDamaged, Manifest, Part, encode_manifest
 from bokgi.lib.store.lake.store import Lake, read_parts
@@ -61,10 +62,23 @@ def write(
             raise BadInput(key, root=lake.root)
         _remove_uncommitted(lake)
         try:
-            return _write_version(lake, current, tables, demo, fetched_at)
+            return _write_version(lake, current, _with_former_names(lake, current, tables), demo, fetched_at)
         except BaseException:
             _remove_uncommitted(lake)
             raise
+
+
+def _with_former_names(lake: Lake, current: Manifest, tables: Mapping[str, pl.DataFrame]) -> Mapping[str, pl.DataFrame]:
+    """Returns the tables with the names that their listing replaces, so that those still find their stocks."""
+    if "instruments" not in tables:
+        return tables
+    files = [lake.root / part.verified(lake.root).file for part in current.tables.get("instruments", {}).values()]
+    stored = read_parts(TABLES["instruments"], files).select("code", "name", "known_at", "source").collect()
+    replaced = names_other_than(tables["instruments"], stored)
+    if replaced.is_empty():
+        return tables
+    names = pl.concat([tables.get("former_names", replaced), replaced], how="diagonal")
+    return {**tables, "former_names": names.unique(TABLES["former_names"].key)}
 
 
 def _finish_killed_write(lake: Lake) -> Manifest:

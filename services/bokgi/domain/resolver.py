@@ -6,6 +6,7 @@ decides. Whatever that leaves in doubt is refused with the choices.
 
 import difflib
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 
@@ -39,12 +40,20 @@ def _label(stock: Instrument) -> str:
 
 
 class Resolver:
-    """Finds a Korean or US stock by its code, name or nickname."""
+    """Finds a Korean or US stock by its code, name, nickname or former name."""
 
     def __init__(
-        self, instruments: pl.DataFrame, us_instruments: pl.DataFrame | None = None, us_symbols: Iterable[str] = ()
+        self,
+        instruments: pl.DataFrame,
+        us_instruments: pl.DataFrame | None = None,
+        us_symbols: Iterable[str] = (),
+        other_names: Callable[[], pl.DataFrame] = pl.DataFrame,
     ) -> None:
-        """Indexes the listings, and `us_symbols`, which have bars: funds among them are missing from the SEC's list."""
+        """Indexes the listings, and `us_symbols`, which have bars: funds among them are missing from the SEC's list.
+
+        `other_names` returns pairs of a code and a name that it has gone by. It is called only when today's names fail.
+        """
+        self._other_names = other_names
         korean = instruments.select("code", "name", "name_en", "market", "kind", "corp_code", "delisting_date")
         self.korean = {row[0]: korean_instrument(*row) for row in korean.iter_rows()}
         self.us = {symbol: us_instrument(symbol) for symbol in us_symbols}
@@ -83,6 +92,10 @@ class Resolver:
         # As this resolver, and many a broker, prints it: 삼성전자 (005930).
         if labelled := re.fullmatch(r"(.+)\(([\w.-]+)\)", wanted):
             yield [stock for stock in self._with_code(labelled[2]) if normalised(stock.display_name) == labelled[1]]
+        # Last, since a name that one company gave up may be another's now.
+        yield self._by_other_name.get(bare_name(query), [])
+        if not wanted.isascii():
+            yield self._by_other_name.get(spoken_name(query), [])
 
     def _with_code(self, code: str | None) -> list[Instrument]:
         """Returns the Korean and the US instrument with exactly this code or symbol, whichever exist."""
@@ -115,6 +128,13 @@ class Resolver:
     def _by_spoken_name(self) -> Index:
         return _index(self.korean.values(), lambda stock: {spoken_name(stock.display_name)})
 
+    @cached_property
+    def _by_other_name(self) -> Index:
+        names: dict[str, set[str]] = defaultdict(set)
+        for code, name in self._other_names().iter_rows():
+            names[code] |= {bare_name(name), spoken_name(name)}
+        return _index((self.korean[code] for code in names if code in self.korean), lambda stock: names[stock.code])
+
 
 def _index(stocks: Iterable[Instrument], names: Callable[[Instrument], set[str]]) -> Index:
     """Groups the stocks under each of their names."""
@@ -123,8 +143,3 @@ def _index(stocks: Iterable[Instrument], names: Callable[[Instrument], set[str]]
         for name in sorted(names(stock) - {""}):
             index.setdefault(name, []).append(stock)
     return index
-
-
-def resolve(query: str, instruments: pl.DataFrame) -> str:
-    """Returns the code of the Korean stock that `query` names."""
-    return Resolver(instruments).find(query).code

@@ -27,6 +27,8 @@ def take_columns(
         if header.repeats(name):
             raise report.refuse(sentence("error.file_two_tables", column=column.title))
     report.columns |= {name: column.title for name, column in used.items()}
+    if key := used.get("date") or used.get("code"):
+        sheet.leave_out_totals(key.position)
     file = sheet.take(Table("", pl.Schema(), ()), {name: column.position for name, column in used.items()})
     batch.notes += file.notes
     return file

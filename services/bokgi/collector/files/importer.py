@@ -13,7 +13,7 @@ from bokgi.collector import revisions, writer
 from bokgi.collector.files.headers import Header
 from bokgi.collector.files.histories import read_history
 from bokgi.collector.files.layouts import Reader, choose_reader
-from bokgi.collector.files.market_days import unlisted_stocks
+from bokgi.collector.files.market_days import former_names, unlisted_stocks
 from bokgi.collector.files.reading import FileReport, ImportBatch, ImportOptions, Unidentified
 from bokgi.collector.files.stored_rows import reconcile_with_lake
 from bokgi.collector.files.table_files import PLACE, Sheet, find_files, open_sheet, table_of
@@ -80,7 +80,7 @@ def import_files(
 def _read_all(paths: Sequence[Path], batch: ImportBatch) -> list[FileReport]:
     """Reads every file's rows into `batch`, and returns the report on each."""
     found, skipped = find_files(paths)
-    batch.notes += [f"{path.name}: skipped, as it is not Parquet, CSV or xlsx." for path in skipped]
+    batch.notes += [f"{path.name}: skipped, as it is not Parquet, CSV or Excel." for path in skipped]
     reports = {path: FileReport(str(path)) for path in sorted(found, key=lambda path: table_of(path) is None)}
 
     @contextmanager
@@ -117,6 +117,8 @@ def _read_all(paths: Sequence[Path], batch: ImportBatch) -> list[FileReport]:
             f"instruments: lacked {new.height:,} of these stocks. They have the name and board of the file's day, and "
             "no industry or delisting date, until `bokgi sync listing`."
         )
+    if batch.listings and (renamed := former_names(batch)).height:
+        batch.accepted.setdefault("former_names", []).append(renamed)
     for path in list(waiting):
         with handling_refusal(path, Unidentified):
             _accept(*waiting.pop(path), reports[path], batch)

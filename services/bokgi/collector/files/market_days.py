@@ -20,6 +20,7 @@ from bokgi.domain.errors import BadInput, sentence
 from bokgi.domain.features.prices import PUBLISHED_CHANGE_TOLERANCE
 from bokgi.domain.listing import security_kind
 from bokgi.lib.market.completeness import board_counts, thin_days
+from bokgi.lib.market.former_names import names_other_than
 from bokgi.lib.store.lake.tables import TABLES
 
 BARS = TABLES["bars"]
@@ -83,6 +84,12 @@ def unlisted_stocks(batch: ImportBatch) -> pl.DataFrame:
     columns = TABLES["instruments"].columns
     absent = {name: pl.lit(None, dtype) for name, dtype in columns.items() if name not in new}
     return new.with_columns(**absent).with_columns(kind=kinds).select(PLACE, *columns, "source")
+
+
+def former_names(batch: ImportBatch) -> pl.DataFrame:
+    """Returns rows of `former_names` for the stocks that the files call otherwise than the listing does."""
+    named = pl.concat(batch.listings).select(PLACE, "code", "name", "source")
+    return names_other_than(batch.known("instruments").collect(), named)
 
 
 def _check_units(rows: pl.DataFrame, report: FileReport) -> None:

@@ -13,6 +13,7 @@ from bokgi.collector.files.table_files import PLACE
 from bokgi.domain.calendar import Calendar
 from bokgi.domain.errors import BadInput, Sentence, sentence
 from bokgi.domain.resolver import Resolver
+from bokgi.lib.market.former_names import other_names
 from bokgi.lib.store.lake.store import Snapshot
 from bokgi.lib.store.lake.tables import TABLES
 from bokgi.lib.text.words import Words
@@ -115,7 +116,12 @@ class ImportBatch:
     def resolver(self) -> Resolver:
         """Looks stocks up in the listings, including those that this import brings."""
         symbols = self.known("us_bars").select(col("symbol").unique()).collect().to_series()
-        return Resolver(self.known("instruments").collect(), self.known("us_instruments").collect(), symbols)
+        korean = self.known("instruments").collect()
+        return Resolver(korean, self.known("us_instruments").collect(), symbols, self.other_names)
+
+    def other_names(self) -> pl.DataFrame:
+        """Returns the other names of stocks, including those that this import brings."""
+        return other_names(self.known)
 
 
 def in_english(text: Sentence) -> str:

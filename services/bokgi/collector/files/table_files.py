@@ -18,7 +18,14 @@ from bokgi.domain.errors import BadInput, BokgiError, Sentence, did_you_mean, se
 from bokgi.lib.store.lake.tables import TABLES, Table
 
 MAX_FILE_BYTES = 2 * 1024**3
-SUFFIXES = (".parquet", ".csv", ".tsv", ".xlsx")
+SUFFIXES = (".parquet", ".csv", ".tsv", ".xlsx", ".xls")
+# How an Excel workbook begins, in the old format and in the new.
+WORKBOOK_SIGNATURES = (b"\xd0\xcf\x11\xe0", b"PK\x03\x04")
+HTML_TABLE = re.compile(r"<table[\s>]", re.IGNORECASE)
+# In lower case and without spaces or square brackets.
+TOTAL = (
+    r"(.*(합계|총계|소계)|계|총액|전체|평균|(account|grand|sub|positions|transactions)?totals?|sum|average)(\(.*\))?:?"
+)
 SEPARATORS = ",;\t|"
 HEADER_SEARCH_LINES = 30
 HEADER_SEARCH_CHARACTERS = 100_000
@@ -60,6 +67,8 @@ class Sheet:
     """What follows a text file's last line ending."""
     error_cell: str | None = None
     notes: list[str] = field(default_factory=list)
+    above: list[str] = field(default_factory=list)
+    """The cells of the row just above the header."""
 
     @property
     def names(self) -> list[str]:
@@ -74,6 +83,28 @@ class Sheet:
         """Returns the cells of the first rows."""
         with _refusing_damage(self.path):
             return self.rows.head(rows).drop(PLACE).collect().rows()
+
+    def leave_out_totals(self, position: int) -> None:
+        """Takes out the rows that are labelled as totals and have no digit in the column at `position`."""
+        if self.path.suffix.lower() == ".parquet":
+            return
+        cells = (col(str(at)).replace("", None) for at in range(self.width))
+        label = pl.coalesce(cells).str.to_lowercase().str.replace_all(r"[\s\[\]]", "")
+        with _refusing_damage(self.path):
+            rows = self.rows.collect()
+        unnumbered = rows.filter(~col(str(position)).fill_null("").str.contains(r"\d"))
+        totals = unnumbered.filter(label.str.contains(f"^{TOTAL}$"))[PLACE].to_list()
+        self.rows = rows.lazy()
+        self.leave_out(totals)
+        if totals:
+            self.notes.append(f"{self.path.name}: left out {len(totals)} row(s) of totals, the first row {totals[0]}.")
+
+    def leave_out(self, places: Sequence[int]) -> None:
+        """Takes out the rows with these numbers."""
+        if places:
+            if self.rows.select(col(PLACE).last()).collect().item() in places:
+                self.last_line = ""
+            self.rows = self.rows.filter(~col(PLACE).is_in(places))
 
     def take(self, table: Table, positions: Mapping[str, int]) -> TableFile:
         """Returns the cells of the columns at these positions, under these names.
@@ -129,7 +160,7 @@ def find_files(paths: Sequence[Path]) -> tuple[list[Path], list[Path]]:
 
 
 def open_sheet(path: Path, name: str | None = None, scorer: HeaderScorer | None = None) -> Sheet:
-    """Opens a Parquet, Excel or text file, and finds its header.
+    """Opens a Parquet, Excel, HTML or text file, and finds its header.
 
     `name` chooses among a workbook's sheets. `scorer` scores a row as the header, for a file that is not for the lake.
     """
@@ -138,14 +169,17 @@ def open_sheet(path: Path, name: str | None = None, scorer: HeaderScorer | None 
         raise BadInput("error.file_empty", path=path)
     if size > MAX_FILE_BYTES:
         raise BadInput("error.file_too_large", path=path, gigabytes=MAX_FILE_BYTES // 1024**3)
+    scorer = scorer or _header_score
     with _refusing_damage(path):
         match path.suffix.lower():
             case ".parquet":
                 rows = read_parquet(path)
                 return Sheet(path, rows.columns, _by_position(rows).with_row_index(PLACE, 1), rows.width)
             case ".xlsx":
-                return _open_workbook(path, name, scorer or _header_score)
-        return _open_text(path, scorer or _header_score)
+                return _open_workbook(path, name, scorer)
+            case ".xls":
+                return _open_xls(path, name, scorer)
+        return _open_text(path, _read_text(path), scorer)
 
 
 def take_table_columns(sheet: Sheet, table: Table, supplied: Mapping[str, str] = {}) -> TableFile:
@@ -164,6 +198,8 @@ def take_table_columns(sheet: Sheet, table: Table, supplied: Mapping[str, str] =
                 table=table.name,
                 columns=", ".join(table.columns),
             )
+    if dated := [name for name in ("date", "ts") if name in table.columns and name in names]:
+        sheet.leave_out_totals(names.index(dated[0]))
     file = sheet.take(table, {name: names.index(name) for name in table.columns if name in names})
     file.cells = file.cells.with_columns(pl.lit(value).alias(name) for name, value in supplied.items())
     if others:
@@ -211,11 +247,37 @@ def _header_score(cells: Sequence[str]) -> tuple[int, int]:
     return len(known), 0 if known else sum(bool(cell.strip()) for cell in cells)
 
 
+def _open_xls(path: Path, wanted: str | None, score_header: HeaderScorer) -> Sheet:
+    """Opens a file named .xls, which is what sites call a workbook, a web page and delimited text alike."""
+    from bokgi.collector.files.html_tables import read_html_tables
+
+    with path.open("rb") as file:
+        if file.read(4) in WORKBOOK_SIGNATURES:
+            return _open_workbook(path, wanted, score_header)
+    text = _read_text(path)
+    if not HTML_TABLE.search(text):
+        return _open_text(path, text, score_header)
+    # The parser closes what a cut-off page leaves open, and so would read half a number.
+    if text.lower().rfind("</table") < text.lower().rfind("<td"):
+        raise BadInput("error.file_not_workbook", path=path)
+    return _choose_sheet(path, read_html_tables(path, text), wanted, score_header)
+
+
 def _open_workbook(path: Path, wanted: str | None, score_header: HeaderScorer) -> Sheet:
-    """Opens the `wanted` sheet, or else the only one that looks like a table."""
     from bokgi.collector.files.workbook import read_workbook
 
     sheets, error_cell = read_workbook(path)
+    return _choose_sheet(path, sheets, wanted, score_header, error_cell)
+
+
+def _choose_sheet(
+    path: Path,
+    sheets: Mapping[str, pl.DataFrame],
+    wanted: str | None,
+    score_header: HeaderScorer,
+    error_cell: str | None = None,
+) -> Sheet:
+    """Opens the `wanted` sheet, or else the only one that looks like a table."""
     if not sheets:
         raise BadInput("error.file_no_rows", path=path)
     titles = pl.all().fill_null("").str.head(LONGEST_TITLE)
@@ -228,10 +290,10 @@ def _open_workbook(path: Path, wanted: str | None, score_header: HeaderScorer) -
     notes = [f"{path.name}: read the sheet {name!r} alone, of {len(sheets)}."] if len(sheets) > 1 else []
     if error_cell:
         notes.append(f"{path.name}: formula errors, such as the one in {error_cell}, were read as empty cells.")
-    rows = _by_position(sheets[name]).with_row_index(PLACE, 1).slice(openings[name].index(headers[name]) + 1)
-    return Sheet(
-        path, list(headers[name]), _without_blank_rows(rows), sheets[name].width, error_cell=error_cell, notes=notes
-    )
+    at = openings[name].index(headers[name])
+    rows = _without_blank_rows(_by_position(sheets[name]).with_row_index(PLACE, 1).slice(at + 1))
+    above = list(openings[name][at - 1]) if at else []
+    return Sheet(path, list(headers[name]), rows, sheets[name].width, error_cell=error_cell, notes=notes, above=above)
 
 
 def _read_text(path: Path) -> str:
@@ -245,9 +307,8 @@ def _read_text(path: Path) -> str:
     return str(decoded).replace("\r\n", "\n").replace("\r", "\n")
 
 
-def _open_text(path: Path, score_header: HeaderScorer) -> Sheet:
+def _open_text(path: Path, text: str, score_header: HeaderScorer) -> Sheet:
     """Opens a text file, taking the line and the separator that look most like a header."""
-    text = _read_text(path)
     opening = text[:HEADER_SEARCH_CHARACTERS].split("\n")[:HEADER_SEARCH_LINES]
     candidates = [
         (number, separator, _split(line, separator))
@@ -264,9 +325,9 @@ def _open_text(path: Path, score_header: HeaderScorer) -> Sheet:
     names = [str(position) for position in range(width)]
     rows = pl.scan_csv(body, separator=separator, has_header=False, new_columns=names, infer_schema=False)
     last_line = text[text.rfind("\n") + 1 :]
-    return Sheet(
-        path, header, _without_blank_rows(rows.with_row_index(PLACE, header_line)), width, separator, last_line
-    )
+    rows = _without_blank_rows(rows.with_row_index(PLACE, header_line))
+    above = _split(opening[header_line - 2], separator) if header_line > 1 else []
+    return Sheet(path, header, rows, width, separator, last_line, above=above)
 
 
 def _last_code_is_short(codes: pl.Series) -> bool:

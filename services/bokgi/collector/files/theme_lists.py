@@ -103,7 +103,7 @@ def read_theme_list(sheet: Sheet, header: Header, report: FileReport, batch: Imp
     if batch.options.code is not None:
         raise report.refuse(sentence("error.theme_list_has_stocks"))
     read = _read_by_row if header.is_theme_list else _read_by_column
-    finder = _CodeFinder(Resolver(batch.known("instruments").collect()))
+    finder = _CodeFinder(Resolver(batch.known("instruments").collect(), other_names=batch.other_names))
     schema = {PLACE: pl.UInt32(), **TYPES, "code": pl.String()}
     rows = pl.DataFrame(list(read(sheet, header, finder, report, batch)), schema=schema, orient="row")
     if problems := finder.problems:

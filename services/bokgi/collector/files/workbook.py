@@ -46,7 +46,8 @@ class Workbook(NamedTuple):
 def read_workbook(path: Path) -> Workbook:
     """Returns the workbook's sheets as text, and refuses one that is damaged or too large."""
     try:
-        error_cell = _measure(path)
+        # The old binary format is no archive, and has at most 65,536 rows of 256 cells.
+        error_cell = _measure(path) if zipfile.is_zipfile(path) else None
         return Workbook(_load_sheets(path), error_cell)
     except DAMAGE as error:
         raise BadInput("error.file_not_workbook", path=path) from error
@@ -54,7 +55,7 @@ def read_workbook(path: Path) -> Workbook:
 
 def _load_sheets(path: Path) -> dict[str, pl.DataFrame]:
     """Returns the visible sheets that hold anything, by name."""
-    reader = fastexcel.read_excel(path)
+    reader = fastexcel.read_excel(path.read_bytes())
     if len(reader.sheet_names) > MAX_SHEETS:
         raise over_limit(path, sentence("error.file_limit_sheets", count=MAX_SHEETS))
     shown = {}

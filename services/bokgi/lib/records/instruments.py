@@ -1,18 +1,22 @@
 """Finding a stock in the lake's listings, whose one writer is the collector."""
 
+from functools import partial
+
 from bokgi.domain.calendar import Calendar
 from bokgi.domain.errors import data_unavailable
 from bokgi.domain.instrument import Instrument
 from bokgi.domain.resolver import Resolver, UnknownStock
 from bokgi.domain.sessions import UsCalendar
 from bokgi.lib.desk import Desk
+from bokgi.lib.market.former_names import other_names
 from bokgi.lib.store.lake.store import Snapshot
 
 
 def resolver_of(snapshot: Snapshot) -> Resolver:
     """Returns a resolver over the snapshot's Korean and US listings, and the US symbols that have bars."""
     symbols = snapshot.scan("us_bars").select("symbol").unique().sort("symbol").collect().to_series()
-    return Resolver(snapshot.scan("instruments").collect(), snapshot.scan("us_instruments").collect(), symbols)
+    korean = snapshot.scan("instruments").collect()
+    return Resolver(korean, snapshot.scan("us_instruments").collect(), symbols, partial(other_names, snapshot.scan))
 
 
 def find_instrument(desk: Desk, query: str) -> Instrument:

@@ -122,6 +122,13 @@ TABLES = {
             restated=True,
         ),
         Table(
+            "former_names",
+            _columns(("code former_name", String)),
+            key=("code", "former_name"),
+            stale_after_sessions=None,
+            restated=True,
+        ),
+        Table(
             "themes",
             _columns(("as_of", Date), ("theme code", String), ("priority", Int64)),
             key=("as_of", "theme", "code"),
