@@ -3,7 +3,9 @@
 Each kind is synced from one vendor alone into a home of its own, so a fallback cannot hide a broken adapter.
 """
 
+import datetime as dt
 import shutil
+from dataclasses import replace
 
 import pytest
 from polars import col
@@ -111,3 +113,21 @@ def test_the_vendor_alone_delivers_sound_rows(name, kind, desk, monkeypatch):
         # Samsung, Apple and the markets are in the news every week, and an adapter that misreads times keeps none.
         assert report.articles, "it found no article"
         assert report.articles["used"], report.articles
+
+
+def synced_since_2024(name, kind, stock, desk, monkeypatch):
+    skip_unless_on(name, desk)
+    monkeypatch.setenv(f"BOKGI_CHAIN_{kind.upper()}", name)
+    Sync(desk, replace(last_week(desk), first=dt.date(2024, 1, 1), stocks=(stock,)), [KINDS[kind]]).run()
+    return desk.lake.snapshot(desk.clock()).scan(KINDS[kind].table).collect()
+
+
+@pytest.mark.parametrize("name", KINDS["dividends"].chain)
+def test_samsungs_dividend_of_june_2024_has_its_ex_date_and_amount(name, desk, monkeypatch):
+    rows = synced_since_2024(name, "dividends", "005930", desk, monkeypatch)
+    assert rows.filter(ex_date=dt.date(2024, 6, 27))["amount"].to_list() == [361]
+
+
+def test_ls_electrics_split_of_2026_has_its_date_and_ratio(desk, monkeypatch):
+    rows = synced_since_2024("kis", "actions", "010120", desk, monkeypatch)
+    assert rows.filter(date=dt.date(2026, 4, 13)).select("kind", "ratio").rows() == [("split", 5)]

@@ -3,7 +3,7 @@
 import datetime as dt
 import json
 import threading
-from functools import cache
+from functools import cache, partial
 
 import polars as pl
 from polars import col
@@ -16,6 +16,7 @@ DATE = col("date").dt.strftime("%Y%m%d")
 KRX_INDICES = {"KOSPI": "코스피", "KOSPI200": "코스피 200", "KOSDAQ": "코스닥"}
 KIS_INDICES = {"0001": "KOSPI", "1001": "KOSDAQ", "2001": "KOSPI200"}
 INVESTORS = {"individual": "prsn", "foreign": "frgn", "institution": "orgn", "other_corp": "etc_corp"}
+SCHEDULE_ROWS = 10
 
 
 def _texts(rows, missing, **columns):
@@ -149,6 +150,7 @@ class Kis:
     def __init__(self, market):
         self.market, self.tokens, self._lock = market, {}, threading.Lock()
         self.bars_between = cache(self._bars_between)
+        self.schedules = {}
         self.quotations = {
             ("inquire-daily-itemchartprice", "FHKST03010100"): self._bars,
             ("inquire-daily-indexchartprice", "FHKUP03500100"): self._index,
@@ -157,6 +159,10 @@ class Kis:
             ("inquire-investor-daily-by-market", "FHPTJ04040000"): self._market_flows,
             ("daily-short-sale", "FHPST04830000"): self._short_sales,
             ("mktfunds", "FHKST649100C0"): self._funds,
+            ("dividend", "HHKDB669102C0"): partial(self._schedule, "dividend"),
+            ("bonus-issue", "HHKDB669101C0"): partial(self._schedule, "bonus-issue"),
+            ("paidin-capin", "HHKDB669100C0"): partial(self._schedule, "paidin-capin"),
+            ("rev-split", "HHKDB669105C0"): partial(self._schedule, "rev-split"),
         }
 
     def __call__(self, request):
@@ -187,6 +193,12 @@ class Kis:
             "expires_in": 86400,
             "access_token_token_expired": expiry,
         }
+
+    def _schedule(self, name, query):
+        """`schedules[name]` holds the rows as KIS sends them. Like KIS, it cuts a long reply short."""
+        rows = [row for row in self.schedules.get(name, []) if query["F_DT"] <= row["record_date"] <= query["T_DT"]]
+        reply = kis_reply(**{"output" if name == "paidin-capin" else "output1": rows[:SCHEDULE_ROWS]})
+        return Response(reply, headers={"tr_cont": "F" if len(rows) > SCHEDULE_ROWS else "E"})
 
     def _newest(self, rows, count, last, first="19000101", known=None):
         last = min(parse_day(last), known or self.market.closed())

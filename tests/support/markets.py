@@ -14,6 +14,7 @@ from bokgi.lib.settings import load_settings
 from bokgi.lib.store.lake.tables import TABLES
 
 SHARED = Path(__file__).parents[3] / "shared"
+MONTH = dt.timedelta(days=30)
 LATER = dt.datetime.combine(LAST_DAY + dt.timedelta(days=30), dt.time(), dt.UTC)
 
 
@@ -34,10 +35,15 @@ def every_table(**size):
     investors = {"market": pl.lit("KOSPI"), "investor": pl.lit("foreign")}
     shares = {"inst_net_shares": -pl.col("volume") // 9, "foreign_net_shares": pl.col("volume") // 7}
     evening = pl.col("date").dt.combine(dt.time(20, 30)).dt.replace_time_zone("Asia/Seoul")
+    one_stock = bars.filter(code=bars["code"][0])
     more = {
         "market_flows": bars.group_by("date").agg(**investors, net_buy_krw=pl.col("value").sum() // 50).sort("date"),
         "stock_flows": bars.with_columns(**shares, foreign_pct=12.5),
         "news": bars.with_columns(ts=evening, title=pl.format('{}, "급등" {}%', "code", "change_pct")),
+        "actions": one_stock.with_columns(kind=pl.lit("bonus"), ratio=1.05, listed=pl.col("date") + MONTH),
+        "dividends": one_stock.with_columns(
+            ex_date="date", record_date="date", pay_date=pl.col("date") + MONTH, amount=12.5, filed="date"
+        ),
     }
     # In these, each column takes the bars' own where there is one, and otherwise a value of its type.
     stand_ins = {
@@ -47,7 +53,7 @@ def every_table(**size):
         pl.Int64: pl.col("volume"),
         pl.Float64: pl.col("change_pct"),
     }
-    few = bars.filter(code=bars["code"][0]).with_columns(stock="code", symbol=pl.lit("SPY"))
+    few = one_stock.with_columns(stock="code", symbol=pl.lit("SPY"))
     for name in TABLES.keys() - tables.keys() - more.keys():
         table = TABLES[name]
         lacking = {column: stand_ins[dtype.base_type()] for column, dtype in table.columns.items() if column not in few}

@@ -36,6 +36,7 @@ def serve_world(server, tables, now, monkeypatch):
         fred=market.fred,
         fred_csv=market.fred_csv,
         ecos=market.ecos,
+        data_go_kr=lambda request: portal_page([]),
         naver_news=market.naver_news,
         bigkinds=market.bigkinds,
         gdelt=lambda request: {},
@@ -55,6 +56,7 @@ class FakeYahoo:
         self.calls = []
         self.answers = {
             "bars": lambda *asked: yahoo_client.BARS.to_frame(),
+            "events": lambda *asked: yahoo_client.DAYS_WITH_EVENTS.to_frame(),
             "news": lambda *asked: [],
             "profile": lambda symbol: {},
             "expiries": lambda symbol: [],
@@ -88,6 +90,13 @@ def yahoo_bars(rows, zone="America/New_York"):
     rows = rows.with_columns(col("ts").dt.convert_time_zone("UTC"), date=col("ts").dt.date())
     absent = {name: None for name in yahoo_client.BARS if name not in rows}
     return rows.with_columns(**absent).select(yahoo_client.BARS.names()).cast(yahoo_client.BARS)
+
+
+def portal_page(rows, total=None):
+    """A page of data.go.kr, which sends a single row without its list."""
+    items = {"item": rows[0] if len(rows) == 1 else rows}
+    body = {"totalCount": len(rows) if total is None else total, "items": items}
+    return {"response": {"header": {"resultCode": "00", "resultMsg": "NORMAL SERVICE."}, "body": body}}
 
 
 def ecos_page(rows, path):

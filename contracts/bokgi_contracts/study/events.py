@@ -13,6 +13,7 @@ from bokgi_contracts.study.results import (
     Analyst,
     AnalystReport,
     Decision,
+    DividendYield,
     Lesson,
     Levels,
     Research,
@@ -93,6 +94,7 @@ class Assessed(RunEvent, frozen=True, kw_only=True, tag="bokgi.v1.research.asses
     tally: Tally[Phrase]
     levels: Levels
     next_earnings: dt.date | None
+    dividend_yield: DividendYield | None = None
     blockers: tuple[Reason, ...]
     situation: Situation
     lessons: tuple[Lesson[Phrase], ...]

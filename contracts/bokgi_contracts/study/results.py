@@ -128,6 +128,18 @@ class Levels(Struct, frozen=True, kw_only=True):
     full_size: Share | None
 
 
+class DividendYield(Struct, frozen=True, kw_only=True):
+    """The dividends that went ex from `first` to `last`, before tax.
+
+    `amount` is for one of today's shares, in the stock's currency, and `share` is that over the latest close.
+    """
+
+    share: Number
+    amount: Number
+    first: dt.date
+    last: dt.date
+
+
 class Situation(Struct, frozen=True, kw_only=True):
     """What memory compares. `profile` holds numbers that are each scaled to about -1 to 1."""
 
@@ -247,6 +259,7 @@ class Research(Struct, Generic[Text], frozen=True, kw_only=True):
     decision: Decision[Text] | None = None
     tally: Tally[Text] | None = None
     levels: Levels | None = None
+    dividend_yield: DividendYield | None = None
     analysts: tuple[AnalystReport[Text], ...] = ()
     turns: tuple[Turn[Text], ...] = ()
     lessons: tuple[Lesson[Text], ...] = ()

@@ -163,7 +163,9 @@ def _newest_by_source(snapshot: Snapshot) -> dict[str, dt.date]:
     latest = []
     for name, table in TABLES.items():
         if table.day is not None and (recent_parts := snapshot.parts(name)[-2:]):
-            latest.append(snapshot.scan(name, recent_parts[0].first).group_by("source").agg(day=table.day.max()))
+            # An ex-date may lie ahead.
+            rows = snapshot.scan(name, recent_parts[0].first, snapshot.as_of.date())
+            latest.append(rows.group_by("source").agg(day=table.day.max()))
     return dict(pl.concat(latest).group_by("source").max().collect().iter_rows()) if latest else {}
 
 
@@ -216,7 +218,7 @@ def _find_conflicts(desk: Desk) -> list[Conflict]:
                 desk.lake.versions_of(name)
                 .filter(grade=CONFLICTING)
                 .select(
-                    "date",
+                    date=table.day,
                     subject=pl.concat_str(table.key[:-1], separator=" "),
                     value=pl.format("{}: {}", "source", figures),
                     used=col("superseded_at").is_null(),

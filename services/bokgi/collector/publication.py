@@ -9,6 +9,7 @@ from polars import col
 
 from bokgi.domain.calendar import DAY, SEOUL, Calendar, in_seoul
 from bokgi.domain.features.earnings import ANNUAL_DEADLINE_DAYS, QUARTERLY_DEADLINE_DAYS, quarter_end
+from bokgi.lib.market.dividends import PAY_DATE
 from bokgi.lib.store.lake.tables import INSTANT
 
 NEW_YORK_CLOSE = dt.time(16)
@@ -19,11 +20,16 @@ FED_BALANCE_SHEET = ("WALCL", "WTREGEN")
 WEEKLY_OIL = "DCOILWTICO"
 KRX_PUBLISHES = dt.time(8)
 TWO_SESSIONS_LATE = ("KR_CUSTOMER_DEPOSITS", "KR_MARGIN_LOANS")
+# The general meeting that fixes a Korean dividend is held within three months of the record date.
+DIVIDEND_FIXED_WITHIN = 100 * DAY
 KOREAN_SERIES = r"^(KR_|K200_|VKOSPI|USDKRW|USD_FUT)"
 
 
-def known_at(table: str, rows: pl.DataFrame, calendar: Calendar) -> pl.Expr:
-    """Returns an expression for the instant at which each of the table's rows became public."""
+def known_at(table: str, rows: pl.DataFrame, calendar: Calendar, received: dt.datetime | None = None) -> pl.Expr:
+    """Returns an expression for the instant at which each of the table's rows became public.
+
+    `received` is when the rows came, which limits a time that can only be estimated.
+    """
     match table:
         case "bars" | "indices" | "market_flows" | "stock_flows" | "stock_bars":
             return _for_each_date(rows, calendar.closes_at)
@@ -51,7 +57,7 @@ def known_at(table: str, rows: pl.DataFrame, calendar: Calendar) -> pl.Expr:
         case "actions":
             return _seoul_midnight(pl.coalesce(col("announced") + DAY, "date"))
         case "dividends":
-            return _seoul_midnight(pl.coalesce(col("filed") + DAY, "pay_date", "ex_date"))
+            return _seoul_midnight(_dividend_known_on(received))
         case "themes":
             return _seoul_midnight(col("as_of"))
         case "intraday":
@@ -72,6 +78,19 @@ def next_morning(day: dt.date, calendar: Calendar) -> dt.datetime:
 def known_next_morning(rows: pl.DataFrame, calendar: Calendar) -> pl.Expr:
     """Returns `known_at` for rows that come out on the morning of the next session."""
     return _for_each_date(rows, lambda day: next_morning(day, calendar))
+
+
+def _dividend_known_on(received: dt.datetime | None) -> pl.Expr:
+    """Returns the first day on which each dividend's amount was surely public.
+
+    In Korea it is often decided long after the ex-date. In the US it is declared before.
+    """
+    is_korean = col("code").str.contains(r"\d")
+    estimate = pl.when(is_korean).then(col("ex_date") + DIVIDEND_FIXED_WITHIN).otherwise("ex_date")
+    if received:
+        in_hand = pl.max_horizontal("ex_date", pl.lit(received.astimezone(SEOUL).date()))
+        estimate = pl.min_horizontal(estimate, in_hand)
+    return pl.min_horizontal(pl.coalesce(col("filed") + DAY, estimate), PAY_DATE)
 
 
 def _macro_known_at(rows: pl.DataFrame, calendar: Calendar) -> pl.Expr:

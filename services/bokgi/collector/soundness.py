@@ -2,6 +2,7 @@
 
 import datetime as dt
 from dataclasses import dataclass
+from typing import get_args
 
 import polars as pl
 from polars import col
@@ -12,9 +13,18 @@ from bokgi.domain.features.macro import BILLIONS_PER_UNIT, NET_LIQUIDITY_PARTS
 from bokgi.domain.features.prices import BOARDS
 from bokgi.lib.store.lake.tables import OHLC
 from bokgi.lib.text.words import Words
+from bokgi_contracts.account.actions import ReportedKind
 
 KINDS = ["common", "preferred", "spac", "reit", "fund", "foreign", "etf", "etn"]
 MARKETS = [*BOARDS, "KONEX"]
+ACTION_KINDS = get_args(ReportedKind)
+# By column of `actions`, the kinds that cannot do without it.
+NEEDED_BY = {
+    "ratio": ("split", "reduction", "bonus", "spin_off"),
+    "new_code": ("spin_off", "merger"),
+    "new_ratio": ("spin_off", "merger"),
+    "amount": ("distribution",),
+}
 LAST_SATURDAY_SESSION = dt.date(1998, 12, 5)
 
 _IN_RANGE = (col("low") <= pl.min_horizontal("open", "close")) & (col("high") >= pl.max_horizontal("open", "close"))
@@ -45,6 +55,21 @@ _POSITIVE_CLOSE = Requirement(sentence("error.row_close_positive"), col("close")
 _NOT_NEGATIVE = Requirement(sentence("error.row_not_negative"), pl.min_horizontal(*OHLC, "volume", "value") >= 0)
 _WITHIN_RANGE = sentence("error.row_within_range")
 _NO_WEEKENDS = sentence("error.row_no_weekends")
+
+
+def _positive(column: str) -> Requirement:
+    return Requirement(sentence("error.row_positive", column=column), col(column) > 0)
+
+
+def _needed(column: str, kinds: tuple[str, ...]) -> Requirement:
+    text = sentence("error.row_needed", column=column, kinds=", ".join(kinds))
+    return Requirement(text, ~col("kind").is_in(kinds) | col(column).is_not_null())
+
+
+def _in_order(earlier: str, later: str, unless: pl.Expr | bool = False) -> Requirement:
+    text = sentence("error.row_date_order", earlier=earlier, later=later)
+    return Requirement(text, (col(earlier) <= col(later)) | unless)
+
 
 # By table, in the order in which they are checked.
 REQUIREMENTS: dict[str, list[Requirement]] = {
@@ -79,6 +104,25 @@ REQUIREMENTS: dict[str, list[Requirement]] = {
             ~col("series").is_in(NET_LIQUIDITY_PARTS) | col("unit").is_in(BILLIONS_PER_UNIT).fill_null(False),
         )
     ],
+    "actions": [
+        Requirement(
+            sentence("error.row_one_of", column="kind", choices=", ".join(ACTION_KINDS)),
+            col("kind").is_in(ACTION_KINDS),
+        ),
+        *(_needed(column, kinds) for column, kinds in NEEDED_BY.items()),
+        *map(_positive, ("ratio", "new_ratio", "amount")),
+        Requirement(sentence("error.row_bonus_ratio"), (col("kind") != "bonus") | (col("ratio") > 1)),
+        Requirement(sentence("error.row_reduction_ratio"), (col("kind") != "reduction") | (col("ratio") < 1)),
+        Requirement(
+            sentence("error.row_new_code"),
+            col("new_code").str.contains(r"^[0-9A-Z]{6}$") & (col("new_code") != col("code")),
+        ),
+        _in_order("date", "listed"),
+        # As with a dividend, a distribution's amount may be decided after its ex-date.
+        _in_order("announced", "date", unless=col("kind") == "distribution"),
+    ],
+    # An amount beyond the price, or a pay date before the ex-date, is in real filings. Readers leave those out.
+    "dividends": [_positive("amount"), _in_order("ex_date", "record_date")],
     "financials": [
         Requirement(sentence("error.row_year"), col("year").is_between(1900, 2100)),
         Requirement(sentence("error.row_quarter"), col("quarter").is_between(1, 4)),

@@ -25,7 +25,7 @@ from bokgi.lib.store.lake.manifest import LakeDamaged, Manifest, Part, encode_ma
 from bokgi.lib.store.lake.store import Lake, read_parts
 from bokgi.lib.store.lake.tables import TABLES, Table
 
-BACKTESTED = {"bars", "indices", "instruments", "themes", "macro", "us_bars", "intraday", "financials"}
+BACKTESTED = {"bars", "indices", "instruments", "themes", "macro", "us_bars", "intraday", "financials", "actions"}
 
 
 @dataclass

@@ -45,6 +45,9 @@ class Notebook:
     detail: dict[str, object] = field(default_factory=dict)
     """More for a model to read, such as the quarters behind the ratios."""
 
+    asides: set[str] = field(default_factory=set)
+    """The figures that are only shown, and so have no bearing on the confidence."""
+
     def __getitem__(self, name: str) -> Any:
         return self.figures[name].value if name in self.figures else None
 
@@ -60,6 +63,11 @@ class Notebook:
         self.grade = "single-source" if grade == "confirmed" else grade
         self.record(unit, **values)
         self.grade = grade
+
+    def record_aside(self, unit: Unit, **values: Value) -> None:
+        """Records figures that are shown beside the rest, and that the rules do not judge by."""
+        self.record_mixed(unit, **values)
+        self.asides.update(values)
 
     def has(self, *names: str) -> bool:
         """Returns whether all of these figures are known."""
@@ -93,7 +101,8 @@ class Notebook:
         net = sum(finding.pull for finding in findings)
         gross = sum(abs(finding.pull) for finding in findings)
         score = round(max(0, min(100, 50 + net)))
-        coverage = sum(self.has(name) for name in self.figures) / len(self.figures) if self.figures else 1
+        judged = self.figures.keys() - self.asides
+        coverage = sum(self.has(name) for name in judged) / len(judged) if judged else 1
         agreement = abs(net) / gross if gross else 0
         return replace(
             abstention,

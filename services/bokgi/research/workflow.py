@@ -19,6 +19,7 @@ from bokgi.research import memory, tally
 from bokgi.research.agents.analysts.pool import ANALYSTS
 from bokgi.research.agents.members import AnalystAgent, AnalystInput, VoiceAgent, VoiceInput
 from bokgi.research.decision import Table, decide, no_trade
+from bokgi.research.dividend_yield import dividend_yield
 from bokgi.research.dossier import Dossier
 from bokgi.research.holding import holding_of, with_holding_advice
 from bokgi.research.levels import levels_of, obstacles
@@ -36,7 +37,7 @@ from bokgi_contracts.study.events import (
     TurnTaken,
 )
 from bokgi_contracts.study.order import order_of
-from bokgi_contracts.study.results import AnalystReport, Decision, Levels, Stage, Team, Turn, Voice
+from bokgi_contracts.study.results import AnalystReport, Decision, DividendYield, Levels, Stage, Team, Turn, Voice
 
 # The model was there and its answer was not a decision. An outage is different: the rules then decide, labelled so.
 INVALID = ("model.rejected", "model.cut_off", "model.refused", "model.stopped")
@@ -134,12 +135,14 @@ def assess(event: AnalystReported, desk: Desk) -> list[RunEvent | Write]:
     situation = memory.situation_of(dossier, reports)
     new_lessons = memory.new_lessons(desk)
     lessons = StudyInputs(run, desk).lessons(unstored=new_lessons)
+    paid = dividend_yield(dossier)
     assessed = Assessed(
         run_id=run.id,
         korean=dossier.korean,
         tally=counted,
         levels=levels_of(dossier),
         next_earnings=dossier.next_earnings,
+        dividend_yield=paid if isinstance(paid, DividendYield) else None,
         blockers=(*obstacles(dossier), *tally.no_quorum(reports, counted, team)),
         situation=situation,
         lessons=memory.recall(situation, lessons, team.recall),

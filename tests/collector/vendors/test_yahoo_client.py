@@ -71,6 +71,17 @@ def test_bars_are_unadjusted_include_the_last_day_and_keep_the_exchanges_date(qu
     assert bars.rows() == [(seoul("2026-05-26 08:00"), day("2026-05-26"), 1, 4, 0.5, 2, None, 7)]
 
 
+def test_events_run_to_the_present_so_that_no_later_split_is_missed(quote):
+    days = pd.DatetimeIndex(["2026-05-26 00:00"], tz="Asia/Seoul")
+    frame = pd.DataFrame({"Close": 2.0, "Dividends": 0.5, "Stock Splits": 0.0}, index=days)
+    asked = {}
+
+    events = quote(history=lambda **options: asked.update(options) or frame).events(MAY[0])
+
+    assert asked == {"start": "2026-05-01", "interval": "1d", "auto_adjust": False}
+    assert events.to_dicts() == [{"date": MAY[1], "close": 2, "dividend": 0.5, "split": 0}]
+
+
 @pytest.mark.parametrize("history", [lambda **asked: pd.DataFrame(), raising(yahoo.YFPricesMissingError("GANA", ""))])
 def test_days_without_prices_are_an_empty_frame(quote, history):
     assert quote(history=history).bars(*MAY, "30m").equals(BARS.to_frame())

@@ -9,7 +9,7 @@ import polars as pl
 
 from bokgi.app.demo.discovery import load_demo_market
 from bokgi.app.demo.market import LAST_DAY, invent_market
-from bokgi.app.demo.world import with_world
+from bokgi.app.demo.world import with_dividends, with_world
 from bokgi.app.replay import Replay
 from bokgi.app.submit import submit
 from bokgi.domain.errors import BadInput
@@ -51,7 +51,7 @@ def seed_demo_history(desk: Desk, market: Mapping[str, pl.DataFrame] | None = No
     """
     if open_account(desk, "real").orders():
         return
-    load_demo_market(desk, lambda: with_world(market or invent_market()))
+    load_demo_market(desk, lambda: with_dividends(with_world(market or invent_market())))
     replay = Replay(desk, weekly=True)
     days = replay.sessions(desk.calendar().shift(LAST_DAY, 1 - sessions), LAST_DAY)
     for day in replay.days(days):

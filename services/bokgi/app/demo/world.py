@@ -21,6 +21,7 @@ from bokgi.lib.store.lake.tables import TABLES
 
 HEADLINES = ("{}, 대규모 공급계약 체결", "{} 업계 영업이익 급감", "{} 신규 공장 증설 검토")
 NEWS_SESSIONS = 40
+QUARTERLY_YIELD = 0.006
 
 
 def with_world(market: Mapping[str, pl.DataFrame], seed: int = 1) -> dict[str, pl.DataFrame]:
@@ -47,6 +48,21 @@ def with_world(market: Mapping[str, pl.DataFrame], seed: int = 1) -> dict[str, p
     news = [_headline(random, day, list(moves)) for day in days[-NEWS_SESSIONS:]]
     tables["news"] = pl.DataFrame(news, schema=TABLES["news"].columns)
     return {**market, **{name: pl.concat([market.get(name, rows.clear()), rows]) for name, rows in tables.items()}}
+
+
+def with_dividends(market: Mapping[str, pl.DataFrame]) -> dict[str, pl.DataFrame]:
+    """Returns the market with a dividend from every other company for each quarter, decided a month after it."""
+    is_ex_date = col("date") == col("date").top_k(2).min().over("code", col("date").dt.truncate("1q"))
+    bars = market["bars"].with_columns(amount=(col("close").first().over("code") * QUARTERLY_YIELD).round())
+    dividends = bars.filter(is_ex_date, col("code").str.contains("[13579]$")).select(
+        "code",
+        ex_date="date",
+        record_date=col("date").dt.month_end(),
+        pay_date=col("date") + 50 * DAY,
+        amount="amount",
+        filed=col("date") + 30 * DAY,
+    )
+    return {**market, "dividends": dividends.filter(col("filed") <= bars["date"].max())}
 
 
 def _levels(moves: list[float], start: float = 100) -> list[float]:

@@ -14,7 +14,7 @@ from bokgi.collector.files.headers import Header
 from bokgi.collector.files.histories import read_history
 from bokgi.collector.files.layouts import Reader, choose_reader
 from bokgi.collector.files.market_days import former_names, unlisted_stocks
-from bokgi.collector.files.reading import FileReport, ImportBatch, ImportOptions, Unidentified
+from bokgi.collector.files.reading import FileReport, ImportBatch, ImportOptions, Unidentified, format_figure
 from bokgi.collector.files.stored_rows import reconcile_with_lake
 from bokgi.collector.files.table_files import PLACE, Sheet, find_files, open_sheet, table_of
 from bokgi.collector.files.theme_lists import read_theme_list
@@ -22,7 +22,8 @@ from bokgi.collector.publication import known_at
 from bokgi.domain.calendar import Calendar
 from bokgi.domain.errors import BadInput, did_you_mean, sentence
 from bokgi.lib.clock import system_clock
-from bokgi.lib.store.lake.store import Lake
+from bokgi.lib.market.dividends import PAY_DATE, impossible_dividends
+from bokgi.lib.store.lake.store import Lake, Snapshot
 from bokgi.lib.store.lake.tables import TABLES, Table
 
 # A file is compared with all that is stored, whenever it became known.
@@ -73,8 +74,26 @@ def import_files(
     if options.dry_run:
         changes = [_preview_change(TABLES[name], rows, batch) for name, rows in tables.items()]
         return Imported(batch.snapshot.manifest.version, changes, batch.notes, reports, dry_run=True)
-    version, changes = store_tables(tables, lake, calendar)
+    version, changes = store_tables(tables, lake, calendar, received=batch.now)
+    if tables.keys() & {"dividends", "bars"}:
+        batch.notes += _dividend_notes(lake.snapshot(END_OF_TIME), tables.get("dividends"))
     return Imported(version, changes, batch.notes, reports)
+
+
+def _dividend_notes(snapshot: Snapshot, imported: pl.DataFrame | None) -> Iterator[str]:
+    """Yields a note on the lake's amounts that their prices cannot bear, and one on the file's impossible pay dates."""
+    if (impossible := impossible_dividends(snapshot)).height:
+        code, ex_date, amount = impossible.select("code", "ex_date", "amount").row(0)
+        yield (
+            f"dividends: {impossible.height:,} amount(s) exceed the share's price, such as {format_figure(amount)} for "
+            f"{code} on {ex_date}. No account or yield uses them, until you import the right amount."
+        )
+    if imported is not None and (early := imported.filter(PAY_DATE.ne_missing(col("pay_date")))).height:
+        code, ex_date = early.select("code", "ex_date").row(0)
+        yield (
+            f"dividends: {early.height:,} pay date(s) lie before the ex-date, such as that of {code} on {ex_date}. "
+            "They count as unknown."
+        )
 
 
 def _read_all(paths: Sequence[Path], batch: ImportBatch) -> list[FileReport]:
@@ -153,10 +172,17 @@ def _preview_change(table: Table, rows: pl.DataFrame, batch: ImportBatch) -> wri
 
 
 def store_tables(
-    tables: Mapping[str, pl.DataFrame], lake: Lake, calendar: Calendar, *, demo: bool = False
+    tables: Mapping[str, pl.DataFrame],
+    lake: Lake,
+    calendar: Calendar,
+    *,
+    demo: bool = False,
+    received: dt.datetime | None = None,
 ) -> tuple[int, list[writer.Change]]:
     """Stamps each row with when it became known and writes it. Returns the lake's version and the changes."""
-    stamped = {name: rows.with_columns(known_at=known_at(name, rows, calendar)) for name, rows in tables.items()}
+    stamped = {
+        name: rows.with_columns(known_at=known_at(name, rows, calendar, received)) for name, rows in tables.items()
+    }
     manifest, changes = writer.write(lake, stamped, demo=demo)
     return manifest.version, changes
 

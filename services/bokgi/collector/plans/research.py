@@ -10,7 +10,17 @@ from bokgi_contracts.core.common import Reason
 from bokgi_contracts.core.runs import Run
 from bokgi_contracts.study.order import order_of
 
-KOREAN_KINDS = ("fund_bars", "flows", "short_sales", "news", "filing_texts", "insiders", "macro_news")
+KOREAN_KINDS = (
+    "fund_bars",
+    "flows",
+    "short_sales",
+    "news",
+    "filing_texts",
+    "insiders",
+    "dividends",
+    "actions",
+    "macro_news",
+)
 US_KINDS = (
     "macro",
     "us_bars",
@@ -19,6 +29,7 @@ US_KINDS = (
     "us_insiders",
     "us_financials",
     "us_fundamentals",
+    "us_dividends",
     "social",
     "macro_news",
 )

@@ -79,7 +79,7 @@ class BatchWriter:
         """Stamps the rows with when they became known, and writes them."""
         now = self.desk.clock()
         calendar = self.calendar
-        stamp = known_next_morning(rows, calendar) if self.kind.next_morning else known_at(table, rows, calendar)
+        stamp = known_next_morning(rows, calendar) if self.kind.next_morning else known_at(table, rows, calendar, now)
         rows = rows.with_columns(known_at=stamp)
         # The bar of a period that has not closed would pass for the whole of it once its hour had come.
         if table in PERIOD_TABLES:

@@ -23,6 +23,8 @@ WHOLE_MARKET = "market"
 ESSENTIAL_KINDS = ("listing", "bars", "indices")
 # A report is due 45 days after its quarter, or 90 after its year. Late filers and corrections follow.
 FILING_SEASON = 150 * DAY
+# A yield looks back a year, and further while the latest amount is undecided.
+YIELD_LEAD_DAYS = 500
 HALF_DAY = dt.timedelta(hours=12)
 
 
@@ -256,6 +258,31 @@ KINDS = {
         ),
         Kind(
             "insiders", "insiders", ("opendart",), _korean_stocks, stage=2, days=180, rest=HALF_DAY, may_be_empty=True
+        ),
+        Kind(
+            "dividends",
+            "dividends",
+            ("data_go_kr", "kis", "yfinance"),
+            _korean_stocks,
+            stage=2,
+            lead_days=YIELD_LEAD_DAYS,
+            overlap_days=None,
+            rest=HALF_DAY,
+            may_be_empty=True,
+        ),
+        Kind(
+            "actions", "actions", ("kis",), _korean_stocks, stage=2, overlap_days=None, rest=HALF_DAY, may_be_empty=True
+        ),
+        Kind(
+            "us_dividends",
+            "dividends",
+            ("yfinance",),
+            _us_stocks,
+            stage=2,
+            lead_days=YIELD_LEAD_DAYS,
+            overlap_days=None,
+            rest=HALF_DAY,
+            may_be_empty=True,
         ),
         Kind(
             "us_news",

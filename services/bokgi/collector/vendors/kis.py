@@ -1,4 +1,4 @@
-"""Korea Investment & Securities: same-day bars, investor flows, short selling and customers' money."""
+"""Korea Investment & Securities: same-day bars, investor flows, short selling, customers' money and schedules."""
 
 import datetime as dt
 from collections.abc import Callable, Iterator
@@ -8,6 +8,7 @@ import polars as pl
 from polars import col
 from pydantic import BaseModel, Field
 
+from bokgi.collector.vendors import kis_schedules
 from bokgi.collector.vendors.failures import NotFound, NotYet
 from bokgi.collector.vendors.kis_half_hours import half_hours
 from bokgi.collector.vendors.kis_quotes import Dated, Output, quote
@@ -279,6 +280,8 @@ VENDOR = Vendor(
         "market_flows": market_flows,
         "short_sales": short_sales,
         "macro": macro,
+        "dividends": kis_schedules.dividends,
+        "actions": kis_schedules.actions,
     },
     probe,
     # A new key allows 3 and an older one 18, among all the programs that use it.

@@ -2,6 +2,7 @@
 
 import datetime as dt
 import hashlib
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import Annotated, Generic, TypeVar
 
@@ -76,6 +77,10 @@ class Output(BaseModel, Generic[Row]):
     rows: Annotated[list[Row], BeforeValidator(_unpadded)] = Field(validation_alias=AliasChoices("output2", "output"))
 
 
+class ScheduleOutput(BaseModel, Generic[Row]):
+    rows: Annotated[list[Row], BeforeValidator(_unpadded)] = Field(validation_alias=AliasChoices("output1", "output"))
+
+
 def _raise_reported_failure(reply: Reply) -> None:
     """Raises the failure that the reply reports."""
     try:
@@ -123,23 +128,26 @@ def _get_token(link: Link, lapsed: str | None = None) -> str:
 
 
 def quote(link: Link, name: str, **fields: str) -> Reply:
-    """Calls one of KIS's quotation services, and renews the token once if it has lapsed.
+    """Calls one of KIS's quotation services.
 
     Each field goes without its prefix: `INPUT_ISCD` is sent as FID_INPUT_ISCD.
     """
+    params = {f"FID_{field}": value for field, value in fields.items()}
+    return call_service(link, f"quotations/{name}", TRANSACTIONS[name], params)
+
+
+def call_service(link: Link, path: str, transaction: str, params: Mapping[str, str]) -> Reply:
+    """Calls one of KIS's services for Korean stocks, and renews the token once if it has lapsed."""
 
     def ask(token: str) -> Reply:
         headers = {
             **_credentials(link),
             "authorization": f"Bearer {token}",
-            "tr_id": TRANSACTIONS[name],
+            "tr_id": transaction,
             "custtype": "P",
             "content-type": "application/json; charset=utf-8",
         }
-        params = {f"FID_{field}": value for field, value in fields.items()}
-        return link.get(
-            f"/uapi/domestic-stock/v1/quotations/{name}", params, headers=headers, check=_raise_reported_failure
-        )
+        return link.get(f"/uapi/domestic-stock/v1/{path}", params, headers=headers, check=_raise_reported_failure)
 
     token = _get_token(link)
     with suppress(TokenLapsed):

@@ -6,6 +6,9 @@ from collections.abc import Iterable
 import polars as pl
 from pydantic import BaseModel
 
+from bokgi.collector.vendors.needs import Need
+from bokgi.domain.calendar import DAY, Calendar
+
 # Since this day KRX trades on from half an hour after the close, and some feeds show the latest trade as the close.
 AFTER_MARKET_BEGAN = dt.date(2026, 9, 14)
 AFTER_MARKET_OPENS = dt.timedelta(minutes=30)
@@ -14,6 +17,24 @@ AFTER_MARKET_OPENS = dt.timedelta(minutes=30)
 def yyyymmdd(day: dt.date) -> str:
     """Returns the day as 20260526."""
     return f"{day:%Y%m%d}"
+
+
+def ex_date_of(record_date: dt.date, calendar: Calendar) -> dt.date:
+    """Returns the first session on which a purchase settles too late for this record date, two sessions on."""
+    return calendar.shift(record_date + DAY, -2)
+
+
+def record_dates(need: Need, calendar: Calendar) -> tuple[dt.date, dt.date]:
+    """Returns the first and the last record date of what has gone ex within the need's days."""
+    return need.first, calendar.shift(need.last, 2) - DAY
+
+
+def dividend_row(
+    code: str, record_date: dt.date, pay_date: dt.date | None, amount: float, calendar: Calendar
+) -> dict[str, object]:
+    """Returns a row of `dividends` from what the depository says of one, which lacks the ex-date."""
+    ex_date = ex_date_of(record_date, calendar)
+    return {"code": code, "ex_date": ex_date, "record_date": record_date, "pay_date": pay_date, "amount": amount}
 
 
 def to_frame(rows: Iterable[BaseModel]) -> pl.DataFrame:

@@ -1,6 +1,7 @@
 """Field types for the values that vendors send as text."""
 
 import datetime as dt
+import re
 from collections.abc import Callable
 from typing import Annotated
 
@@ -16,10 +17,17 @@ def _digits(value: object) -> object:
     return None if value.strip() in BLANKS else value.strip().replace(",", "")
 
 
+def _optional_day(value: object) -> dt.date | None:
+    """Returns a date written with or without separators, or None if it is blank or all zeros."""
+    digits = re.sub(r"[\s./-]", "", str(value or ""))
+    return dt.date.fromisoformat(digits) if digits.strip("0") else None
+
+
 Figure = Annotated[FiniteFloat | None, BeforeValidator(_digits)]
 Count = Annotated[int | None, BeforeValidator(_digits)]
 # pydantic alone would take "20260526" for seconds since 1970.
 Day = Annotated[dt.date, BeforeValidator(lambda value: dt.date.fromisoformat(str(value)))]
+OptionalDay = Annotated[dt.date | None, BeforeValidator(_optional_day)]
 Line = Annotated[str, BeforeValidator(lambda value: " ".join(str(value or "").split()))]
 
 

@@ -1,4 +1,4 @@
-"""Yahoo Finance: indices, US prices, Korean funds and half-hours, and news, with no key."""
+"""Yahoo Finance: indices, US prices, Korean funds and half-hours, dividends and news, with no key."""
 
 import datetime as dt
 from collections.abc import Iterator
@@ -13,13 +13,14 @@ from bokgi.collector.vendors.failures import Malformed, NotFound
 from bokgi.collector.vendors.korean_rows import AFTER_MARKET_OPENS
 from bokgi.collector.vendors.link import Link
 from bokgi.collector.vendors.markup import plain_text
-from bokgi.collector.vendors.needs import Delivery, Need
+from bokgi.collector.vendors.needs import Delivery, Need, Remark
 from bokgi.collector.vendors.news_presets import PRESETS
 from bokgi.collector.vendors.reply_fields import Line, parse_instant
 from bokgi.collector.vendors.vendor import Vendor
 from bokgi.collector.vendors.yahoo_snapshots import last_closed_day
 from bokgi.domain.calendar import DAY, SEOUL
 from bokgi.domain.sessions import UsCalendar
+from bokgi.domain.us_market import is_korean
 from bokgi.lib.store.lake.tables import OHLC
 from bokgi_contracts.core.news import NewsItem
 
@@ -34,6 +35,8 @@ KOREAN_QUOTE_DELAY = dt.timedelta(minutes=20)
 ARTICLES_A_SYMBOL = 50
 # Its prices pass through single precision: 16.45 comes as 16.450000763.
 DECIMALS = 4
+# A dividend beyond this share of the price is believed only if the price fell by at least half of it.
+LARGE_DIVIDEND = 0.25
 
 
 class _Ticker(BaseModel):
@@ -156,6 +159,36 @@ def _fund_listing(link: Link, code: str, symbol: str) -> pl.DataFrame:
     return pl.DataFrame([{"code": code, "name": name, "market": "KOSPI", "kind": "etf"}])
 
 
+def _dividends(need: Need, link: Link) -> Iterator[Delivery]:
+    """Yields the stock's dividends as they were paid, less those that its price does not bear out.
+
+    In June 2025 Yahoo served a Korean fund's whole history 1,350 times too large.
+    """
+    symbol = _korean_symbol(link, need.subject) if is_korean(need.subject) else need.subject
+    days = link.call(partial(yahoo_client.Quote(symbol, link.cache, link.timeout).events, need.first))
+    # Yahoo restates both its closes and its dividends for every later split.
+    splits = pl.when(col("split") > 0).then("split").otherwise(1)
+    later_splits = splits.cum_prod(reverse=True) / splits
+    before = col("close").forward_fill().shift().fill_null(col("close").backward_fill())
+    has_fallen = before - col("close") >= col("dividend") / 2
+    believable = (col("dividend") <= before * LARGE_DIVIDEND) | ((col("dividend") < before) & has_fallen)
+    rows = days.sort("date").select(
+        code=pl.lit(need.subject),
+        ex_date="date",
+        amount=(col("dividend") * later_splits).round(DECIMALS),
+        believable=believable.fill_null(False),
+    )
+    paid = rows.filter(col("amount") > 0, col("ex_date") <= need.last)
+    doubted = paid.filter(~col("believable"))
+    if doubted.height:
+        problem = f"sent {doubted.height} dividend(s) that the price cannot bear, such as on {doubted['ex_date'][0]}"
+        # The smallest of a history that is wrong throughout may look right.
+        if doubted.height > paid.height / 2:
+            raise Malformed(problem)
+        yield Remark(problem)
+    yield from _unless_empty("dividends", paid.filter("believable").drop("believable"))
+
+
 def _fetch_articles(link: Link, symbol: str, country: str | None) -> list[NewsItem]:
     """Fetches the latest articles about the symbol."""
     stories = link.call(partial(yahoo_client.Quote(symbol, link.cache, link.timeout).news, ARTICLES_A_SYMBOL))
@@ -213,6 +246,8 @@ VENDOR = Vendor(
         "us_bars": _us_bars,
         "half_hours": _half_hours,
         "fund_bars": _fund_bars,
+        "dividends": _dividends,
+        "us_dividends": _dividends,
         "us_options": yahoo_snapshots.options,
         "us_fundamentals": yahoo_snapshots.fundamentals,
         "news": _news,
@@ -224,4 +259,6 @@ VENDOR = Vendor(
     calls_per_second=2,
     concurrency=1,
     subjects={"macro": (*INDICES, WON)},
+    # It has no record or pay dates, so any other source's row replaces its own.
+    never_final=("dividends",),
 )

@@ -26,6 +26,9 @@ CONTRACTS = {
 }
 # `date` is the exchange's own, and `ts` the bar's start.
 BARS = pl.Schema({"ts": pl.Datetime("us", "UTC"), "date": pl.Date(), **dict.fromkeys(PRICES.values(), pl.Float64())})
+EVENTS = {"Close": "close", "Dividends": "dividend", "Stock Splits": "split"}
+# A day without a dividend or a split has 0 for it.
+DAYS_WITH_EVENTS = pl.Schema({"date": pl.Date(), **dict.fromkeys(EVENTS.values(), pl.Float64())})
 _setting_up = threading.Lock()
 
 
@@ -49,19 +52,31 @@ class Quote:
 
     def bars(self, first: dt.date, last: dt.date, interval: str) -> pl.DataFrame:
         """Fetches the bars of an interval such as "1d" or "30m", in the columns of `BARS`."""
+        frame = self._history(start=str(first), end=str(last + DAY), interval=interval)
+        if frame is None:
+            return BARS.to_frame()
+        times = {"ts": list(frame.index.tz_convert("UTC").to_pydatetime()), "date": list(frame.index.date)}
+        return pl.DataFrame(times).hstack(_numbers(frame, PRICES)).cast(BARS)
+
+    def events(self, first: dt.date) -> pl.DataFrame:
+        """Fetches every day from `first` to the present, in the columns of `DAYS_WITH_EVENTS`."""
+        frame = self._history(start=str(first), interval="1d")
+        if frame is None:
+            return DAYS_WITH_EVENTS.to_frame()
+        return pl.DataFrame({"date": list(frame.index.date)}).hstack(_numbers(frame, EVENTS))
+
+    def _history(self, **span: str) -> Any:
+        """Fetches yfinance's frame of prices and events, or None if the span has none."""
         from yfinance.exceptions import YFPricesMissingError
 
         with self._ticker() as ticker:
             try:
-                frame = ticker.history(start=str(first), end=str(last + DAY), interval=interval, auto_adjust=False)
+                frame = ticker.history(**span, auto_adjust=False)
             except YFPricesMissingError as error:
                 if error.yahoo_reason or "status_code" in error.debug_info:
                     raise
-                return BARS.to_frame()
-        if frame.empty:
-            return BARS.to_frame()
-        times = {"ts": list(frame.index.tz_convert("UTC").to_pydatetime()), "date": list(frame.index.date)}
-        return pl.DataFrame(times).hstack(_numbers(frame, PRICES)).cast(BARS)
+                return None
+        return None if frame.empty else frame
 
     def news(self, count: int) -> list[dict[str, Any]]:
         with self._ticker() as ticker:

@@ -106,7 +106,13 @@ def _gather(ending: RunEnded, desk: Desk) -> Research[Phrase]:
     if ending.problem and ending.problem.key.startswith("model."):
         result = replace(result, message=Phrase((Reason("research.invalid"), ending.problem)))
     if assessed := journal.event(run.id, Assessed):
-        result = replace(result, tally=assessed.tally, levels=assessed.levels, lessons=assessed.lessons)
+        result = replace(
+            result,
+            tally=assessed.tally,
+            levels=assessed.levels,
+            dividend_yield=assessed.dividend_yield,
+            lessons=assessed.lessons,
+        )
     if data := journal.event(run.id, StockDataReady):
         result = replace(result, lake_version=data.lake_version, notes=tuple(Phrase((note,)) for note in data.notes))
     return result

@@ -1,20 +1,102 @@
-"""The cash dividends that were known at a snapshot's instant."""
+"""The cash dividends that were known at a snapshot's instant: each one once, and none that its price cannot bear.
+
+The lake stores whatever its sources say. The checks are made here, at the read, because the bars or a better source
+may arrive after the dividend.
+"""
 
 import datetime as dt
 from collections.abc import Iterable
 
+import polars as pl
 from polars import col
 
+from bokgi.domain.calendar import DAY
 from bokgi.domain.money import to_decimal
 from bokgi.lib.store.lake.store import Snapshot
+from bokgi.lib.store.lake.tables import CONFIRMED
 from bokgi_contracts.account.actions import Dividend
+
+# Filings have such slips as last year's date.
+PAY_DATE = pl.when(col("pay_date") >= col("ex_date")).then("pay_date")
+# Sources disagree on an ex-date by a session or two, which a holiday can stretch.
+SAME_EX_DATE = 10 * DAY
+# Since 2023 a company may move its record date from December to the spring, and Yahoo may keep December's.
+MOVED_EX_DATE = 120 * DAY
+LONGEST_CLOSURE = 14 * DAY
 
 
 def read_dividends(snapshot: Snapshot, codes: Iterable[str], first: dt.date) -> list[Dividend]:
     """Returns these stocks' dividends that have gone ex since `first`, by stock and then oldest first."""
-    rows = snapshot.scan("dividends", first, snapshot.as_of.date()).filter(col("code").is_in(list(codes)))
-    ordered = rows.sort("code", "ex_date").select("code", "ex_date", "pay_date", "amount").collect()
+    rows = sound_dividends(snapshot, codes, first).select("code", "ex_date", PAY_DATE, "amount")
     return [
         Dividend(code=code, ex_date=ex_date, pay_date=pay_date, amount=to_decimal(amount))
-        for code, ex_date, pay_date, amount in ordered.iter_rows()
+        for code, ex_date, pay_date, amount in rows.iter_rows()
     ]
+
+
+def sound_dividends(snapshot: Snapshot, codes: Iterable[str], first: dt.date) -> pl.DataFrame:
+    """Returns the lake's rows for what `read_dividends` returns, each with its `close_before`."""
+    known = snapshot.scan("dividends", last=snapshot.as_of.date()).filter(col("code").is_in(list(codes)))
+    # A dividend's other report may lie just before `first`.
+    nearby = known.filter(col("ex_date") + SAME_EX_DATE >= first).collect()
+    bearable = _with_close_before(nearby, snapshot).filter(~col("exceeds_price"))
+    return _each_once(bearable).filter(col("ex_date") >= first).sort("code", "ex_date")
+
+
+def impossible_dividends(snapshot: Snapshot) -> pl.DataFrame:
+    """Returns the rows that are never read because they exceed the share's price, each with its `close_before`."""
+    return _with_close_before(snapshot.scan("dividends").collect(), snapshot).filter("exceeds_price")
+
+
+def _with_close_before(dividends: pl.DataFrame, snapshot: Snapshot) -> pl.DataFrame:
+    """Adds `close_before`, the last close before the ex-date, and whether the amount `exceeds_price`.
+
+    A dividend from before the stock's first bar is compared with that bar.
+    """
+    closes = _closes(snapshot, dividends["code"], min(dividends["ex_date"], default=snapshot.as_of.date()))
+    earliest = closes.group_by("code").agg(first_close=col("close_before").first())
+    return (
+        dividends.sort("ex_date")
+        .join_asof(
+            closes, left_on="ex_date", right_on="date", by="code", allow_exact_matches=False, check_sortedness=False
+        )
+        .join(earliest, on="code", how="left", maintain_order="left")
+        .with_columns(exceeds_price=(col("amount") >= pl.coalesce("close_before", "first_close")).fill_null(False))
+        .drop("date", "first_close")
+    )
+
+
+def _closes(snapshot: Snapshot, codes: pl.Series, ex_date: dt.date) -> pl.DataFrame:
+    """Returns the stocks' closes from just before this ex-date, oldest first. KRX's own are preferred."""
+    closes = pl.concat(
+        snapshot.scan(table, ex_date - LONGEST_CLOSURE)
+        .filter(col(stock).is_in(codes.unique().implode()), col("close") > 0)
+        .select("date", code=stock, close_before=col("close").cast(pl.Float64))
+        for table, stock in (("bars", "code"), ("stock_bars", "code"), ("us_bars", "symbol"))
+    )
+    return closes.unique(["code", "date"], keep="first", maintain_order=True).sort("date").collect()
+
+
+def _each_once(dividends: pl.DataFrame) -> pl.DataFrame:
+    """Returns the rows without those that a better source also has, under another ex-date."""
+    ranked = (
+        dividends.with_columns(col("provisional").fill_null(False))
+        .sort("provisional", col("filed").is_null(), col("pay_date").is_null(), "source", "ex_date")
+        .with_row_index("rank")
+    )
+    later_by = col("ex_date_better") - col("ex_date")
+    is_moved = (
+        col("provisional")
+        & (col("ex_date").dt.month() == 12)
+        & later_by.is_between(dt.timedelta(0), MOVED_EX_DATE)
+        & col("amount").is_close(col("amount_better"), rel_tol=0.001)
+        # Otherwise the provisional source has that one too, and these are two equal payments.
+        & col("grade_better").ne_missing(CONFIRMED)
+    )
+    repeats = ranked.join(ranked, on="code", suffix="_better").filter(
+        col("rank_better") < col("rank"),
+        # Yahoo may also have corrected its own date, which leaves both rows in the lake.
+        (col("source_better") != col("source")) | col("provisional"),
+        (later_by.abs() <= SAME_EX_DATE) | is_moved,
+    )
+    return ranked.join(repeats, on="rank", how="anti").drop("rank")

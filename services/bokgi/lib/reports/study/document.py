@@ -122,6 +122,8 @@ def _decision_blocks(result: Study, words: Words) -> Iterator[Block]:
     facts = {}
     if result.levels:
         facts["close"] = words("research.close_on", price=result.levels.close, date=result.levels.date)
+        paid = result.dividend_yield
+        facts["dividend_yield"] = words("research.yield_value", **asdict(paid)) if paid else words("research.no_yield")
     if result.tally and result.tally.panel:
         facts["panel"] = words.format_field(result.tally.panel, "term")
     absent = [_agent_name(report.analyst, words) for report in result.analysts if report.status != "reported"]

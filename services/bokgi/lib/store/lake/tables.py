@@ -209,6 +209,7 @@ TABLES = {
             nullable=("record_date", "pay_date", "filed"),
             optional=("record_date", "pay_date", "filed"),
             stale_after_sessions=None,
+            figures=("amount",),
         ),
         Table(
             "market_flows",

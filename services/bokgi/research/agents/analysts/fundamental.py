@@ -9,8 +9,10 @@ from polars import col
 
 from bokgi.domain.calendar import DAY
 from bokgi.lib.market.stock_data import RESULTS
+from bokgi.research.dividend_yield import dividend_yield
 from bokgi.research.dossier import FINANCIAL_INDUSTRY, MIN_PEERS, Dossier
 from bokgi.research.notebook import Notebook, pull
+from bokgi_contracts.study.results import DividendYield
 
 OLD_DAYS = 200
 USELESS_DAYS = 400
@@ -23,7 +25,29 @@ CAPITAL_EVENTS = ("distress", "dilution", "buyback")
 
 
 def fill_notebook(dossier: Dossier) -> Notebook:
-    """Returns the fundamental analyst's notebook, from the statements or else from Yahoo's profile."""
+    """Returns the fundamental analyst's notebook: the business, and the dividend yield beside it."""
+    note = _judge_business(dossier)
+    _record_dividend_yield(note, dossier)
+    return note
+
+
+def _record_dividend_yield(note: Notebook, dossier: Dossier) -> None:
+    """Records the yield or why it is unknown, unscored.
+
+    A stock with no dividend in the lake gets neither, so the case that a model is shown says nothing of dividends.
+    """
+    paid = dividend_yield(dossier)
+    if isinstance(paid, DividendYield):
+        note.record_aside("share", dividend_yield=paid.share)
+        note.record_aside("price", dividends_per_share=paid.amount)
+        note.record_aside("word", dividends_from=paid.first, dividends_to=paid.last)
+    elif paid:
+        note.record_aside("share", dividend_yield=None)
+        note.gaps.append(paid)
+
+
+def _judge_business(dossier: Dossier) -> Notebook:
+    """Returns a notebook on the business, from the statements or else from Yahoo's profile."""
     note = Notebook("fundamental")
     if dossier.is_fund:
         note.add_gap("fundamental.fund")
