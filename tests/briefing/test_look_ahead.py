@@ -17,7 +17,7 @@ from tests.briefing.support import CALENDAR, DAY, EVE, at, brief, content, moved
 from tests.support.markets import every_table
 
 # Names, kinds and industries have no date: the manual's one exception.
-UNDATED = {"instruments", "us_instruments"}
+UNDATED = {"instruments", "former_names", "us_instruments"}
 AFTER = CALENDAR.shift(DAY, 1)
 
 

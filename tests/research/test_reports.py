@@ -1,5 +1,6 @@
 """The reports' words: outside text stays text, and every key that code builds exists in both languages."""
 
+import datetime as dt
 import json
 import re
 from pathlib import Path
@@ -50,6 +51,7 @@ def test_every_key_that_code_builds_from_a_name_exists(language):
 
 
 def test_the_figures_that_analysts_record_are_those_that_have_labels(desk):
+    load(desk, {"dividends": table("dividends", [{"code": GANA, "ex_date": dt.date(2025, 6, 27), "amount": 100}])})
     results = [study(desk, stock, "debate", report=True) for stock in (GANA, "ACME")]
     recorded = {figure.name for result in results for report in result.analysts for figure in report.figures}
     for language in LANGUAGES:

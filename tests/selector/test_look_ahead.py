@@ -140,16 +140,19 @@ def test_changing_or_deleting_the_future_changes_nothing(answer, true_answers, t
 def test_the_check_catches_data_made_usable_a_day_early(leaky_table, leaked, agent, answer, monkeypatch):
     honest, t0 = importer.known_at, DATES[0]
 
-    def too_early(name, rows, calendar):
-        stamp = honest(name, rows, calendar)
+    def too_early(name, *arguments):
+        stamp = honest(name, *arguments)
         return pl.when(leaked).then(stamp - DAY).otherwise(stamp) if name == leaky_table else stamp
 
     monkeypatch.setattr(importer, "known_at", too_early)
     assert agent in differences(answer(market(), t0), answer(with_another_future(market(), t0, 1, 1), t0))
 
 
-def test_every_table_has_a_rule_here_but_the_list_of_us_names():
-    assert TABLES.keys() - unknown_on(DATES[0]).keys() - unknown_in_other_tables(DATES[0]).keys() == {"us_instruments"}
+def test_every_table_has_a_rule_here_but_the_lists_of_names():
+    assert TABLES.keys() - unknown_on(DATES[0]).keys() - unknown_in_other_tables(DATES[0]).keys() == {
+        "former_names",
+        "us_instruments",
+    }
 
 
 @pytest.mark.parametrize("name", unknown_in_other_tables(DATES[0]))
