@@ -10,6 +10,13 @@ from bokgi_contracts.core.common import Reason
 
 Book = str
 """The name of an account: `real`, `paper`, or one that the user gave to a further real account."""
+REAL = "real"
+PAPER = "paper"
+ALL = "all"
+"""Stands for the sum of the real accounts."""
+RIGHTS = "rights"
+WRITE_OFF = "write_off"
+"""With `RIGHTS`, the `why` of a fill that was no trade on the exchange."""
 Currency = Literal["KRW", "USD"]
 Side = Literal["buy", "sell"]
 PaymentKind = Literal["dividend", "interest", "fee", "tax", "fraction", "rights"]
@@ -100,7 +107,8 @@ class Split(_Entry, frozen=True, kw_only=True, tag="split"):
     code: str
     ratio: Decimal
     shares_added: Decimal | None = None
-    """By default, as many as the ratio makes, in whole shares."""
+    """On paper, where each lot has an entry of its own, what that lot gained."""
+    bonus: bool = False
 
 
 class Conversion(_Entry, frozen=True, kw_only=True, tag="conversion"):
@@ -238,7 +246,7 @@ class Filing(Struct, frozen=True, kw_only=True):
 
 
 class Held(Struct, frozen=True, kw_only=True):
-    """One holding. Without the session's price, `close` and all that follows from it are null, never 0."""
+    """One holding, valued at `last_price`. `close` is null unless that is the price of the statement's own session."""
 
     code: str
     name: str
@@ -252,7 +260,7 @@ class Held(Struct, frozen=True, kw_only=True):
     close: Decimal | None
     value: Decimal | None
     unrealised: Decimal | None
-    """What selling at the close would leave, after fee and tax, less the cost."""
+    """What selling at that price would leave, after fee and tax, less the cost."""
     unrealised_return: float | None
     kospi_return: float | None
     last_price: Decimal | None
@@ -271,6 +279,14 @@ class Held(Struct, frozen=True, kw_only=True):
     """The stop that was reached on `stop_hit_on`. A stop typed with a later purchase makes `stop` differ from it."""
     stop_passed_at: Decimal | None = None
     """The price of the user's own trade, if that is what showed the stop to be passed."""
+    account: Book = REAL
+    industry: str | None = None
+    shares_owed: Decimal = Decimal(0)
+    """Those of `shares` that a bonus issue gave, and that cannot be traded yet."""
+    priced_by_trade: bool = False
+    """The lake has no price of the stock, so `last_price` is that of the user's own latest trade."""
+    questions: tuple[Reason, ...] = ()
+    """What only the user can say about its corporate actions, each with the command that answers it."""
 
 
 class HeldReview(Held, frozen=True, kw_only=True):
@@ -280,23 +296,44 @@ class HeldReview(Held, frozen=True, kw_only=True):
     warnings: tuple[Reason, ...]
 
 
-class Purse(Struct, frozen=True, kw_only=True):
-    """All that is held in one currency. Nothing is converted.
+class Due(Struct, frozen=True, kw_only=True):
+    """A dividend that the account was entitled to and has not recorded. `command` would record it."""
 
-    `equity` and `profit` are null while any holding has no price; `equity_at_last_prices` then stands in for sizing.
-    `in_kospi` is what the same deposits and withdrawals would be worth in the index. Negative cash is taken for a
-    deposit that has yet to be recorded, so `heat` is then a share of the holdings alone.
+    code: str
+    name: str
+    currency: Currency
+    ex_date: dt.date
+    pay_date: dt.date | None
+    shares: Decimal
+    amount: Decimal
+    """Before `tax`, which is what the account's rate would withhold."""
+    tax: Decimal
+    command: str
+
+
+class Purse(Struct, frozen=True, kw_only=True):
+    """All that is held in one currency.
+
+    `equity` is the cash and the holdings. `awaited` is beside it: the estimated worth of what corporate actions took
+    out of prices, and the book has not been told of. `in_kospi` is what the same deposits and withdrawals would be
+    worth in the index. Negative cash is taken for a deposit that has yet to be recorded, so `heat` is then a share of
+    the holdings alone.
     """
 
     currency: Currency
     cash: Decimal
     paid_in: Decimal
     realised: Decimal
-    unrealised: Decimal | None
-    equity: Decimal | None
+    unrealised: Decimal
+    income: Decimal
+    """Dividends and interest after tax, less the fees and taxes that belong to no trade."""
+    equity: Decimal
     equity_at_last_prices: Decimal
-    profit: Decimal | None
+    awaited: Decimal
+    profit: Decimal
     in_kospi: Decimal | None
+    lead_over_kospi: Decimal | None
+    """Without dividends, as the index has none."""
     heat: float | None
 
 
@@ -306,8 +343,14 @@ class Statement(Struct, frozen=True, kw_only=True):
     book: Book
     date: dt.date
     cash: Decimal
-    equity: Decimal | None
+    equity: Decimal
+    total: Decimal | None
+    """The equity in won and in dollars together, in won. Null if there are dollars and the lake has no rate."""
+    rate: Decimal | None
+    """Won to the dollar, as of `rate_date`. Null if there are no dollars."""
+    rate_date: dt.date | None
     holdings: tuple[Held, ...]
     purses: tuple[Purse, ...]
+    due: tuple[Due, ...]
     halted: bool
     alerts: tuple[Reason, ...]

@@ -4,7 +4,7 @@ from functools import lru_cache
 
 import msgspec
 
-from bokgi_contracts.account.book import Fill, Split, StopSet
+from bokgi_contracts.account.book import HoldingEntry
 from bokgi_contracts.core.runs import Run
 from bokgi_contracts.study.results import Listing, Team
 
@@ -13,8 +13,8 @@ class Order(msgspec.Struct, frozen=True, kw_only=True):
     listing: Listing
     team: Team
     fetch: bool = True
-    entries: tuple[Fill | Split | StopSet, ...] = ()
-    """The real account's, about this stock."""
+    entries: tuple[HoldingEntry, ...] = ()
+    """The real accounts', about this stock and those that turned into it."""
 
 
 def order_of(run: Run) -> Order:

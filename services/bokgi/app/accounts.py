@@ -1,32 +1,56 @@
-"""Reading the real or the paper account as it stood on a date."""
+"""Reading an account, or the sum of the real ones, as it stood on a date."""
 
 import datetime as dt
+from dataclasses import dataclass
+from decimal import Decimal
 
 from msgspec.structs import replace
 
+from bokgi.domain.books import book_of
 from bokgi.domain.calendar import SEOUL
 from bokgi.domain.errors import BokgiError
 from bokgi.domain.holdings import holding_warnings
 from bokgi.domain.sessions import UsCalendar
 from bokgi.domain.study_dates import cutoff
 from bokgi.lib.desk import Desk
-from bokgi.lib.records.account.entries import entries_of
-from bokgi.lib.records.account.statement import Account, open_account
+from bokgi.lib.records.account.entries import real_books, real_entries
+from bokgi.lib.records.account.performance import performance_of
+from bokgi.lib.records.account.reread import take_changed_shares
+from bokgi.lib.records.account.statement import Account, open_account, open_real_accounts
+from bokgi.lib.records.account.total import sum_statements
 from bokgi.trader.orders import is_kill_switch_on
-from bokgi_contracts.account.book import Book, Entry, Order, SessionDone, Statement
+from bokgi_contracts.account.book import ALL, PAPER, REAL, Book, Entry, Order, SessionDone, Statement
+from bokgi_contracts.account.performance import Performance
 from bokgi_contracts.core.common import Reason
+
+
+@dataclass(frozen=True)
+class Summary:
+    """One real account's rates, and its total in won."""
+
+    name: Book
+    fee_krw: Decimal
+    fee_usd: Decimal
+    withholding: Decimal
+    total: Decimal | None
+
+
+@dataclass(frozen=True)
+class Summaries:
+    accounts: list[Summary]
+    total: Decimal | None
 
 
 def account_on(desk: Desk, book: Book, day: dt.date | None) -> tuple[Account, dt.date]:
     """Returns the account with the prices known on the evening of `day`, and the day at which to read it.
 
-    By default the real book is read today, and the paper one at the last session worked.
+    By default a real book is read today, and the paper one at the last session worked.
     """
     now = desk.clock()
     # A date ends when New York's evening does, so that both markets have closed.
     known_at = min(now, cutoff(day, UsCalendar())) if day else now
     account = open_account(desk, book, desk.lake.snapshot(known_at), since=day or dt.date.max)
-    if book == "real":
+    if book != PAPER:
         return account, day or now.astimezone(SEOUL).date()
     worked = [entry.date for entry in account.entries if isinstance(entry, SessionDone)]
     if not worked:
@@ -34,26 +58,76 @@ def account_on(desk: Desk, book: Book, day: dt.date | None) -> tuple[Account, dt
     return account, min(day or dt.date.max, max(worked))
 
 
+def _accounts_on(desk: Desk, book: Book, day: dt.date | None) -> tuple[list[Account], Statement]:
+    """Returns the account, or for `all` each real one, and their one statement on the evening of `day`."""
+    found = [account_on(desk, name, day) for name in (real_books(desk.journal) if book == ALL else [book])]
+    statements = [account.statement(on) for account, on in found]
+    statement = sum_statements(statements) if book == ALL else statements[0]
+    return [account for account, _ in found], replace(statement, halted=is_kill_switch_on(desk))
+
+
 def statement_on(desk: Desk, book: Book, day: dt.date | None) -> Statement:
     """Returns the cash, holdings and alerts as they were known on the evening of `day`."""
-    account, day = account_on(desk, book, day)
-    return replace(account.statement(day), halted=is_kill_switch_on(desk))
+    return _accounts_on(desk, book, day)[1]
 
 
-def alerts_about(code: str, desk: Desk) -> list[Reason]:
-    """Returns today's alerts for the real holding of this stock."""
-    holdings = statement_on(desk, "real", None).holdings
-    return [alert for held in holdings if held.code == code for alert in holding_warnings(held)]
+def overview_on(desk: Desk, book: Book, day: dt.date | None) -> tuple[Statement, Performance | None]:
+    """Returns the statement and the performance, to be shown to the user.
+
+    The first to be shown after an upgrade begins with the shares that now read differently.
+    """
+    accounts, statement = _accounts_on(desk, book, day)
+    if book in (REAL, ALL):
+        notices = take_changed_shares(desk.journal, open_account(desk, REAL))
+        statement = replace(statement, alerts=(*notices, *statement.alerts))
+    return statement, performance_of(accounts, statement)
+
+
+def performance_on(desk: Desk, book: Book, day: dt.date | None) -> Performance:
+    """Returns how the account had done by the evening of `day`. Raises BokgiError if it had no money by then."""
+    if (performance := performance_of(*_accounts_on(desk, book, day))) is None:
+        raise BokgiError("error.account_unused")
+    return performance
+
+
+def summaries_on(desk: Desk, day: dt.date | None) -> Summaries:
+    """Returns each real account's rates and its total in won, and their sum."""
+    summaries = []
+    statements = []
+    for name in real_books(desk.journal):
+        account, on = account_on(desk, name, day)
+        rates = account.quotes.settings
+        statements.append(account.statement(on))
+        summaries.append(Summary(name, rates.fee_krw, rates.fee_usd, rates.withholding, statements[-1].total))
+    return Summaries(summaries, sum_statements(statements).total)
+
+
+def account_names(desk: Desk) -> list[Book]:
+    """Returns what can be shown: each real account, their sum if there are several, and the paper one."""
+    real = real_books(desk.journal)
+    return [*real, ALL, PAPER] if len(real) > 1 else [*real, PAPER]
+
+
+def whole_statement(desk: Desk) -> Statement:
+    """Returns today's statement of all the user's real money."""
+    return statement_on(desk, ALL if ALL in account_names(desk) else REAL, None)
+
+
+def alerts_about(order: Order, desk: Desk) -> list[Reason]:
+    """Returns today's alerts for the holding of an order's stock, in the order's account."""
+    holdings = statement_on(desk, book_of(order.id), None).holdings
+    return [alert for held in holdings if held.code == order.ticket.code for alert in holding_warnings(held)]
 
 
 def list_entries(desk: Desk, book: Book) -> list[Entry]:
     """Returns every entry of the account, in the order in which it was made."""
-    return entries_of(desk.journal, book)
+    return real_entries(desk.journal) if book == ALL else list(open_account(desk, book).entries)
 
 
 def list_orders(desk: Desk, book: Book, latest: int | None = None) -> list[Order]:
     """Returns the orders, oldest first. With `latest`, only so many, and any older one that needs attention."""
-    orders = list(open_account(desk, book).orders().values())
+    accounts = open_real_accounts(desk) if book == ALL else [open_account(desk, book)]
+    orders = [order for account in accounts for order in account.orders().values()]
     if latest is None:
         return orders
     return [order for order in orders if order in orders[-latest:] or needs_attention(order)]

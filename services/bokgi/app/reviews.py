@@ -1,4 +1,4 @@
-"""Reviews of the real book's holdings, and postmortems of its closed trades. They read the lake as it is."""
+"""Reviews of a real book's holdings, and postmortems of its closed trades. They read the lake as it is."""
 
 import datetime as dt
 import uuid
@@ -8,9 +8,9 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from bokgi.app.accounts import account_on
-from bokgi.domain.bookkeeping import Position
 from bokgi.domain.errors import BadInput, RunStop, Sentence, sentence
 from bokgi.domain.instrument import Instrument
+from bokgi.domain.ledger import Position
 from bokgi.domain.resolver import US_SUFFIX
 from bokgi.domain.study_dates import session_and_instant
 from bokgi.lib.desk import Desk
@@ -36,7 +36,7 @@ from bokgi.research.reviews.thesis import (
     reports_of,
     views_of,
 )
-from bokgi_contracts.account.book import Held
+from bokgi_contracts.account.book import PAPER, REAL, Book, Held
 from bokgi_contracts.core.common import Reason
 from bokgi_contracts.core.opinions import Spend
 from bokgi_contracts.core.phrases import Phrase
@@ -56,10 +56,13 @@ class Reviewer:
     date: dt.date | None
     judge: str | None = None
     fresh: bool = False
+    book: Book = REAL
 
     def __post_init__(self) -> None:
         desk = self.desk
-        self.account, self.day = account_on(desk, "real", self.date)
+        if self.book == PAPER:
+            raise BadInput("error.entry_on_paper")
+        self.account, self.day = account_on(desk, self.book, self.date)
         self.online = not (desk.settings.offline or desk.lake.manifest().demo)
         self.by_model = (self.judge or default_judge(desk.settings, online=self.online)) != "rules"
         if self.by_model and api_key() is None and not has_answers(desk.journal):
@@ -147,7 +150,7 @@ class Reviewer:
     def _postmortem(self, trade: Position) -> Postmortem[Phrase]:
         """Returns one trade's postmortem, and stores its lesson if it can be scored."""
         stock, origin = self._origin(trade)
-        at_exit = dossier_on(stock, trade.fills[-1].date, self.desk)
+        at_exit = dossier_on(stock, trade.last_day, self.desk)
         given = ClosedTrade(trade, origin, self.account, at_exit)
         found = run_agent(PostmortemAgent(), given, self._model_client(at_exit.snapshot))
         if found.lesson is None:

@@ -11,7 +11,7 @@ from bokgi.domain.instrument import Instrument
 from bokgi.domain.risk import reward_to_risk
 from bokgi.lib.desk import Desk
 from bokgi.lib.records.account.statement import capital_of
-from bokgi_contracts.account.book import Currency
+from bokgi_contracts.account.book import REAL, Book, Currency
 
 
 @dataclass(frozen=True)
@@ -44,13 +44,14 @@ def size_position(
     risk: Decimal | None = None,
     capital: Decimal | None = None,
     day: dt.date | None = None,
+    book: Book = REAL,
 ) -> PositionSize:
     """Returns the purchase that loses the share `risk` of the capital at the stop, with fees and tax.
 
-    The defaults are the last close, the risk in the settings, and the real account's equity.
+    The defaults are the last close, the risk in the settings, and the account's equity.
     """
     currency = currency_of(stock)
-    account, day = account_on(desk, "real", day)
+    account, day = account_on(desk, book, day)
     quote = account.quotes.latest(stock.code, currency, day)
     entry_date = quote.date if quote and entry is None else None
     if quote and not entry:

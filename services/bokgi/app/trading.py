@@ -36,6 +36,7 @@ def currency_of(stock: Instrument) -> Currency:
 
 def record_user_trade(
     desk: Desk,
+    book: Book,
     stock: Instrument,
     side: Side,
     shares: Decimal,
@@ -44,6 +45,7 @@ def record_user_trade(
     *,
     stop: Decimal | None = None,
     fee: Decimal | None = None,
+    tax: Decimal | None = None,
     force: bool = False,
     separate: bool = False,
 ) -> list[Entry]:
@@ -59,10 +61,11 @@ def record_user_trade(
         day,
         stop=stop,
         fee=fee,
+        tax=tax,
         force=force,
         separate=separate,
     )
-    return list(record_trade(trade, desk))
+    return list(record_trade(trade, desk, book))
 
 
 def _latest_session_begun(stock: Instrument, desk: Desk) -> dt.date:

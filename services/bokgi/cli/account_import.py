@@ -23,7 +23,7 @@ def import_file(
     with command(as_json, lang) as cli:
         from bokgi.app import holdings_import
         from bokgi.app.accounts import statement_on
-        from bokgi.cli.account import statement_json
+        from bokgi.cli.account_statement import statement_json
         from bokgi.cli.views.reviews import imported_holdings_page
         from bokgi.trader.holdings_import import ImportOptions
 

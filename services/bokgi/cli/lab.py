@@ -9,7 +9,9 @@ import typer
 from bokgi.cli.common import AsJson, Command, Lang, command, print_json, working
 from bokgi.cli.parsing import (
     optional_date,
+    parse_number,
 )
+from bokgi.domain.errors import BadInput
 from bokgi.lib.reports.render.document import Bullets
 
 if TYPE_CHECKING:
@@ -34,7 +36,7 @@ def backtest(
     costs: Annotated[
         Costs, typer.Option(help="krx: as the market fills. simple: a flat 0.23% and no limits.")
     ] = Costs.krx,
-    capital: Annotated[int, typer.Option(min=10_000, max=10**14, help="The starting cash, in won.")] = 1_000_000_000,
+    capital: Annotated[str, typer.Option(help="The starting cash, in won.")] = "1,000,000,000",
     lang: Lang = None,
     as_json: AsJson = False,
 ) -> None:
@@ -44,8 +46,11 @@ def backtest(
         from bokgi.lab.publishing import write_backtest_files
         from bokgi.lab.report import backtest_report, comparison_table
 
+        won = parse_number(capital, "--capital")
+        if won % 1 or not 10_000 <= won <= 10**14:
+            raise BadInput("error.backtest_capital_invalid")
         request = lab.BacktestRequest(
-            strategy or ["v6"], optional_date(first), optional_date(last), walk_forward, costs.value, capital
+            strategy or ["v6"], optional_date(first), optional_date(last), walk_forward, costs.value, int(won)
         )
         with working("Backtesting"):
             results = [write_backtest_files(result, cli.desk, cli.words) for result in lab.backtest(request, cli.desk)]

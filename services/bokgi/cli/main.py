@@ -33,6 +33,7 @@ PANELS = {
         "positions": "inspection:positions",
         "judge": "inspection:judge",
         "events": "events:events",
+        "actions": "actions:actions",
     },
     "Study stocks": {
         "screen": "research:screen",

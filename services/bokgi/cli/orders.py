@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from msgspec.structs import asdict
 
-from bokgi.cli.account import NUMBERS, Force, Paper, Separate, book_named, show_statement
+from bokgi.cli.account_options import NUMBERS, Fee, Force, InAccount, Paper, Separate, book_named
+from bokgi.cli.account_statement import show_statement
 from bokgi.cli.common import AsJson, Command, Lang, StrategyName, command, progress_bars
 from bokgi.cli.parsing import optional_date, optional_number, parse_number, parse_stock
 from bokgi.domain.errors import BadInput
@@ -48,6 +49,7 @@ def _show_orders(
 
 @orders.command("list")
 def list_orders(
+    account: InAccount = None,
     paper: Paper = False,
     every: Annotated[bool, typer.Option("--all", help="Not only the latest, and those that need you.")] = False,
     lang: Lang = None,
@@ -58,7 +60,7 @@ def list_orders(
         from bokgi.app import accounts
 
         latest = None if every or as_json else ORDERS_SHOWN
-        _show_orders(accounts.list_orders(cli.desk, book_named(paper), latest), cli)
+        _show_orders(accounts.list_orders(cli.desk, book_named(account, paper), latest), cli)
 
 
 def _typed_order(buy: str | None, sell: str | None) -> "tuple[Side, Shares] | None":
@@ -84,6 +86,7 @@ def propose(
         str | None, typer.Option(help="By default the holding's, the strategy's, or two daily ranges down.")
     ] = None,
     strategy: Annotated[str | None, typer.Option(help="Whose picks. By default BOKGI_FOLLOW, or v6.")] = None,
+    account: InAccount = None,
     paper: Paper = False,
     lang: Lang = None,
     as_json: AsJson = False,
@@ -95,13 +98,13 @@ def propose(
         if (buy and sell) or (stock is None and (buy or sell or limit or stop)):
             raise BadInput("error.propose_usage")
         if not stock:
-            picks = propose_picks(cli.desk, book_named(paper), strategy)
+            picks = propose_picks(cli.desk, book_named(account, paper), strategy)
             title = "" if picks.orders else cli.words("order.no_pick", strategy=picks.strategy, date=picks.session)
             _show_orders(picks.orders, cli, refusal_fails=True, title=title)
             return
         proposed = propose_stock(
             cli.desk,
-            book_named(paper),
+            book_named(account, paper),
             parse_stock(stock, cli.desk),
             _typed_order(buy, sell),
             limit=optional_number(limit, "--limit"),
@@ -148,6 +151,7 @@ def fill(
     reference: Annotated[
         str | None, typer.Option("--ref", help="The broker's number; two alike fills need one each.")
     ] = None,
+    fee: Fee = None,
     force: Force = False,
     separate: Separate = False,
     lang: Lang = None,
@@ -167,10 +171,11 @@ def fill(
             reference,
             force,
             separate,
+            optional_number(fee, "--fee"),
         )
         title = "" if record_typed_fill(execution, cli.desk) else cli.words("order.same_fill")
         filled = load_order(order, cli.desk)
-        _show_orders([filled], cli, title=title, alerts=alerts_about(filled.ticket.code, cli.desk))
+        _show_orders([filled], cli, title=title, alerts=alerts_about(filled, cli.desk))
 
 
 def _set_kill_switch(cli: Command, *, halted: bool, note: str = "") -> None:

@@ -4,6 +4,7 @@ import datetime as dt
 import re
 import unicodedata
 from decimal import Decimal
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from bokgi.domain.errors import BadInput
@@ -12,20 +13,52 @@ if TYPE_CHECKING:
     from bokgi.domain.instrument import Instrument
     from bokgi.lib.desk import Desk
 
-NUMBER = re.compile(r"[₩$]?(-?(?:\d{1,3}(?:,\d{3})+|\d{1,18})(?:\.\d{1,8})?) ?(만|억)? ?(?:원|주|won)?")
+DIGITS = r"(?:\d{1,3}(?:,\d{3})+|\d{1,18})(?:\.\d{1,8})?"
+# Korean counts in groups of four digits, each of which may be spelt with its own thousands, hundreds and tens.
+GROUP = rf"(?:(?:\d(?:\.\d)?)?천 ?)?(?:\d?백 ?)?(?:\d?십 ?)?(?:{DIGITS} ?)?"
+NUMBER = re.compile(rf"[₩$]?(-?)(?:({GROUP})조 ?)?(?:({GROUP})억 ?)?(?:({GROUP})만 ?)?({GROUP})(?:원|주|won)?")
+TERM = re.compile(rf"({DIGITS})?([천백십])|({DIGITS})")
+GROUP_UNITS = (10**12, 10**8, 10**4, 1)
+TERM_UNITS = {"천": 1000, "백": 100, "십": 10, "": 1}
 LARGEST = 10**15
-UNITS = {None: 1, "만": 10**4, "억": 10**8}
 
 
 def parse_number(text: str, what: str) -> Decimal:
-    """Returns the value of text such as 71,000원 or 500만. `what` names the argument in an error."""
+    """Returns the value of text such as 71,000원, 500만 or 1억 5천만. `what` names the argument in an error."""
     match = NUMBER.fullmatch(unicodedata.normalize("NFKC", text).strip())
-    if not match:
+    sign, *groups = match.groups() if match else ("",)
+    parts = [(_group_value(group), unit) for group, unit in zip(groups, GROUP_UNITS, strict=False) if group]
+    # 1억 5천 is said for 1억 5천만, and 만 alone for 1만: neither is safe to guess.
+    skips_a_unit = any(larger > smaller * 10**4 for (_, larger), (_, smaller) in pairwise(parts))
+    if not parts or "" in groups[:-1] or skips_a_unit:
         raise BadInput("error.typed_not_a_number", what=what, text=text[:40])
-    value = Decimal(match[1].replace(",", "")) * UNITS[match[2]]
+    value = sum((count * unit for count, unit in parts), Decimal(0)) * (-1 if sign else 1)
     if abs(value) >= LARGEST:
         raise BadInput("error.typed_too_large", what=what, limit=LARGEST)
     return Decimal(int(value)) if value == int(value) else value
+
+
+def _group_value(group: str) -> Decimal:
+    """Returns the value of one group, such as 5,000 or 2천5백."""
+    terms = TERM.findall(group)
+    return sum(
+        (Decimal((count or plain or "1").replace(",", "")) * TERM_UNITS[unit] for count, unit, plain in terms),
+        Decimal(0),
+    )
+
+
+def parse_ratio(text: str, what: str) -> Decimal:
+    """Returns the value of a number, or of a fraction such as 1/3."""
+    above, slash, below = text.partition("/")
+    divisor = parse_number(below, what) if slash else 1
+    if not divisor:
+        raise BadInput("error.typed_not_a_number", what=what, text=text[:40])
+    return parse_number(above, what) / divisor
+
+
+def optional_percent(text: str | None, what: str) -> Decimal | None:
+    """Returns a percentage, with or without its sign, as a share of 1."""
+    return None if text is None else parse_number(text.removesuffix("%"), what) / 100
 
 
 def optional_number(text: str | None, what: str) -> Decimal | None:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from bokgi.cli.account import Date
+from bokgi.cli.account_options import Date, InAccount, book_named
 from bokgi.cli.common import AsJson, Command, Fresh, JudgeMode, Lang, command, judge_named, working
 from bokgi.cli.parsing import optional_past_date
 from bokgi.cli.research import Judge
@@ -18,10 +18,12 @@ if TYPE_CHECKING:
 Stock = Annotated[str | None, typer.Argument(help="A code, a name or a symbol. By default, all.")]
 
 
-def _open_reviewer(cli: Command, kind: str, date: str | None, judge: JudgeMode | None, fresh: bool) -> "Reviewer":
+def _open_reviewer(
+    cli: Command, kind: str, date: str | None, judge: JudgeMode | None, fresh: bool, account: str | None
+) -> "Reviewer":
     from bokgi.app.reviews import Reviewer
 
-    return Reviewer(cli.desk, kind, optional_past_date(date, cli.desk), judge_named(judge), fresh)
+    return Reviewer(cli.desk, kind, optional_past_date(date, cli.desk), judge_named(judge), fresh, book_named(account))
 
 
 def _show_findings(cli: Command, reviewer: "Reviewer", found: "Sequence[Review[Phrase] | Postmortem[Phrase]]") -> None:
@@ -39,13 +41,14 @@ def review(
     date: Date = None,
     judge: Judge = None,
     fresh: Fresh = False,
+    account: InAccount = None,
     lang: Lang = None,
     as_json: AsJson = False,
 ) -> None:
     """Hold each holding against the reasons for which it was bought: keep, trim or exit."""
     with command(as_json, lang) as cli:
         with working("review"):
-            reviewer = _open_reviewer(cli, "review", date, judge, fresh)
+            reviewer = _open_reviewer(cli, "review", date, judge, fresh, account)
             found = reviewer.reviews(stock)
         _show_findings(cli, reviewer, found)
         if any(item.action is None for item in found):
@@ -57,12 +60,13 @@ def postmortem(
     date: Date = None,
     judge: Judge = None,
     fresh: Fresh = False,
+    account: InAccount = None,
     lang: Lang = None,
     as_json: AsJson = False,
 ) -> None:
     """Go over each closed trade: its result in R, who was right, the plan, and a lesson for memory."""
     with command(as_json, lang) as cli:
         with working("postmortem"):
-            reviewer = _open_reviewer(cli, "postmortem", date, judge, fresh)
+            reviewer = _open_reviewer(cli, "postmortem", date, judge, fresh, account)
             found = reviewer.postmortems(stock)
         _show_findings(cli, reviewer, found)

@@ -4,9 +4,9 @@ from typing import Annotated
 
 import typer
 
-from bokgi.cli.account import Date, Paper, Stock, book_named
+from bokgi.cli.account_options import Date, InAccount, Paper, Stock, book_named
 from bokgi.cli.common import AsJson, Lang, command, misplaced_options
-from bokgi.cli.parsing import optional_number, optional_past_date, parse_number, parse_stock
+from bokgi.cli.parsing import optional_number, optional_past_date, optional_percent, parse_number, parse_stock
 
 risk = typer.Typer(help="What the account stands to lose at its stops, and the arithmetic of one more trade.")
 Price = Annotated[str, typer.Option(show_default=False)]
@@ -14,23 +14,30 @@ Price = Annotated[str, typer.Option(show_default=False)]
 
 @risk.callback(invoke_without_command=True)
 def overview(
-    context: typer.Context, date: Date = None, paper: Paper = False, lang: Lang = None, as_json: AsJson = False
+    context: typer.Context,
+    date: Date = None,
+    account: InAccount = None,
+    paper: Paper = False,
+    lang: Lang = None,
+    as_json: AsJson = False,
 ) -> None:
     if context.invoked_subcommand is None:
-        heat(date, paper, lang, as_json)
-    elif date or paper or lang or as_json:
+        heat(date, account, paper, lang, as_json)
+    elif date or account or paper or lang or as_json:
         raise misplaced_options(context, lang)
 
 
 @risk.command()
-def heat(date: Date = None, paper: Paper = False, lang: Lang = None, as_json: AsJson = False) -> None:
+def heat(
+    date: Date = None, account: InAccount = None, paper: Paper = False, lang: Lang = None, as_json: AsJson = False
+) -> None:
     """The summed loss to all stops, as a share of the account."""
     with command(as_json, lang) as cli:
         from bokgi.app.accounts import account_on
         from bokgi.cli.views.risk import heat_blocks
         from bokgi.trader.risk_report import heat_of
 
-        found = heat_of(*account_on(cli.desk, book_named(paper), optional_past_date(date, cli.desk)))
+        found = heat_of(*account_on(cli.desk, book_named(account, paper), optional_past_date(date, cli.desk)))
         page = cli.page(cli.words("sizing.heat_title", date=found.date), heat_blocks(found, cli.words))
         cli.answer(found, page, numeric_money=True)
 
@@ -43,6 +50,7 @@ def size(
     percent: Annotated[str | None, typer.Option("--risk", help="In percent of the capital. By default, 1.")] = None,
     capital: Annotated[str | None, typer.Option(help="By default, the account's equity.")] = None,
     date: Date = None,
+    account: InAccount = None,
     lang: Lang = None,
     as_json: AsJson = False,
 ) -> None:
@@ -58,9 +66,10 @@ def size(
             instrument,
             parse_number(stop, "--stop"),
             entry=optional_number(entry, "--entry"),
-            risk=parse_number(percent.removesuffix("%"), "--risk") / 100 if percent else None,
+            risk=optional_percent(percent or None, "--risk"),
             capital=optional_number(capital, "--capital"),
             day=optional_past_date(date, cli.desk),
+            book=book_named(account),
         )
         title = cli.words("sizing.size_title", name=instrument.display_name, shares=format_shares(sized.shares))
         cli.answer(sized, cli.page(title, size_blocks(sized, cli.words)), numeric_money=True)
@@ -94,7 +103,12 @@ def result(
 
 @risk.command()
 def correlation(
-    stock: Stock, date: Date = None, paper: Paper = False, lang: Lang = None, as_json: AsJson = False
+    stock: Stock,
+    date: Date = None,
+    account: InAccount = None,
+    paper: Paper = False,
+    lang: Lang = None,
+    as_json: AsJson = False,
 ) -> None:
     """How a stock's daily returns have moved with each holding's, over 60 sessions."""
     with command(as_json, lang) as cli:
@@ -104,8 +118,8 @@ def correlation(
         from bokgi.trader.risk_report import correlations
 
         instrument = parse_stock(stock, cli.desk)
-        account, day = account_on(cli.desk, book_named(paper), optional_past_date(date, cli.desk))
-        rows = correlations(account, instrument.code, currency_of(instrument), day)
+        book, day = account_on(cli.desk, book_named(account, paper), optional_past_date(date, cli.desk))
+        rows = correlations(book, instrument.code, currency_of(instrument), day)
         title = cli.words("sizing.correlation", name=instrument.display_name, date=day)
         page = cli.page(title, [correlation_block(rows, cli.words)])
         cli.answer({"code": instrument.code, "date": day, "holdings": rows}, page, numeric_money=True)

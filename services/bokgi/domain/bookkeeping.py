@@ -1,25 +1,32 @@
 """Cash, positions and orders as a fold over a book's entries. Nothing else is stored, so nothing can drift."""
 
 import datetime as dt
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
-from decimal import ROUND_FLOOR, Decimal
+from decimal import Decimal
 
 from msgspec.structs import replace
 
-from bokgi.domain.errors import BadInput
-from bokgi.domain.money import ZERO
+from bokgi.domain.actions.answers import is_answer
+from bokgi.domain.actions.holders import Entitlement, apply_action
+from bokgi.domain.ledger import Flow, Gain, Ledger, Position, Shortfall
+from bokgi.domain.money import ZERO, round_money, to_decimal
 from bokgi.domain.repeats import queries_settled_by_trades
-from bokgi.domain.stops import Stop, stop_of_fill
+from bokgi.domain.stops import stop_of_fill
+from bokgi_contracts.account.actions import Action
 from bokgi_contracts.account.book import (
+    RIGHTS,
+    WRITE_OFF,
     Currency,
     Entry,
+    Exchange,
     Fill,
+    HoldingEntry,
     Mark,
     Order,
     OrderMarked,
     OrderState,
+    Payment,
     Reversal,
     Split,
     StopSet,
@@ -32,58 +39,6 @@ from bokgi_contracts.account.book import (
 MARKS_BY_PRECEDENCE: tuple[Mark, ...] = ("rejected", "expired", "unknown", "sent", "approved")
 
 
-@dataclass
-class Position:
-    """A holding of one stock, from its first purchase until none is left.
-
-    `cost` is that of the shares still held, fees included.
-    """
-
-    code: str
-    name: str
-    currency: Currency
-    opened: dt.date
-    shares: Decimal = ZERO
-    cost: Decimal = ZERO
-    realised: Decimal = ZERO
-    stop_history: Stop = field(default_factory=Stop)
-    mean_lot_stop: Decimal | None = None
-    """On paper each lot leaves at a stop of its own. This one price loses the same as all of them, for heat."""
-    initial_risk: Decimal | None = ZERO
-    """What its purchases stood to lose at their first stops: 1 R. Null if any was made without one."""
-    fills: list[Fill] = field(default_factory=list)
-    stops: list[StopSet] = field(default_factory=list)
-    splits: list[Split] = field(default_factory=list)
-
-    @property
-    def stop(self) -> Decimal | None:
-        """The price of the stop now in force, if there is one."""
-        return self.stop_history.price
-
-    @property
-    def closed(self) -> dt.date | None:
-        """The day on which the last share was sold, or None while any is held."""
-        return None if self.shares else self.fills[-1].date
-
-
-@dataclass
-class Ledger:
-    """The cash and the positions that a book's entries add up to.
-
-    `paid_in` lists the deposits and withdrawals, and the cost of imported shares.
-    """
-
-    cash: dict[Currency, Decimal] = field(default_factory=lambda: defaultdict(Decimal))
-    paid_in: list[tuple[dt.date, Currency, Decimal]] = field(default_factory=list)
-    positions: dict[str, Position] = field(default_factory=dict)
-    closed: list[Position] = field(default_factory=list)
-
-    def realised(self, currency: Currency) -> Decimal:
-        """Returns the profit realised in this currency, on open and closed positions alike."""
-        positions = (*self.positions.values(), *self.closed)
-        return sum((position.realised for position in positions if position.currency == currency), ZERO)
-
-
 def entries_in_force(entries: Iterable[Entry]) -> list[Entry]:
     """Returns the entries that still count: each once, without those that were reversed."""
     distinct = list({entry.id: entry for entry in entries}.values())
@@ -91,45 +46,107 @@ def entries_in_force(entries: Iterable[Entry]) -> list[Entry]:
     return [entry for entry in distinct if entry.id not in reversed_ids]
 
 
-def replay_entries(entries: Iterable[Entry], until: dt.date = dt.date.max) -> Ledger:
-    """Replays the entries dated up to `until` into a ledger. Raises BadInput if they sell more than is held."""
-    ledger = Ledger()
-    in_force = entries_in_force(entries)
-    places = {entry.id: place for place, entry in enumerate(in_force)}
-    tickets = {entry.id: entry for entry in in_force if isinstance(entry, Ticket)}
-    splits = [entry for entry in in_force if isinstance(entry, Split)]
-    # A split takes effect at the open. Within a day, the rest happened in the order in which they were entered.
-    for entry in sorted(in_force, key=lambda entry: (entry.date, not isinstance(entry, Split))):
-        if entry.date > until:
-            break
-        if isinstance(entry, Transfer):
-            ledger.cash[entry.currency] += entry.amount
-            ledger.paid_in.append((entry.date, entry.currency, entry.amount))
-        elif isinstance(entry, Fill) and entry.side == "sell":
-            _apply_sale(ledger, entry)
-        elif isinstance(entry, Fill):
-            if ticket := tickets.get(entry.order_id or ""):
-                _apply_purchase(
-                    ledger, replace(entry, stop=stop_of_fill(entry, ticket, splits)), ticket, places[ticket.id]
-                )
-            else:
-                _apply_purchase(ledger, entry, None, places[entry.id])
-        elif isinstance(entry, Split | StopSet) and (position := ledger.positions.get(entry.code)):
-            if isinstance(entry, Split):
-                _apply_split(position, entry)
-            else:
-                position.stop_history.reset(entry, places[entry.id])
-                position.stops.append(entry)
-    return ledger
+def stock_changed_by(entry: Entry) -> str | None:
+    """Returns the code of the stock whose holding this entry can change, or None. An ordinary dividend changes none."""
+    if isinstance(entry, Payment):
+        return entry.code if entry.ex_date else None
+    return entry.code if isinstance(entry, HoldingEntry) else None
+
+
+def fill_kind(fill: Fill) -> str:
+    """Returns what a fill was: `buy`, `sell`, `brought_in`, `rights` or `write_off`."""
+    if fill.why in (RIGHTS, WRITE_OFF):
+        return fill.why
+    return "brought_in" if fill.brought_in else fill.side
+
+
+def replay_entries(entries: Iterable[Entry], actions: Sequence[Action] = (), until: dt.date = dt.date.max) -> Ledger:
+    """Replays the entries and the corporate actions dated up to `until` into a ledger."""
+    return Replay(entries, actions).through(until)
+
+
+class Replay:
+    """A ledger that is brought forward a day at a time. `actions` are those of `with_answers`."""
+
+    def __init__(self, entries: Iterable[Entry], actions: Sequence[Action]) -> None:
+        in_force = entries_in_force(entries)
+        self._ledger = Ledger()
+        self._actions = actions
+        self._places = {entry.id: place for place, entry in enumerate(in_force)}
+        self._tickets = {entry.id: entry for entry in in_force if isinstance(entry, Ticket)}
+        self._entitled: dict[tuple[str, dt.date], Entitlement] = {}
+        events: list[Action | Entry] = [*actions, *(entry for entry in in_force if not is_answer(entry))]
+        # An action takes effect at the open. Within a day, the rest happened in the order in which they were entered.
+        self._waiting = deque(sorted(events, key=lambda event: (event.date, not isinstance(event, Action | Split))))
+
+    def through(self, day: dt.date) -> Ledger:
+        """Applies what is dated up to `day`, and returns the ledger. A later call goes on changing the same one."""
+        while self._waiting and self._waiting[0].date <= day:
+            self._apply(self._waiting.popleft())
+        return self._ledger
+
+    def _apply(self, event: Action | Entry) -> None:
+        """Applies one action or entry to the ledger."""
+        ledger = self._ledger
+        match event:
+            case Action():
+                self._apply_action(event)
+            case Transfer():
+                _add_flow(ledger, Flow(event, event.currency, event.amount))
+            case Exchange():
+                _add_flow(ledger, Flow(event, "KRW", event.won))
+                _add_flow(ledger, Flow(event, "USD", event.dollars))
+            case Payment():
+                _apply_payment(ledger, event)
+            case Fill(side="sell"):
+                _apply_sale(ledger, event)
+            case Fill() if ticket := self._tickets.get(event.order_id or ""):
+                fill = replace(event, stop=stop_of_fill(event, ticket, self._actions))
+                _apply_purchase(ledger, fill, ticket, self._places[ticket.id])
+            case Fill():
+                _apply_purchase(ledger, event, None, self._places[event.id])
+            case Split() if position := ledger.positions.get(event.code):
+                position.shares += event.shares_added or 0
+                position.rebase(event.date, event.ratio)
+            case StopSet() if position := ledger.positions.get(event.code):
+                position.stop_history.reset(event, self._places[event.id])
+                position.stops.append(event)
+
+    def _apply_action(self, action: Action) -> None:
+        """Applies an action to the stock's earlier claims, and to its position if there is one."""
+        for claim in self._ledger.claims_on(action.code):
+            claim.missing_shares *= to_decimal(action.step)
+        if position := self._ledger.positions.get(action.code):
+            held = self._entitled.setdefault((action.code, action.date), Entitlement(position.shares, position.cost))
+            apply_action(self._ledger, action, position, held)
+
+
+def _add_flow(ledger: Ledger, flow: Flow) -> None:
+    ledger.cash[flow.currency] += flow.amount
+    ledger.flows.append(flow)
 
 
 def _apply_purchase(ledger: Ledger, fill: Fill, ticket: Ticket | None, place: int) -> None:
     """Adds a purchase to the ledger. `place` is the index in the book of its ticket, or else of the fill."""
-    position = ledger.positions.setdefault(fill.code, Position(fill.code, fill.name, fill.currency, fill.date))
+    position = ledger.positions.setdefault(fill.code, Position(fill.code, fill.name, fill.currency, fill.date, fill))
     if fill.brought_in:
-        ledger.paid_in.append((fill.date, fill.currency, -fill.cash))
+        ledger.flows.append(Flow(fill, fill.currency, -fill.cash))
     else:
         ledger.cash[fill.currency] += fill.cash
+    if fill.why != RIGHTS:
+        _apply_stop(position, fill, ticket, place)
+    elif claim := ledger.settle(fill.code, fill.ex_date):
+        position.cost += claim.cost
+        position.paid += claim.cost
+        claim.position.paid -= claim.cost
+    position.shares += fill.shares
+    position.cost -= fill.cash
+    position.paid -= fill.cash
+    position.fills.append(fill)
+
+
+def _apply_stop(position: Position, fill: Fill, ticket: Ticket | None, place: int) -> None:
+    """Applies a purchase's stop to the position, and adds what its shares stand to lose there."""
     if fill.lot and fill.stop:
         earlier = (position.mean_lot_stop or fill.stop) * position.shares
         position.mean_lot_stop = (earlier + fill.stop * fill.shares) / (position.shares + fill.shares)
@@ -141,48 +158,71 @@ def _apply_purchase(ledger: Ledger, fill: Fill, ticket: Ticket | None, place: in
         position.initial_risk = (position.initial_risk or ZERO) + fill.shares * (fill.price - stop)
     else:
         position.initial_risk = None
-    position.shares += fill.shares
-    position.cost -= fill.cash
-    position.fills.append(fill)
 
 
 def _apply_sale(ledger: Ledger, fill: Fill) -> None:
     """Takes a sale off its position at the average cost, and closes the position if no share is left."""
     position = ledger.positions.get(fill.code)
-    held = position.shares if position else ZERO
-    if position is None or fill.shares > held:
-        raise BadInput("error.sale_exceeds_holding", shares=fill.shares, name=fill.name, date=fill.date, held=held)
-    cost = position.cost if fill.shares == held else round_money(position.cost * fill.shares / held, fill.currency)
+    if position is None and fill.shares < 1 and _correct_fraction(ledger, fill.code, None, fill.date, fill.cash):
+        return
     ledger.cash[fill.currency] += fill.cash
+    held = position.shares if position else ZERO
+    gain = fill.cash
+    if fill.shares > held:
+        ledger.shortfalls.append(Shortfall(fill, held))
+        gain -= _sell_from_claims(ledger, fill.code, fill.shares - held)
+    if position is None:
+        ledger.gains.append(Gain(fill.date, fill.currency, gain))
+        return
     position.stop_history.note_trade(fill)
-    position.realised += fill.cash - cost
-    position.shares -= fill.shares
-    position.cost -= cost
     position.fills.append(fill)
-    if not position.shares:
-        ledger.closed.append(ledger.positions.pop(fill.code))
+    ledger.realise(position, fill.date, gain - position.remove(min(fill.shares, held)))
+    ledger.close_if_empty(position, fill.date)
 
 
-def _apply_split(position: Position, split: Split) -> None:
-    """Adjusts a position's shares and stops for a split."""
-    if split.shares_added is None:
-        # A third is 0.333…, which must not cost a holder of three shares the one that they become.
-        shares = Decimal(f"{round(position.shares * split.ratio, 9).normalize():f}")
-        whole_shares = shares.to_integral_value(ROUND_FLOOR)
-        # KRX pays cash for a fraction. Where that is all there is, it stays until its sale is recorded.
-        position.shares = whole_shares if position.currency == "KRW" and whole_shares else shares
+def _sell_from_claims(ledger: Ledger, code: str, shares: Decimal) -> Decimal:
+    """Takes shares that the book lacks out of the stock's claims, so that they count once, and returns their cost."""
+    cost = ZERO
+    for claim in ledger.claims_on(code):
+        if claim.missing_shares > 0:
+            taken = min(shares, claim.missing_shares)
+            part = taken / claim.missing_shares
+            taken_cost = round_money(claim.cost * part, claim.position.currency)
+            claim.cost -= taken_cost
+            claim.amount *= 1 - part
+            claim.missing_shares -= taken
+            shares -= taken
+            cost += taken_cost
+    return cost
+
+
+def _apply_payment(ledger: Ledger, payment: Payment) -> None:
+    """Adds a payment to the cash, and settles the claim or the fraction that it is for."""
+    net = payment.amount - payment.tax
+    if payment.kind == "fraction" and _correct_fraction(ledger, payment.code, payment.ex_date, payment.date, net):
+        return
+    ledger.cash[payment.currency] += net
+    is_sale = payment.kind in ("fraction", "rights")
+    if is_sale:
+        ledger.gains.append(Gain(payment.date, payment.currency, net))
     else:
-        position.shares += split.shares_added
-    position.stop_history.split(split.ratio)
-    if position.mean_lot_stop:
-        position.mean_lot_stop /= split.ratio
-    position.splits.append(split)
+        ledger.income.append(payment)
+    if claim := ledger.settle(payment.code, payment.ex_date):
+        ledger.realise(claim.position, payment.date, -claim.cost)
+        claim.position.realised += net
+    elif payment.kind == "dividend":
+        ledger.dividends[payment.currency] += net
 
 
-def round_money(amount: Decimal, currency: Currency) -> Decimal:
-    """Rounds an amount to the won or to the cent."""
-    # Adding 0 turns a negative zero into a plain one.
-    return amount.quantize(Decimal(1) if currency == "KRW" else Decimal("0.01")) + 0
+def _correct_fraction(ledger: Ledger, code: str | None, ex_date: dt.date | None, day: dt.date, cash: Decimal) -> bool:
+    """Puts the cash really paid for a stock's fraction in place of its estimate. Returns False if there was none."""
+    for fraction in reversed(ledger.fractions):
+        if fraction.position.code == code and ex_date in (None, fraction.date):
+            ledger.fractions.remove(fraction)
+            ledger.cash[fraction.position.currency] += cash - fraction.estimate
+            ledger.realise(fraction.position, day, cash - fraction.estimate)
+            return True
+    return False
 
 
 def is_halted(entries: Sequence[Entry]) -> bool:

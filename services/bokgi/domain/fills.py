@@ -6,7 +6,7 @@ stop is taken to have come first.
 
 import datetime as dt
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Literal, NamedTuple
@@ -31,8 +31,6 @@ class FillRules:
     """Whole shares, prices on ticks, and money in whole won."""
     price_limits: bool = True
     settles_delistings: bool = True
-    reopening_gaps: bool = True
-    """A gap on reopening after a halt is profit or loss, unless the number of shares changed with it."""
     least_fill: Decimal = Decimal("0.25")
     """Of a pick's budget. Left-over cash would otherwise buy crumbs that count as whole trades."""
 
@@ -47,7 +45,6 @@ SIMPLE = FillRules(
     slippage=0,
     whole_units=False,
     price_limits=False,
-    reopening_gaps=False,
     least_fill=Decimal(0),
 )
 RULES = {"krx": KRX, "simple": SIMPLE}
@@ -65,12 +62,6 @@ class Bar(NamedTuple):
     ret: float
     halted: bool
     factor: float
-    market_cap: int = 0
-
-    @property
-    def shares(self) -> float:
-        """The number of listed shares, as the market cap implies it."""
-        return self.market_cap * self.factor / self.close
 
 
 class PlannedTrade(NamedTuple):
@@ -130,7 +121,7 @@ def simulate_trade(
     `bars` are the stock's, from the entry date up to `today`. A sale that a locked limit prevents is made at the next
     open that allows it. A delisted stock is settled at its last close.
     """
-    remaining = with_reopening_gaps(bars) if rules.reopening_gaps else iter(bars)
+    remaining = iter(bars)
     bar = next(remaining, None)
     if bar is None or bar.date != order.entry_date:
         return Trip("no_bar_at_entry")
@@ -162,37 +153,6 @@ def simulate_trade(
             if settled_on <= today and (bar is None or settled_on < bar.date):
                 return Trip("delisted", tuple(held), entry_price, settled_on, _fill_price(last.close, last, rules, 0))
     return Trip("open", tuple(held), entry_price)
-
-
-def with_reopening_gaps(bars: Iterable[Bar]) -> Iterator[Bar]:
-    """Yields the bars, with the price gap of a reopening after a halt restored.
-
-    After a long halt KRX measures the day's change from the reopening auction, not from the last close.
-
-    The adjusted prices then take the whole gap for a split. Where the company has as many shares as before the halt
-    there was none, and this puts the gap back.
-    """
-    scale = 1.0
-    previous = None
-    last_traded = None
-    for bar in bars:
-        if previous and last_traded and previous.halted and not bar.halted and bar.factor != previous.factor:
-            from_auction = math.isclose(bar.close / (1 + bar.ret), bar.open, rel_tol=0.001)
-            if from_auction and math.isclose(bar.shares, last_traded.shares, rel_tol=0.02):
-                scale *= previous.factor / bar.factor
-        previous = bar
-        if not bar.halted:
-            last_traded = bar
-        if scale == 1:
-            yield bar
-        else:
-            yield bar._replace(
-                open=bar.open * scale,
-                high=bar.high * scale,
-                low=bar.low * scale,
-                close=bar.close * scale,
-                factor=bar.factor * scale,
-            )
 
 
 def _exit_on(

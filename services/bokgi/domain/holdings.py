@@ -1,11 +1,16 @@
 """What the holder of a real position should be told."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
+from bokgi.domain.books import account_option
+from bokgi.domain.money import ZERO
 from bokgi_contracts.account.book import Held, HeldReview
 from bokgi_contracts.core.common import Reason
+
+SUMMED = ("shares", "shares_owed", "cost", "value", "unrealised", "at_risk")
 
 
 def stop_alert(held: Held) -> Reason | None:
@@ -18,22 +23,25 @@ def stop_alert(held: Held) -> Reason | None:
         "stop": f"{level:,f}",
         "date": str(held.stop_hit_on),
     }
+    stock = held.code + account_option(held.account)
     if level != held.stop:
-        return Reason("account.stop_hit_then_moved", {**values, "now": f"{held.stop:,f}", "code": held.code})
+        return Reason("account.stop_hit_then_moved", {**values, "now": f"{held.stop:,f}", "code": stock})
     if held.stop_passed_at:
-        return Reason("account.stop_passed", {**values, "price": f"{held.stop_passed_at:,f}", "code": held.code})
+        return Reason("account.stop_passed", {**values, "price": f"{held.stop_passed_at:,f}", "code": stock})
     return Reason("account.stop_hit", values)
 
 
 def holding_warnings(held: Held) -> Iterator[Reason]:
-    """Yields each warning about a holding: a stop hit, no price, a halt, an overdue exit, a filing or a price reset."""
+    """Yields each warning about a holding: a stop hit, no price, a halt, an overdue exit, a filing or a question."""
 
     def reason(key: str, **values: str | float | None) -> Reason:
         return Reason(key, {"name": held.name, **values})
 
     if alert := stop_alert(held):
         yield alert
-    if held.close is None:
+    if held.priced_by_trade:
+        yield reason("account.own_price", date=str(held.last_price_date))
+    elif held.close is None:
         yield reason("account.no_price", date=str(held.last_price_date) if held.last_price_date else None)
     if held.halted:
         yield reason("account.halted")
@@ -41,8 +49,7 @@ def holding_warnings(held: Held) -> Iterator[Reason]:
         yield reason("account.overdue", date=str(held.exit_date))
     for filing in held.filings:
         yield reason("account.filing", date=str(filing.date), type=filing.type, title=filing.title)
-    for date in held.unexplained_actions:
-        yield reason("account.action", date=str(date), code=held.code)
+    yield from held.questions
 
 
 def review_holding(held: Held) -> HeldReview:
@@ -54,3 +61,31 @@ def review_holding(held: Held) -> HeldReview:
     if held.stop_hit_on:
         return HeldReview(**asdict(held), status="EXIT", warnings=warnings)
     return HeldReview(**asdict(held), status="WARN" if warnings else "HOLD", warnings=warnings)
+
+
+def sum_holdings(holdings: Iterable[Held]) -> tuple[Held, ...]:
+    """Returns each stock once, with what several accounts hold of it added up."""
+    by_code: dict[str, list[Held]] = defaultdict(list)
+    for held in holdings:
+        by_code[held.code].append(held)
+    return tuple(parts[0] if len(parts) == 1 else _sum_of(parts) for parts in by_code.values())
+
+
+def _sum_of(parts: Sequence[Held]) -> Held:
+    """Returns one stock's holdings as one. Its stop, and its `account`, are those of the part that must act first."""
+    urgent = max(parts, key=lambda held: (held.stop_hit_on is not None, held.stop or ZERO))
+    earliest = min(parts, key=lambda held: held.opened)
+    sums = {name: sum((getattr(held, name) for held in parts), ZERO) for name in SUMMED}
+    return replace(
+        urgent,
+        **sums,
+        opened=earliest.opened,
+        kospi_return=earliest.kospi_return,
+        filings=earliest.filings,
+        average_cost=round(sums["cost"] / sums["shares"], 2),
+        unrealised_return=round(float(sums["unrealised"] / sums["cost"]), 6) if sums["cost"] else None,
+        exit_date=min((held.exit_date for held in parts if held.exit_date), default=None),
+        stop_assumed=any(held.stop_assumed for held in parts),
+        unexplained_actions=tuple(sorted({day for held in parts for day in held.unexplained_actions})),
+        questions=tuple(question for held in parts for question in held.questions),
+    )

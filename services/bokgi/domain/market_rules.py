@@ -13,15 +13,16 @@ OLD_KOSDAQ_TICKS = ((0, 1_000, 5_000, 10_000, 50_000), (1, 5, 10, 50, 100))
 LIMIT_REFORM = dt.date(2015, 6, 15)
 LIMIT_PCT = 30
 OLD_LIMIT_PCT = 15
-# From each date on, the share of a sale's proceeds. It is the same on both boards.
+# From each trade date on, the share of a sale's proceeds. It is the same on both boards. The law goes by the day of
+# settlement, so each rate begins two sessions before it came into force.
 SALE_TAX = {
     dt.date.min: Decimal("0.0030"),
-    dt.date(2019, 6, 3): Decimal("0.0025"),
-    dt.date(2021, 1, 1): Decimal("0.0023"),
-    dt.date(2023, 1, 1): Decimal("0.0020"),
-    dt.date(2024, 1, 1): Decimal("0.0018"),
-    dt.date(2025, 1, 1): Decimal("0.0015"),
-    dt.date(2026, 1, 1): Decimal("0.0020"),
+    dt.date(2019, 5, 30): Decimal("0.0025"),
+    dt.date(2020, 12, 29): Decimal("0.0023"),
+    dt.date(2022, 12, 28): Decimal("0.0020"),
+    dt.date(2023, 12, 27): Decimal("0.0018"),
+    dt.date(2024, 12, 27): Decimal("0.0015"),
+    dt.date(2025, 12, 29): Decimal("0.0020"),
 }
 
 

@@ -4,6 +4,7 @@ import datetime as dt
 from decimal import ROUND_FLOOR, Decimal
 
 from bokgi.domain.fills import FillRules
+from bokgi_contracts.account.book import Currency
 
 ZERO = Decimal(0)
 
@@ -40,3 +41,9 @@ def proceeds_of(shares: Decimal, price: float, day: dt.date, rules: FillRules) -
     """
     amount = _round_down(shares * to_decimal(price), rules)
     return amount - _round_down(amount * rules.fee, rules) - _round_down(amount * rules.tax_on(day), rules)
+
+
+def round_money(amount: Decimal, currency: Currency) -> Decimal:
+    """Rounds an amount to the won or to the cent."""
+    # Adding 0 turns a negative zero into a plain one.
+    return amount.quantize(Decimal(1) if currency == "KRW" else Decimal("0.01")) + 0

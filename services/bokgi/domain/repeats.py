@@ -1,12 +1,13 @@
 """Telling whether a fill is one that the book already has by another way in.
 
 A trade can be typed with `account buy` or `sell`, typed as an order's fill, or reported with the broker's reference.
-Fills that came the same way are told apart by that way's own rule. Fills that came by different ways share no key, so
-they are compared by their terms, and only the user can say that two which look alike are separate.
+An order's fills that came the same way are told apart by their keys. Plain trades, and fills that came by different
+ways, share no key: they are compared by their terms, and only the user can say that two which look alike are separate.
 """
 
 from collections.abc import Sequence
 from decimal import Decimal
+from operator import attrgetter
 from typing import Literal
 
 from bokgi.domain.money import ZERO
@@ -14,6 +15,7 @@ from bokgi_contracts.account.book import Entry, Fill, FillQueried, Order, Revers
 
 # A typed price may be a rounded average. This is less than most ticks.
 SAME_PRICE = Decimal("0.001")
+TERMS = attrgetter("code", "side", "date", "shares", "price", "order_id")
 
 
 def fill_key(fill: Fill) -> str:
@@ -59,6 +61,8 @@ def queries_settled_by_trades(entries: Sequence[Entry]) -> list[FillQueried]:
 
 def likely_repeated(fill: Fill, order: Order | None, entries: Sequence[Entry]) -> list[Fill]:
     """Returns the fills on record that `fill` seems to be: its twin, its parts, or the total that it is a part of."""
+    if twin := _typed_twin(fill, entries):
+        return [twin]
     others = _comparable_fills(fill, entries)
     for other in others:
         if _add_up_to(fill, [other]):
@@ -74,6 +78,14 @@ def likely_repeated(fill: Fill, order: Order | None, entries: Sequence[Entry]) -
     if not overfills:
         return [other for other in traded if other.shares > fill.shares and _origin(fill) == "referenced"][:1]
     return [other for other in traded if other.shares >= fill.shares][:1]
+
+
+def _typed_twin(fill: Fill, entries: Sequence[Entry]) -> Fill | None:
+    """Returns the plain trade on record, if any, that has every term of this plain trade."""
+    cancelled = reversed_ids(entries)
+    trades = (entry for entry in entries if isinstance(entry, Fill) and entry.id not in cancelled)
+    alike = (other for other in trades if TERMS(other) == TERMS(fill))
+    return next(alike, None) if fill.order_id is None else None
 
 
 def _origin(fill: Fill) -> Literal["trade", "typed", "referenced"]:

@@ -26,17 +26,26 @@ class TradingTerms:
         """Rounds down to the won or to the cent."""
         return amount.quantize(Decimal(1) if self.currency == "KRW" else CENT, ROUND_FLOOR)
 
-    def cash(self, side: Side, shares: Decimal, price: Decimal, day: dt.date, fee: Decimal | None = None) -> Decimal:
+    def cash(
+        self,
+        side: Side,
+        shares: Decimal,
+        price: Decimal,
+        day: dt.date,
+        fee: Decimal | None = None,
+        tax: Decimal | None = None,
+    ) -> Decimal:
         """Returns a trade's effect on the cash, with fee and tax: negative for a purchase.
 
-        `fee` is the amount actually charged, where that is known.
+        `fee` and `tax` are the amounts actually charged, where those are known.
         """
         amount = self._round_down(shares * price)
-        charged = self._round_down(amount * self.fee) if fee is None else fee
-        if side == "buy":
-            return -amount - charged
-        taxed = self.currency == "KRW" and not self.is_fund
-        return amount - charged - (self._round_down(amount * sale_tax(day)) if taxed else ZERO)
+        if fee is None:
+            fee = self._round_down(amount * self.fee)
+        if tax is None:
+            is_taxed = side == "sell" and self.currency == "KRW" and not self.is_fund
+            tax = self._round_down(amount * sale_tax(day)) if is_taxed else ZERO
+        return (amount if side == "sell" else -amount) - fee - tax
 
     def on_tick(self, price: Decimal, day: dt.date, *, up: bool = False) -> Decimal:
         """Rounds a price down, or `up`, to the exchange's price grid."""

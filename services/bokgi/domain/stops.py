@@ -10,7 +10,9 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from math import prod
 
-from bokgi_contracts.account.book import Fill, Split, StopSet, Ticket
+from bokgi.domain.money import to_decimal
+from bokgi_contracts.account.actions import Action
+from bokgi_contracts.account.book import Fill, StopSet, Ticket
 
 
 @dataclass
@@ -45,7 +47,7 @@ class Stop:
         self.chosen_at = place
 
     def split(self, ratio: Decimal) -> None:
-        """Divides every level by a split's ratio."""
+        """Divides every level by what a corporate action divided the price by."""
         for level in self.levels:
             level.price /= ratio
 
@@ -84,12 +86,12 @@ class Stop:
             self.levels.append(Level(price, day))
 
 
-def stop_of_fill(fill: Fill, ticket: Ticket, splits: Iterable[Split]) -> Decimal | None:
+def stop_of_fill(fill: Fill, ticket: Ticket, actions: Iterable[Action]) -> Decimal | None:
     """Returns the ticket's stop in the shares of the fill's day, even if the fill is below it or lacks it."""
     if ticket.stop is None or fill.lot:
         return fill.stop
     if ticket.stop_source is None and fill.stop and fill.stop < fill.price:
         # Such a stop has always been read as it was stored, and dividing it now could lower it.
         return fill.stop
-    ratios = [split.ratio for split in splits if split.code == fill.code and ticket.session <= split.date <= fill.date]
-    return ticket.stop / prod(ratios, start=Decimal(1))
+    since = (action for action in actions if action.code == fill.code and ticket.session <= action.date <= fill.date)
+    return ticket.stop / prod((to_decimal(action.step) for action in since), start=Decimal(1))

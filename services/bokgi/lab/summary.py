@@ -6,7 +6,8 @@ from itertools import groupby
 import numpy as np
 import polars as pl
 
-from bokgi.domain.estimates import SESSIONS_A_YEAR, deflated_sharpe, drawdowns, rounded, sharpe
+from bokgi.domain.estimates import deflated_sharpe, drawdowns, rounded, sharpe
+from bokgi.domain.returns import annual_rate, years_between
 from bokgi.lab.account import SimulatedAccount
 from bokgi.lab.history import History
 from bokgi.lab.outcomes import Outcomes
@@ -73,12 +74,11 @@ def metrics_of(
     equity = account.equity
     start = points[0].value
     end = points[-1]
-    years = (len(equity) - 1) / SESSIONS_A_YEAR
+    years = years_between(points[0].date, end.date)
     bought = sum(float(lot.cost) / equity[lot.intent.signal - account.first] for lot in account.lots)
     return Metrics(
         total_return=end.value / start - 1,
-        # Under a year, compounding would only make noise look like a rate.
-        annual_return=rounded((end.value / start) ** (1 / years) - 1) if years >= 1 else None,
+        annual_return=annual_rate(end.value / start - 1, points[0].date, end.date),
         kospi_return=rounded(end.kospi / start - 1),
         universe_return=rounded(end.universe / start - 1),
         sharpe=_rounded_or_none(sharpe(equity)),

@@ -85,6 +85,7 @@ class Settings(BaseSettings):
     """The strategy whose sealed picks a running trader writes tickets for."""
     fee_krw: Decimal = Field(default=Decimal("0.00015"), ge=0, le=0.05)
     fee_usd: Decimal = Field(default=Decimal("0.0025"), ge=0, le=0.05)
+    withholding: Decimal = Field(default=Decimal("0.154"), ge=0, le=0.5)
     risk_per_trade: Decimal = Field(default=Decimal("0.01"), gt=0, le=1)
     max_position: Decimal = Field(default=Decimal("0.1"), gt=0, le=1)
     max_theme: Decimal = Field(default=Decimal("0.25"), gt=0, le=1)

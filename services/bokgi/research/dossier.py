@@ -16,6 +16,7 @@ from bokgi.domain.features.technical import indicators
 from bokgi.domain.headlines import EventType, classify_filings
 from bokgi.domain.study_dates import calendar_for
 from bokgi.domain.us_market import INDUSTRY_ETFS, SECTOR_ETFS
+from bokgi.lib.market.actions import read_bars
 from bokgi.lib.market.stock_data import StockData, benchmark_of, index_bars
 from bokgi.lib.store.lake.store import Snapshot
 from bokgi_contracts.study.results import Listing
@@ -192,12 +193,10 @@ class Dossier:
         peers = self.largest(codes)["code"]
         first = self.bars["date"][-prices.SCREEN_BARS]
         last = self.last["date"]
-        raw = self.snapshot.scan("bars", first, last).filter(col("code").is_in(peers.implode())).sort("code", "date")
+        bars = read_bars(self.snapshot, first, last, peers).adjusted()
         whole = (col("date").first() == first) & (col("date").last() == last)
         growth = pl.when(whole).then(col("close").last() / col("close").first() - 1)
-        returns = (
-            prices.adjust(raw.select(prices.BAR_COLUMNS).collect()).group_by("code").agg(ret=growth)["ret"].drop_nulls()
-        )
+        returns = bars.group_by("code").agg(ret=growth)["ret"].drop_nulls()
         return Sector(name, returns.to_frame().median().item()) if len(returns) >= MIN_PEERS else None
 
     def _closest_fund(self) -> Sector | None:

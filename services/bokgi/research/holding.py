@@ -21,9 +21,9 @@ def holding_of(run: Run, snapshot: Snapshot, desk: Desk) -> Holding | None:
         return None
     day = max(run.date, *(entry.date for entry in entries))
     holdings = holdings_at(desk, StudyInputs(run, desk).holding_entries(), snapshot, day)
-    if not holdings:
+    held = next((held for held in holdings if held.code == run.stock), None)
+    if held is None:
         return None
-    held = holdings[0]
     return Holding(
         shares=float(held.shares),
         average_cost=float(held.average_cost),

@@ -6,8 +6,8 @@ import polars as pl
 from polars import col
 
 from bokgi.domain.calendar import Calendar
-from bokgi.domain.features import prices
 from bokgi.domain.fills import DELISTED_AFTER, Bar, FillRules, PlannedTrade, Trip, simulate_trade
+from bokgi.lib.market.actions import read_bars
 from bokgi.lib.market.stock_data import StockData, benchmark_of, index_bars
 from bokgi.lib.store.lake.store import Snapshot
 from bokgi_contracts.study.results import Listing, Outcome
@@ -76,10 +76,10 @@ def _delisting_date(code: str, snapshot: Snapshot) -> dt.date | None:
 
 def _trip(order: PlannedTrade, day: dt.date, through: dt.date, snapshot: Snapshot, calendar: Calendar) -> Trip | None:
     """Simulates the order on the bars up to `through`. None for a stock that has no such bars, such as a fund."""
-    rows = snapshot.scan("bars", day, through).filter(code=order.code).sort("date")
-    if (raw := rows.select(*prices.BAR_COLUMNS, "market_cap").collect()).is_empty():
+    adjusted = read_bars(snapshot, day, through, [order.code]).adjusted()
+    if adjusted.is_empty():
         return None
-    bars = prices.adjust(raw).filter(col("date") >= order.entry_date).select(Bar._fields).iter_rows()
+    bars = adjusted.filter(col("date") >= order.entry_date).select(Bar._fields).iter_rows()
     return simulate_trade(
         order, map(Bar._make, bars), BEFORE_COSTS, calendar, through, _delisting_date(order.code, snapshot)
     )

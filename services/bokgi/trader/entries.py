@@ -1,4 +1,4 @@
-"""What the user tells the real book. A change is tried against the whole history first, so a bad one does no harm."""
+"""What the user tells a real book. A change is tried against the whole history first, so a bad one does no harm."""
 
 import datetime as dt
 from collections.abc import Callable, Sequence
@@ -7,21 +7,30 @@ from decimal import Decimal
 
 from msgspec.structs import replace
 
-from bokgi.domain.bookkeeping import entries_in_force, is_halted, round_money
+from bokgi.domain.bookkeeping import is_halted
+from bokgi.domain.books import id_in
 from bokgi.domain.calendar import FIRST_YEAR, SEOUL
 from bokgi.domain.errors import BadInput, Sentence, sentence
+from bokgi.domain.ledger import Position
 from bokgi.domain.market_rules import suspect_return
+from bokgi.domain.money import round_money
 from bokgi.domain.repeats import likely_repeated
 from bokgi.domain.risk import check_stop
 from bokgi.lib.desk import Desk
 from bokgi.lib.records.account.entries import append_entries
-from bokgi.lib.records.account.statement import SAME_ACTION, Account, account_of, is_reset
+from bokgi.lib.records.account.statement import Account, account_of
 from bokgi_contracts.account.book import (
+    PAPER,
+    REAL,
+    Book,
+    Conversion,
     Currency,
     Entry,
+    Exchange,
     Fill,
     FillQueried,
     Order,
+    Payment,
     Reversal,
     Side,
     Split,
@@ -35,7 +44,7 @@ MAX_MONEY = 10**15
 PRICE_DECIMALS = 8
 # With no daily limit to go by, a price this many times the last close, or this small a part of it, is queried.
 FAR_FROM_CLOSE = 3
-REVERSIBLE = (Transfer, Fill, FillQueried, Split, StopSet)
+REVERSIBLE = (Transfer, Exchange, Payment, Fill, FillQueried, Split, Conversion, StopSet)
 
 
 class DoubtfulTrade(BadInput):
@@ -48,7 +57,7 @@ class DoubtfulTrade(BadInput):
 
 @dataclass(frozen=True)
 class Trade:
-    """A purchase or a sale that is to be checked and recorded. `fee` is the amount charged, if known."""
+    """A purchase or a sale that is to be checked and recorded. `fee` and `tax` are as charged, if known."""
 
     code: str
     name: str
@@ -59,27 +68,50 @@ class Trade:
     date: dt.date
     stop: Decimal | None = None
     fee: Decimal | None = None
+    tax: Decimal | None = None
     force: bool = False
     """The price is right though outside the day's range, as after hours."""
     separate: bool = False
     """It is a trade of its own, though it looks like one on record."""
 
 
-def _record(desk: Desk, day: dt.date, make: Callable[[Account, str], Entry | None]) -> Sequence[Entry]:
-    """Adds to the real book the entry that `make` builds from the account and the next id. Returns what was added."""
+def record(desk: Desk, book: Book, day: dt.date, make: Callable[[Account], Entry]) -> Sequence[Entry]:
+    """Adds to a real book the entry of `day` that `make` builds from the account. Returns what was added."""
     if not dt.date(FIRST_YEAR, 1, 1) <= day <= desk.clock().astimezone(SEOUL).date():
         raise BadInput("error.entry_date_out_of_range", day=day, year=FIRST_YEAR)
+    if book == PAPER:
+        raise BadInput("error.entry_on_paper")
 
     def change(present: list[Entry]) -> list[Entry]:
-        account = account_of(desk, "real", present, since=day)
-        entry = make(account, f"E{len(present) + 1}")
-        if entry is None:
-            return []
-        # Replaying the book raises if the entry makes any sale impossible.
-        account.with_entries([*present, entry]).ledger()
+        account = account_of(desk, book, present, since=day)
+        entry = make(account)
+        check_history(account, account.with_entries([*present, entry]))
         return [entry]
 
-    return append_entries(desk.journal, "real", change)
+    return append_entries(desk.journal, book, change)
+
+
+def check_history(before: Account, after: Account) -> None:
+    """Raises BadInput if the entries that were added make a sale exceed its holding, or exceed it by more.
+
+    A sale on record may exceed it already, where later data has changed how a corporate action is read.
+    """
+    ledger = after.ledger()
+    if not ledger.shortfalls:
+        return
+    known = {sale.id: held for sale, held in before.ledger().shortfalls}
+    for sale, held in ledger.shortfalls:
+        if held < known.get(sale.id, sale.shares):
+            terms = {"shares": sale.shares, "name": sale.name, "date": sale.date, "held": held}
+            if asked := [claim.action.date for claim in ledger.claims_on(sale.code) if claim.action.date <= sale.date]:
+                raise BadInput("error.sale_exceeds_unanswered", **terms, reset=asked[-1])
+            raise BadInput("error.sale_exceeds_holding", **terms)
+
+
+def check_amount(amount: Decimal, currency: Currency) -> None:
+    """Raises BadInput unless the amount, of either sign, is of a possible size and in whole won or cents."""
+    if not 0 < abs(amount) < MAX_MONEY or round_money(amount, currency) != amount:
+        raise BadInput("error.transfer_amount_invalid", amount=abs(amount), currency=currency)
 
 
 def check_price(price: Decimal) -> None:
@@ -89,15 +121,16 @@ def check_price(price: Decimal) -> None:
 
 
 def checked_fill(trade: Trade, fill_id: str, account: Account, order: Order | None = None) -> Fill:
-    """Returns the trade's entry, once it has passed the checks that every way into the real book shares."""
-    # The one fraction that Korea knows is what a reverse split leaves of a small holding.
-    fraction_allowed = trade.currency != "KRW" or (
-        trade.side == "sell" and trade.shares < 1 and _is_whole_position(trade, account)
-    )
-    if not 0 < trade.shares <= MAX_SHARES or (not fraction_allowed and trade.shares % 1):
+    """Returns the trade's entry, once it has passed the checks that every way into a real book shares.
+
+    Whether the history can bear it is for `check_history` to say.
+    """
+    if not 0 < trade.shares <= MAX_SHARES or (trade.currency == "KRW" and trade.shares % 1):
         raise BadInput("error.trade_shares_invalid", shares=trade.shares)
+    if trade.side == "sell" and not trade.price:
+        raise BadInput("error.sale_for_nothing", code=trade.code)
     check_price(trade.price)
-    if (trade.fee or 0) < 0:
+    if (trade.fee or 0) < 0 or (trade.tax or 0) < 0:
         raise BadInput("error.fee_negative")
     if trade.stop is not None:
         check_stop(trade.price, trade.stop)
@@ -112,7 +145,7 @@ def checked_fill(trade: Trade, fill_id: str, account: Account, order: Order | No
         side=trade.side,
         shares=trade.shares,
         price=trade.price,
-        cash=terms.cash(trade.side, trade.shares, trade.price, trade.date, trade.fee),
+        cash=terms.cash(trade.side, trade.shares, trade.price, trade.date, trade.fee, trade.tax),
         # A ticket's stop stays even if the fill is below it: that is when its alert is needed most.
         stop=order.ticket.stop if order else trade.stop,
         order_id=order.id if order else None,
@@ -129,8 +162,6 @@ def checked_fill(trade: Trade, fill_id: str, account: Account, order: Order | No
             side=trade.side,
         )
     _check_against_market(trade, account, order)
-    # Replaying the book raises if the fill makes any sale impossible.
-    account.with_entries([*account.entries, fill]).ledger()
     return fill
 
 
@@ -153,12 +184,6 @@ def _repeat_error(repeated: Sequence[Fill]) -> DoubtfulTrade:
     return DoubtfulTrade(
         "error.trade_repeated", repeated, name=first.name, fills=join_sentences(fills, "error.trade_list"), id=first.id
     )
-
-
-def _is_whole_position(trade: Trade, account: Account) -> bool:
-    """Returns whether the trade is for exactly the shares held on its day."""
-    position = account.ledger(trade.date).positions.get(trade.code)
-    return position is not None and position.shares == trade.shares
 
 
 def _check_date(trade: Trade, account: Account) -> None:
@@ -210,89 +235,67 @@ def _check_against_market(trade: Trade, account: Account, order: Order | None) -
         )
 
 
-def record_trade(trade: Trade, desk: Desk) -> Sequence[Entry]:
+def record_trade(trade: Trade, desk: Desk, book: Book = REAL) -> Sequence[Entry]:
     """Records a trade that the user typed. A stop typed with it becomes the holding's."""
 
-    def make(account: Account, entry_id: str) -> Entry:
-        return replace(checked_fill(trade, entry_id, account), moves_stop=trade.stop is not None)
+    def make(account: Account) -> Entry:
+        return replace(checked_fill(trade, account.next_id(), account), moves_stop=trade.stop is not None)
 
-    return _record(desk, trade.date, make)
+    return record(desk, book, trade.date, make)
 
 
-def record_transfer(amount: Decimal, currency: Currency, day: dt.date, desk: Desk) -> Sequence[Entry]:
+def record_transfer(
+    amount: Decimal, currency: Currency, day: dt.date, desk: Desk, book: Book = REAL
+) -> Sequence[Entry]:
     """Records a deposit or, if `amount` is negative, a withdrawal of no more than that day's cash."""
 
-    def make(account: Account, entry_id: str) -> Entry:
-        if not 0 < abs(amount) < MAX_MONEY or round_money(amount, currency) != amount:
-            raise BadInput("error.transfer_amount_invalid", amount=abs(amount), currency=currency)
+    def make(account: Account) -> Entry:
+        check_amount(amount, currency)
         if amount < 0:
             cash = account.ledger(day).cash[currency]
             if -amount > cash:
                 raise BadInput("error.transfer_exceeds_cash", cash=cash, currency=currency, day=day)
-        return Transfer(id=entry_id, date=day, amount=round_money(amount, currency), currency=currency)
+        return Transfer(id=account.next_id(), date=day, amount=round_money(amount, currency), currency=currency)
 
-    return _record(desk, day, make)
+    return record(desk, book, day, make)
 
 
-def _currency_of_holding(account: Account, code: str, day: dt.date) -> Currency:
-    """Returns the currency of a stock that was held on `day`. Raises BadInput if it was not held."""
+def position_on(account: Account, code: str, day: dt.date) -> Position:
+    """Returns the position in a stock at the end of `day`. Raises BadInput if it was not held."""
     if (position := account.ledger(day).positions.get(code)) is None:
         raise BadInput("error.holding_missing", code=code, day=day)
-    return position.currency
+    return position
 
 
-def record_stop(code: str, stop: Decimal | None, day: dt.date, desk: Desk) -> Sequence[Entry]:
+def record_stop(code: str, stop: Decimal | None, day: dt.date, desk: Desk, book: Book = REAL) -> Sequence[Entry]:
     """Records a holding's new stop, or with None that it has none.
 
     A stop may be raised past the entry, to keep a gain, but not past the price.
     """
 
-    def make(account: Account, entry_id: str) -> Entry:
-        quote = account.quotes.latest(code, _currency_of_holding(account, code, day), day)
+    def make(account: Account) -> Entry:
+        quote = account.quotes.latest(code, position_on(account, code, day).currency, day)
         if stop is not None and (stop <= 0 or (quote and stop >= quote.price)):
             if quote:
                 raise BadInput("error.stop_not_below_close", close=quote.price)
             raise BadInput("error.stop_not_positive")
-        return StopSet(id=entry_id, date=day, code=code, stop=stop)
+        return StopSet(id=account.next_id(), date=day, code=code, stop=stop)
 
-    return _record(desk, day, make)
-
-
-def record_split(code: str, ratio: Decimal, day: dt.date, desk: Desk) -> Sequence[Entry]:
-    """Records that each share became `ratio` shares at the open of `day`.
-
-    If prices show a reset near that day, `day` has to be the day of the reset.
-    """
-
-    def make(account: Account, entry_id: str) -> Entry:
-        series = account.quotes.series(code, _currency_of_holding(account, code, day - dt.timedelta(days=1)))
-        resets = [quote.date for quote in series if is_reset(quote) and abs(quote.date - day) <= SAME_ACTION]
-        if resets and day not in resets:
-            raise BadInput("error.split_date_differs", code=code, reset=resets[-1], day=day)
-        earlier = (entry for entry in entries_in_force(account.entries) if isinstance(entry, Split))
-        same = next((split for split in earlier if (split.code, split.date) == (code, day)), None)
-        if same:
-            raise BadInput("error.split_already_recorded", id=same.id)
-        if not Decimal("0.001") <= ratio <= 1_000:
-            raise BadInput("error.split_ratio_invalid")
-        return Split(id=entry_id, date=day, code=code, ratio=ratio)
-
-    return _record(desk, day, make)
+    return record(desk, book, day, make)
 
 
-def reverse_entry(entry_id: str, desk: Desk) -> Sequence[Entry]:
-    """Cancels an entry of the real book by adding its reversal."""
+def reverse_entry(entry_id: str, desk: Desk, book: Book = REAL) -> Sequence[Entry]:
+    """Cancels an entry of a real book by adding its reversal. The id may lack the account's name."""
     today = desk.clock().astimezone(SEOUL).date()
 
-    def make(account: Account, new_id: str) -> Entry:
-        reversible = {
-            entry.id.upper(): entry.id for entry in entries_in_force(account.entries) if isinstance(entry, REVERSIBLE)
-        }
-        if entry_id.upper() not in reversible:
-            raise BadInput("error.entry_not_reversible", id=entry_id)
-        return Reversal(id=new_id, date=today, of=reversible[entry_id.upper()])
+    def make(account: Account) -> Entry:
+        wanted = (entry_id.upper(), id_in(book, entry_id).upper())
+        for entry in account.in_force:
+            if isinstance(entry, REVERSIBLE) and entry.id.upper() in wanted:
+                return Reversal(id=account.next_id(), date=today, of=entry.id)
+        raise BadInput("error.entry_not_reversible", id=entry_id)
 
-    return _record(desk, today, make)
+    return record(desk, book, today, make)
 
 
 def set_kill_switch(desk: Desk, *, halted: bool, note: str = "") -> None:
@@ -304,4 +307,4 @@ def set_kill_switch(desk: Desk, *, halted: bool, note: str = "") -> None:
         switch = Switch(id=f"E{len(present) + 1}", date=today, halted=halted, note=note[:500])
         return [] if is_halted(present) == halted else [switch]
 
-    append_entries(desk.journal, "real", change)
+    append_entries(desk.journal, REAL, change)

@@ -6,14 +6,15 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from bokgi.domain.bookkeeping import MARKS_BY_PRECEDENCE
+from bokgi.domain.books import book_of
 from bokgi.domain.errors import BadInput
 from bokgi.domain.repeats import fill_key, query_key, reversed_ids, unbooked_queries
 from bokgi.lib.desk import Desk
 from bokgi.lib.records.account.entries import append_entries
 from bokgi.lib.records.account.statement import Account, account_of
-from bokgi.trader.entries import DoubtfulTrade, Trade, check_price, checked_fill
-from bokgi.trader.orders import book_of, find_order
-from bokgi_contracts.account.book import Entry, Fill, FillQueried, Order
+from bokgi.trader.entries import DoubtfulTrade, Trade, check_history, check_price, checked_fill
+from bokgi.trader.orders import find_order
+from bokgi_contracts.account.book import PAPER, Entry, Fill, FillQueried, Order
 from bokgi_contracts.account.events import FillReported, Outcome
 
 REFERENCE = re.compile(r"[\w.-]{1,64}")
@@ -25,7 +26,7 @@ ANSWER_LANGUAGE = "en"
 class Execution:
     """A fill of an order, as it was typed or reported and before any check.
 
-    By default the date is the ticket's session. The flags are as for a `Trade`.
+    By default the date is the ticket's session. The fee and the flags are as for a `Trade`.
     """
 
     order_id: str
@@ -35,6 +36,7 @@ class Execution:
     reference: str | None = None
     force: bool = False
     separate: bool = False
+    fee: Decimal | None = None
 
 
 @dataclass(frozen=True)
@@ -48,28 +50,30 @@ class Decision:
 
 def record_typed_fill(execution: Execution, desk: Desk) -> bool:
     """Records a fill that a person typed, whatever state its order was in. Returns False if the book already had it."""
+    book = book_of(execution.order_id)
 
     def change(present: list[Entry]) -> list[Entry]:
-        claim = _Claim(execution, account_of(desk, "real", present))
+        claim = _Claim(execution, account_of(desk, book, present))
         is_repeat = any(map(claim.has_terms_of, claim.in_force))
         if is_repeat and (execution.reference or not execution.separate):
             return []
         return [claim.to_fill()]
 
-    return bool(append_entries(desk.journal, "real", change))
+    return bool(append_entries(desk.journal, book, change))
 
 
 def record_reported_fill(event: FillReported, desk: Desk) -> Decision:
     """Books a program's fill, or holds it for the user if it is in doubt. Raises BadInput if it cannot be true."""
     execution = Execution(event.order_id, Decimal(event.shares), event.price, event.date, event.reference, event.force)
+    book = book_of(event.order_id)
     decisions: list[Decision] = []
 
     def change(present: list[Entry]) -> list[Entry]:
-        decision = _decide(_Claim(execution, account_of(desk, "real", present)), event.reference)
+        decision = _decide(_Claim(execution, account_of(desk, book, present)), event.reference)
         decisions.append(decision)
         return [decision.entry] if decision.entry else []
 
-    append_entries(desk.journal, "real", change)
+    append_entries(desk.journal, book, change)
     return decisions[-1]
 
 
@@ -80,7 +84,7 @@ class _Claim:
     """
 
     def __init__(self, execution: Execution, account: Account) -> None:
-        if book_of(execution.order_id) == "paper":
+        if book_of(execution.order_id) == PAPER:
             raise BadInput("error.fill_on_paper")
         if execution.reference and not REFERENCE.fullmatch(execution.reference):
             raise BadInput("error.fill_reference_invalid")
@@ -114,13 +118,16 @@ class _Claim:
             execution.shares,
             execution.price,
             self.date,
+            fee=execution.fee,
             force=execution.force,
             separate=execution.separate,
         )
         # An order's marks have ids such as R1/sent, which a fill with that reference must not take.
         is_taken = bool(self.earlier) or execution.reference in MARKS_BY_PRECEDENCE
         fill_id = f"{self.key}#{len(self.earlier) + 1}" if is_taken else self.key
-        return checked_fill(trade, fill_id, self.account, self.order)
+        fill = checked_fill(trade, fill_id, self.account, self.order)
+        check_history(self.account, self.account.with_entries([*self.account.entries, fill]))
+        return fill
 
 
 def _decide(claim: _Claim, reference: str) -> Decision:
@@ -143,7 +150,7 @@ def _decide(claim: _Claim, reference: str) -> Decision:
         if queries:
             return Decision("queried", doubt.worded(ANSWER_LANGUAGE))
         query = FillQueried(
-            id=f"E{len(entries) + 1}",
+            id=claim.account.next_id(),
             date=claim.date,
             order_id=claim.order.id,
             reference=reference,

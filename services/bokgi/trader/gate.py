@@ -10,11 +10,11 @@ from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
 
-from bokgi.domain.bookkeeping import entries_in_force
 from bokgi.domain.calendar import DAY
 from bokgi.domain.money import ZERO, to_decimal
 from bokgi.lib.records.account.quotes import Quote
 from bokgi.lib.records.account.statement import Account, capital_of, last_value, risk_of
+from bokgi.lib.records.account.valuation import value_of_flow
 from bokgi.lib.settings import Settings
 from bokgi_contracts.account.book import Currency, Fill, Held, Order, Purse, Statement, Ticket
 from bokgi_contracts.core.common import Reason
@@ -112,8 +112,8 @@ class RiskGate:
         return max(last_value(held) - held.shares * ticket.stop - risk_of(held), ZERO)
 
     def sellable(self, code: str) -> Decimal:
-        """Returns the shares held that no open order is selling already."""
-        held = sum((item.shares for item in self.statement.holdings if item.code == code), ZERO)
+        """Returns the shares that can be traded and that no open order is selling already."""
+        held = sum((item.shares - item.shares_owed for item in self.statement.holdings if item.code == code), ZERO)
         selling = (order for order in self._open_orders if (order.ticket.code, order.ticket.side) == (code, "sell"))
         return held - sum((order.ticket.shares - order.filled_shares for order in selling), ZERO)
 
@@ -210,7 +210,7 @@ class RiskGate:
     @cached_property
     def _fills(self) -> list[Fill]:
         """The account's fills, without those that were reversed."""
-        return [entry for entry in entries_in_force(self.account.entries) if isinstance(entry, Fill)]
+        return [entry for entry in self.account.in_force if isinstance(entry, Fill)]
 
     def _sale_dates(self, ticket: Ticket) -> Iterator[dt.date]:
         """Yields the dates of the stock's sales: those made, and those due by the time the ticket would buy."""
@@ -225,15 +225,12 @@ class RiskGate:
     def _last_session_return(self) -> Decimal:
         """Returns the last session's gain or loss as a share of the capital, apart from money paid in or out."""
         previous = self.account.quotes.calendar(self.currency).shift(self.session, -1)
-        before = self._purse(self.account.statement(previous))
-        after = self._purse(self.statement)
-        if not before or not after or capital_of(before) <= 0:
+        before = self.account.valuation(previous)
+        after = self.account.valuation(self.day)
+        worth_before = before.worth(self.currency)
+        capital = worth_before - min(before.ledger.cash[self.currency], ZERO)
+        if capital <= 0:
             return ZERO
-        gain = after.equity_at_last_prices - before.equity_at_last_prices - (after.paid_in - before.paid_in)
-        for fill in self._fills:
-            # Shares are brought in at their cost, and what they had made or lost by then is not this session's.
-            is_new_import = fill.brought_in and fill.currency == self.currency and previous < fill.date <= self.day
-            quote = self.quote(fill.code) if is_new_import else None
-            if quote:
-                gain -= fill.shares * quote.price + fill.cash
-        return gain / capital_of(before)
+        flows = (flow for flow in after.ledger.flows[len(before.ledger.flows) :] if flow.currency == self.currency)
+        paid_in = sum((value_of_flow(flow, self.account.quotes) for flow in flows), ZERO)
+        return (after.worth(self.currency) - worth_before - paid_in) / capital

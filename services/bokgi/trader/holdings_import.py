@@ -7,12 +7,13 @@ from decimal import Decimal
 
 from msgspec.structs import replace
 
-from bokgi.domain.bookkeeping import entries_in_force, round_money
+from bokgi.domain.bookkeeping import entries_in_force
 from bokgi.domain.calendar import DAY, FIRST_YEAR
 from bokgi.domain.errors import BadInput, Sentence, sentence
+from bokgi.domain.money import round_money
 from bokgi.lib.desk import Desk
 from bokgi.lib.records.account.entries import append_entries, entries_of
-from bokgi.lib.records.account.statement import Account, account_of, is_reset
+from bokgi.lib.records.account.statement import Account, account_of
 from bokgi.trader.entries import Trade, checked_fill, join_sentences
 from bokgi_contracts.account.book import Currency, Entry, Fill
 from bokgi_contracts.core.common import Reason
@@ -138,8 +139,8 @@ def _fill_for(holding: HoldingRow, fill_id: str, account: Account, options: Impo
     if bought and not dt.date(FIRST_YEAR, 1, 1) <= bought <= options.day:
         raise BadInput("error.holdings_date_out_of_range", bought=bought, day=options.day, year=FIRST_YEAR)
     # The list's shares and cost are those after any split, which the book would apply again to an earlier entry.
-    since = (quote for quote in quotes.series(code, currency) if bought and bought < quote.date <= session)
-    dated = bought is not None and not any(map(is_reset, since))
+    since = (action for action in quotes.actions(code, currency) if bought and bought < action.date <= session)
+    dated = bought is not None and all(action.kind == "reopening" for action in since)
     date = bought if bought and dated else session
     trade = Trade(
         code,

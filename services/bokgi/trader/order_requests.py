@@ -4,10 +4,9 @@ import datetime as dt
 from dataclasses import replace
 from decimal import ROUND_CEILING, Decimal
 
-from bokgi.domain.bookkeeping import round_money
 from bokgi.domain.calendar import DAY
 from bokgi.domain.errors import BokgiError
-from bokgi.domain.money import ZERO, to_decimal
+from bokgi.domain.money import ZERO, round_money, to_decimal
 from bokgi.lib.desk import Desk
 from bokgi.lib.records.model_book import model_book
 from bokgi.lib.records.studies import latest_study

@@ -4,6 +4,7 @@ import datetime as dt
 from collections.abc import Iterator, Sequence
 
 from bokgi.domain.bookkeeping import is_halted
+from bokgi.domain.books import book_of, id_in
 from bokgi.domain.calendar import SEOUL
 from bokgi.domain.errors import BadInput, BokgiError, did_you_mean, sentence
 from bokgi.lib.desk import Desk
@@ -11,7 +12,19 @@ from bokgi.lib.records.account.entries import append_entries, entries_of
 from bokgi.lib.records.account.statement import Account, account_of, open_account
 from bokgi.trader.gate import RiskGate
 from bokgi.trader.tickets import OrderRequest, write_ticket
-from bokgi_contracts.account.book import Book, Currency, Entry, Mark, Order, OrderMarked, PaperPlan, SessionDone, Ticket
+from bokgi_contracts.account.book import (
+    PAPER,
+    REAL,
+    Book,
+    Currency,
+    Entry,
+    Mark,
+    Order,
+    OrderMarked,
+    PaperPlan,
+    SessionDone,
+    Ticket,
+)
 from bokgi_contracts.core.common import Reason
 
 # The source of a ticket that the user asked for, and no pick or study.
@@ -24,17 +37,17 @@ def today(desk: Desk) -> dt.date:
 
 
 def is_kill_switch_on(desk: Desk) -> bool:
-    """Returns whether the kill switch is on. It is kept in the real book, and stops buying in both."""
-    return is_halted(entries_of(desk.journal, "real"))
+    """Returns whether the kill switch is on. It is kept in the first real book, and stops buying in all."""
+    return is_halted(entries_of(desk.journal, REAL))
 
 
 def current_gate(account: Account, currency: Currency, desk: Desk, leaving_out: str | None = None) -> RiskGate:
     """Returns the risk gate for an order that is proposed or approved now.
 
-    The real book stands at today; the paper one, at the last session that its broker has worked.
+    A real book stands at today; the paper one, at the last session that its broker has worked.
     """
-    if account.book == "real":
-        return RiskGate(account, today(desk), currency, is_halted(account.entries), leaving_out=leaving_out)
+    if account.book != PAPER:
+        return RiskGate(account, today(desk), currency, is_kill_switch_on(desk), leaving_out=leaving_out)
     plan = next((entry for entry in account.entries if isinstance(entry, PaperPlan)), None)
     sessions_done = [entry.date for entry in account.entries if isinstance(entry, SessionDone)]
     if plan is None or not sessions_done:
@@ -51,9 +64,9 @@ def mark_entry(order_id: str, name: Mark, day: dt.date, *reasons: Reason) -> Ord
 
 def proposal_entries(request: OrderRequest, gate: RiskGate) -> Iterator[Entry]:
     """Yields a request's ticket, and then the gate's rejection if there is one: what was refused stays on record."""
-    letter = "P" if gate.account.book == "paper" else "R"
+    letter = "P" if gate.account.book == PAPER else "R"
     number = sum(isinstance(entry, Ticket) for entry in gate.account.entries) + 1
-    ticket = write_ticket(request, gate, f"{letter}{number}")
+    ticket = write_ticket(request, gate, id_in(gate.account.book, f"{letter}{number}"))
     yield ticket
     if refusals := gate.refusals(ticket):
         yield mark_entry(ticket.id, "rejected", gate.day, *refusals)
@@ -87,14 +100,9 @@ def propose(requests: Sequence[OrderRequest], book: Book, desk: Desk, *, again: 
     return [orders[order_id] for order_id in ids]
 
 
-def book_of(order_id: str) -> Book:
-    """Returns the book that an order is in: paper orders are P1, P2 and so on, and real ones R1, R2."""
-    return "paper" if order_id.upper().startswith("P") else "real"
-
-
 def find_order(account: Account, order_id: str) -> Order:
     """Returns the order with this id, in either case. Raises BadInput if there is none."""
-    orders = account.orders()
+    orders = {order.id.upper(): order for order in account.orders().values()}
     if order_id.upper() not in orders:
         raise BadInput("error.order_not_found", id=order_id, near=did_you_mean(order_id.upper(), orders))
     return orders[order_id.upper()]
@@ -147,14 +155,14 @@ def record_report(order_id: str, name: Mark, desk: Desk, note: str = "", *, by_p
 
     def change(present: list[Entry]) -> list[Entry]:
         order = find_order(account_of(desk, book_of(order_id), present), order_id)
-        if name != "rejected" and book_of(order_id) == "paper":
+        if name != "rejected" and book_of(order_id) == PAPER:
             raise BadInput("error.order_on_paper", order=order.id)
         if by_person and name == "rejected" and order.state == "filled":
             raise BokgiError("error.order_already_filled", order=order.id)
         if by_person and name == "sent":
             if order.state in ("proposed", "rejected", "expired"):
                 raise BokgiError("error.order_not_sendable", order=order.id, state=sentence(f"state.{order.state}"))
-            if is_halted(present) and order.ticket.side == "buy":
+            if is_kill_switch_on(desk) and order.ticket.side == "buy":
                 raise _kill_switch_error(order)
         reasons = [Reason("order.note", {"note": note[:500]})] if note else []
         return [mark_entry(order.id, name, today(desk), *reasons)]

@@ -6,7 +6,7 @@ from decimal import Decimal
 
 import polars as pl
 
-from bokgi.domain.bookkeeping import round_money
+from bokgi.domain.money import round_money
 from bokgi.lib.records.account.quotes import Quotes
 from bokgi.lib.records.account.statement import Account, capital_of, last_value, risk_of
 from bokgi_contracts.account.book import Currency

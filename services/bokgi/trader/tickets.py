@@ -6,15 +6,14 @@ from decimal import ROUND_FLOOR, Decimal
 
 from msgspec.structs import replace
 
-from bokgi.domain.bookkeeping import round_money
 from bokgi.domain.errors import BadInput, BokgiError
 from bokgi.domain.market_rules import price_limits
-from bokgi.domain.money import ZERO, to_decimal
+from bokgi.domain.money import ZERO, round_money, to_decimal
 from bokgi.domain.risk import STOP_RANGES, TradingTerms, check_stop
 from bokgi.lib.records.account.quotes import Quote
 from bokgi.trader.entries import MAX_SHARES
 from bokgi.trader.gate import RiskGate
-from bokgi_contracts.account.book import Currency, Side, Ticket
+from bokgi_contracts.account.book import PAPER, Currency, Side, Ticket
 
 # How far past the close a limit is set, so that an ordinary open fills it and a wild one does not.
 LIMIT_ALLOWANCE = Decimal("0.02")
@@ -133,7 +132,7 @@ def _with_stop(ticket: Ticket, request: OrderRequest, gate: RiskGate, entry: Dec
     held_stop = held.stop if held else None
     if request.stop_typed:
         # On paper a stop belongs to its own lot.
-        moves = gate.account.book == "real" and held_stop != request.stop
+        moves = gate.account.book != PAPER and held_stop != request.stop
         stop = _choose_stop(request, gate, entry, ticket.session)
         return replace(ticket, stop=stop, stop_source="typed", stop_before=held_stop if moves else None)
     # A strategy's paper lot leaves on the strategy's terms, as in the backtest.

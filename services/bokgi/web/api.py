@@ -8,7 +8,7 @@ from litestar import Response, get, post
 from litestar.params import FromPath, FromQuery, JSONBody, QueryParameter
 from msgspec.structs import replace
 
-from bokgi.app.accounts import list_orders, statement_on
+from bokgi.app.accounts import list_orders, performance_on, statement_on, whole_statement
 from bokgi.app.backtests import backtest_files, read_backtest
 from bokgi.app.history import Day, list_days, result_of
 from bokgi.app.learning import Lenses, all_prescriptions, grade_lenses, reviewed_weeks
@@ -26,6 +26,7 @@ from bokgi.lib.store.journal.store import DeadLetter
 from bokgi.web import commands
 from bokgi.web.request_context import PAGE_SIZE, Context, Offset, Part, Text, optional_date
 from bokgi_contracts.account.book import Book, Order, Statement
+from bokgi_contracts.account.performance import Performance
 from bokgi_contracts.brief.events import BriefTrigger
 from bokgi_contracts.core.kind import RunTrigger
 from bokgi_contracts.discovery.events import Trigger
@@ -59,7 +60,7 @@ class Today:
 def today(context: Context) -> Today:
     """The latest decision and briefs, the holdings, and how fresh the data is."""
     desk = context.desk
-    return Today(list_days(desk, None, limit=2), statement_on(desk, "real", None), freshness(desk))
+    return Today(list_days(desk, None, limit=2), whole_statement(desk), freshness(desk))
 
 
 @get("/days", sync_to_thread=True)
@@ -87,8 +88,14 @@ def stock(context: Context, stock: Part, date: Text = None, strategy: Text = Non
 
 @get("/account", sync_to_thread=True)
 def account(context: Context, book: FromQuery[Book] = "real", date: Text = None) -> Statement:
-    """Cash, holdings and alerts. Amounts are decimal strings."""
+    """Cash, holdings and alerts. `book` is an account's name, `paper` or `all`. Amounts are decimal strings."""
     return statement_on(context.desk, book, optional_date(date))
+
+
+@get("/account/performance", sync_to_thread=True)
+def performance(context: Context, book: FromQuery[Book] = "real", date: Text = None) -> Performance:
+    """Profit and returns against KOSPI, the equity curve, weight by industry, and each year's results."""
+    return performance_on(context.desk, book, optional_date(date))
 
 
 @get("/orders", sync_to_thread=True)
@@ -214,6 +221,7 @@ ROUTES = [
     report,
     stock,
     account,
+    performance,
     orders,
     decide_order,
     strategies,

@@ -22,12 +22,12 @@ from bokgi.gateway.schedule.progress import due_slots, is_schedule_on
 from bokgi.lab.freshness import valid_strategies
 from bokgi.lib.desk import Desk
 from bokgi.lib.records import recent
-from bokgi.lib.records.account.entries import count_entries
+from bokgi.lib.records.account.entries import count_entries, real_books
 from bokgi.lib.records.discoveries import discovery_result, verdicts_of
 from bokgi.lib.records.model_calls import Usage, calls, spending
 from bokgi.lib.records.run_history import UNANSWERED
 from bokgi.lib.records.statistics import Statistics
-from bokgi_contracts.account.book import Book
+from bokgi_contracts.account.book import PAPER, Book
 from bokgi_contracts.core.common import Agent
 from bokgi_contracts.retro.events import RetroPublished
 
@@ -117,20 +117,23 @@ def books(desk: Desk) -> Iterator[Metric]:
     """Yields each account's return beside KOSPI's."""
     returns: dict[tuple[str, str], float] = {}
     inputs = (desk.lake.manifest().stamp, desk.session(None))
-    for book in get_args(Book):
+    for book in (*real_books(desk.journal), PAPER):
         if entries := count_entries(desk.journal, book):
             returns |= _book_returns(desk, book, entries, inputs)
     yield gauge("book_return", "On the won paid in, and had they bought KOSPI instead", ["book", "of"], returns)
 
 
-@lru_cache(maxsize=2)
+@lru_cache(maxsize=16)
 def _book_returns(desk: Desk, book: Book, *inputs: object) -> dict[tuple[str, str], float]:
     """Returns the account's and KOSPI's returns on the won paid in, valued again only when `inputs` change.
 
-    A holding without a close leaves a gap.
+    Where KOSPI's is known, the account's leaves out dividends too.
     """
     won = statement_on(desk, book, None).purses[0]
-    worths = {"equity": won.equity, "kospi": won.in_kospi} if won.paid_in > 0 else {}
+    equity = won.equity + won.awaited
+    if won.in_kospi is not None and won.lead_over_kospi is not None:
+        equity = won.in_kospi + won.lead_over_kospi
+    worths = {"equity": equity, "kospi": won.in_kospi} if won.paid_in > 0 else {}
     return {(book, name): float(worth / won.paid_in - 1) for name, worth in worths.items() if worth is not None}
 
 

@@ -13,6 +13,7 @@ from prometheus_client.samples import Sample
 
 from bokgi.lib.bus.delivery import Route, describe_error
 from bokgi.lib.desk import Desk
+from bokgi_contracts.account.book import PAPER
 
 Gauges = Callable[[Desk], Iterable[Metric]]
 SECONDS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300, 900, 3_600)
@@ -52,10 +53,10 @@ class AtEachScrape(Collector):
 
 
 def is_private(sample: Sample) -> bool:
-    """Tells whether the figure can reveal something about the real account."""
+    """Tells whether the figure can reveal something about a real account."""
     labels = sample.labels
     return (
-        labels.get("book") == "real"
+        labels.get("book", PAPER) != PAPER
         or labels.get("subject", "").startswith("bokgi.v1.order.")
         # D8's verdict turns when one of the user's holdings should be sold.
         or labels.get("agent") == "D8"

@@ -12,7 +12,7 @@ from bokgi.collector.sync.scopes import user_scope
 from bokgi.domain.errors import BokgiError, sentence
 from bokgi.domain.resolver import US_SUFFIX, UnknownStock
 from bokgi.lib.desk import Desk
-from bokgi.lib.records.account.statement import open_account
+from bokgi.lib.records.account.statement import open_real_accounts
 from bokgi.lib.records.instruments import find_instrument
 from bokgi.lib.records.watchlist import watched
 
@@ -61,8 +61,8 @@ def _sync_listings(desk: Desk, first: dt.date | None) -> SyncReport:
 
 
 def _held_in_account(desk: Desk) -> list[str]:
-    """Returns the stocks that the real account holds."""
-    return list(open_account(desk, "real").ledger().positions)
+    """Returns the stocks that the real accounts hold."""
+    return list({code: None for account in open_real_accounts(desk) for code in account.ledger().positions})
 
 
 def _resolve_stock(name: str, desk: Desk) -> str:

@@ -1,12 +1,12 @@
 """Returns and adjusted prices from raw bars, and the day's universe.
 
-A split or a rights issue shows only as a gap between the ratio of two closes and the published change.
-`factor` compounds those gaps forwards, so no row depends on a later one, and is exactly 1 for a stock
-that has had none. `open`, `high`, `low` and `close` become adjusted; dividing one of them by a row's
+`factor` compounds the steps of corporate actions forwards, so no row depends on a later one, and is exactly 1 for a
+stock that has had none. `open`, `high`, `low` and `close` become adjusted; dividing one of them by a row's
 `factor` gives won as quoted on that row's day.
 """
 
 import datetime as dt
+from collections.abc import Mapping
 
 import polars as pl
 from polars import col
@@ -14,10 +14,11 @@ from polars import col
 from bokgi.domain.features.windows import DECIMALS, bars_ago, once_warmed_up, stock_number
 from bokgi.domain.market_rules import LIMIT_REFORM, suspect_return
 
-BAR_COLUMNS = ["date", "code", "market", "open", "high", "low", "close", "volume", "value", "change_pct"]
+BAR_COLUMNS = ["date", "code", "market", "open", "high", "low", "close", "volume", "value", "change_pct", "market_cap"]
 BOARDS = ["KOSPI", "KOSDAQ", "KOSDAQ GLOBAL"]
 MARKETS = pl.Enum([*BOARDS, "KONEX"])
 PUBLISHED_CHANGE_TOLERANCE = 0.011  # In points: change_pct is published to two decimals.
+HALTED = (col("volume") == 0) | (col("open") == 0)
 LIQUIDITY_BARS = 20
 STRENGTH_BARS = 60
 SCREEN_BARS = STRENGTH_BARS + 1
@@ -29,26 +30,23 @@ def suspect_returns(date: pl.Expr) -> pl.Expr:
     return pl.when(date >= LIMIT_REFORM).then(suspect_return(LIMIT_REFORM)).otherwise(suspect_return(dt.date.min))
 
 
-def adjust(bars: pl.DataFrame) -> pl.DataFrame:
-    """Adjusts raw bars for splits and rights issues, and adds `bar`, `stock`, `halted`, `ret` and `factor`.
+def adjust(bars: pl.DataFrame, steps: Mapping[int, float]) -> pl.DataFrame:
+    """Adjusts raw bars for corporate actions, and adds `bar`, `stock`, `halted`, `ret` and `factor`.
 
-    `bars` is sorted by code and date.
+    `bars` is sorted by code and date. `steps` has each action's step, by the index of its bar.
     """
     row = pl.int_range(pl.len(), dtype=pl.Int32)
     is_first = col("code").ne_missing(col("code").shift())
-    change = col("close") / col("close").shift() - 1
-    published = col("change_pct") / 100
-    ordinary = (change * 100 - col("change_pct")).abs() <= PUBLISHED_CHANGE_TOLERANCE
-    step = pl.when((col("bar") == 1) | ordinary).then(1.0).otherwise((1 + published) / (1 + change))
+    step = pl.ones(bars.height, eager=True).scatter(pl.Series(steps.keys(), dtype=pl.UInt32), list(steps.values()))
+    change = col("close") / col("close").shift() * col("factor") - 1
     return (
         bars.with_columns(
             bar=row - pl.when(is_first).then(row).forward_fill() + 1,
             stock=stock_number(pl.when(is_first).then("code")).forward_fill().set_sorted(),
-            halted=(col("volume") == 0) | (col("open") == 0),
+            halted=HALTED,
+            factor=step,
         )
-        .with_columns(
-            ret=pl.when(col("bar") == 1).then(0.0).when(ordinary).then(change).otherwise(published), factor=step
-        )
+        .with_columns(ret=pl.when(col("bar") == 1).then(0.0).otherwise(change))
         .with_columns(col("factor").cum_prod().over("stock"))
         .with_columns(
             *(

@@ -5,10 +5,10 @@ import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import get_args
 
 from msgspec.structs import asdict
 
+from bokgi.domain.books import id_in
 from bokgi.domain.calendar import DAY, SEOUL, in_seoul
 from bokgi.domain.holdings import stop_alert
 from bokgi.gateway.notify import digests, outbox
@@ -19,13 +19,13 @@ from bokgi.gateway.schedule.progress import SlotProgress, due_slots, is_schedule
 from bokgi.gateway.schedule.timetable import LOOK_LASTS
 from bokgi.lib.bus.delivery import describe_error
 from bokgi.lib.desk import Desk
-from bokgi.lib.records.account.entries import count_entries
+from bokgi.lib.records.account.entries import count_entries, real_books
 from bokgi.lib.records.account.statement import open_account
 from bokgi.lib.records.discoveries import discovery_result
 from bokgi.lib.reports.account.holdings import format_money
 from bokgi.lib.store.journal.database import JournalUnavailable
 from bokgi.lib.text.words import Words
-from bokgi_contracts.account.book import Book, Held, Order
+from bokgi_contracts.account.book import PAPER, Book, Held, Order
 from bokgi_contracts.brief.results import Brief
 from bokgi_contracts.core.common import Reason
 from bokgi_contracts.retro.results import Retro
@@ -145,8 +145,8 @@ class NoteFinder:
     def _stop_hits(self) -> Iterator[Note]:
         """Yields one note for the real holdings that have newly hit their stops."""
         lines = {}
-        for held in self._book("real").holdings:
-            key = f"stop/{held.code}/{held.stop_hit_on}"
+        for held in (held for book in self._books() for held in book.holdings):
+            key = f"stop/{id_in(held.account, held.code)}/{held.stop_hit_on}"
             if (alert := stop_alert(held)) and key not in self.queued_keys:
                 level = format_money(held.stop_hit_level, held.currency, self.words)
                 lines[key] = self.words.reason(Reason(alert.key, {**alert.values, "stop": level}))
@@ -154,16 +154,16 @@ class NoteFinder:
             yield self._alert(list(lines), list(lines.values()))
 
     def _queried_fills(self) -> Iterator[Note]:
-        """Yields one note for the real account's entries that have newly been queried."""
-        alerts = {f"query/{entry_id}": alert for entry_id, alert in self._book("real").queries.items()}
+        """Yields one note for the entries that have newly been queried."""
+        alerts = {f"query/{entry_id}": alert for book in self._books() for entry_id, alert in book.queries.items()}
         if new := {key: alert for key, alert in alerts.items() if key not in self.queued_keys}:
             yield self._alert(
                 list(new), [*digests.bullet_lines([self.words.reason(alert) for alert in new.values()], self.words)]
             )
 
     def _new_tickets(self) -> Iterator[Note]:
-        """Yields one note for the new tickets, in either account, that await approval."""
-        orders = (order for book in get_args(Book) for order in self._book(book).proposed)
+        """Yields one note for the new tickets, in any account, that await approval."""
+        orders = (order for book in self._books() for order in book.proposed)
         waiting = {f"ticket/{order.id}": order for order in orders if order.ticket.session >= self.today}
         if new := {key: order for key, order in waiting.items() if key not in self.queued_keys}:
             lines = [
@@ -174,12 +174,15 @@ class NoteFinder:
             last = max(order.ticket.session for order in new.values())
             yield Note(tuple(new), lines, in_seoul(last + DAY, dt.time()))
 
-    def _book(self, book: Book) -> BookState:
-        """Returns the account's state, which is empty if it has no entries."""
+    def _books(self) -> list[BookState]:
+        """Returns the state of each account that has entries."""
         desk = self.desk
-        if not (entries := count_entries(desk.journal, book)):
-            return BookState((), (), {})
-        return _read_book(desk, book, self.today, entries, desk.lake.manifest().stamp, desk.session(None))
+        counts = {book: count_entries(desk.journal, book) for book in (*real_books(desk.journal), PAPER)}
+        return [
+            _read_book(desk, book, self.today, entries, desk.lake.manifest().stamp, desk.session(None))
+            for book, entries in counts.items()
+            if entries
+        ]
 
     def _postponed_discoveries(self) -> Iterator[Note]:
         """Yields a note for a discovery that is waiting to be tried again, with the cause."""
@@ -233,10 +236,10 @@ class NoteFinder:
                 yield Note((key,), [self.words("notify.doubt"), queued.title], queued.expires)
 
 
-@lru_cache(maxsize=2)
+@lru_cache(maxsize=16)
 def _read_book(desk: Desk, book: Book, today: dt.date, *inputs: object) -> BookState:
     """Reads the book, and again only when `inputs` change."""
     account = open_account(desk, book)
     proposed = [order for order in account.orders().values() if order.state == "proposed"]
-    holdings = account.statement(today).holdings if book == "real" else ()
+    holdings = account.statement(today).holdings if book != PAPER else ()
     return BookState(holdings, proposed, account.query_alerts(today))

@@ -6,13 +6,13 @@ from functools import lru_cache
 import msgspec
 from msgspec.structs import replace
 
-from bokgi.domain.bookkeeping import entries_in_force
+from bokgi.domain.bookkeeping import stock_changed_by
 from bokgi.domain.calendar import DAY
 from bokgi.domain.instrument import Instrument
 from bokgi.domain.study_dates import listing_of, session_and_instant
 from bokgi.gateway.runs.policy import Mode, RunPolicy, had_outage
 from bokgi.lib.desk import Desk
-from bokgi.lib.records.account.entries import entries_of
+from bokgi.lib.records.account.statement import open_real_accounts
 from bokgi.lib.records.instruments import calendar_of, find_instrument
 from bokgi.lib.records.model_calls import spend_of
 from bokgi.lib.records.run_inputs import StudyInputs
@@ -21,7 +21,7 @@ from bokgi.lib.reports.study.charts import Series, price_series
 from bokgi.lib.reports.study.document import research_report
 from bokgi.lib.teams import load_team
 from bokgi.lib.text.words import Words
-from bokgi_contracts.account.book import Fill, Split, StopSet
+from bokgi_contracts.account.book import HoldingEntry
 from bokgi_contracts.core.common import Reason
 from bokgi_contracts.core.messages import RunEnded
 from bokgi_contracts.core.phrases import Phrase
@@ -124,10 +124,17 @@ def _find(desk: Desk, lake_stamp: str, stock: str) -> Instrument:
     return find_instrument(desk, stock)
 
 
-def _entries_about(code: str, last: dt.date, desk: Desk) -> tuple[Fill | Split | StopSet, ...]:
-    """Returns the real book's trades, splits and stops in this stock, up to a date."""
-    entries = (entry for entry in entries_in_force(entries_of(desk.journal, "real")) if entry.date <= last)
-    return tuple(entry for entry in entries if isinstance(entry, Fill | Split | StopSet) and entry.code == code)
+def _entries_about(code: str, last: dt.date, desk: Desk) -> tuple[HoldingEntry, ...]:
+    """Returns the real books' entries up to a date about this stock, and about those that turned into it."""
+    found: list[HoldingEntry] = []
+    for account in open_real_accounts(desk):
+        codes = {code}
+        for action in sorted(account.actions, key=lambda action: action.date, reverse=True):
+            if action.new_code in codes:
+                codes.add(action.code)
+        entries = (entry for entry in account.in_force if entry.date <= last and stock_changed_by(entry) in codes)
+        found += (entry for entry in entries if isinstance(entry, HoldingEntry))
+    return tuple(found)
 
 
 POLICY = StudyPolicy()

@@ -25,6 +25,7 @@ from bokgi.domain.features.windows import (
 )
 from bokgi.domain.selection import Selection, select_picks
 from bokgi.domain.strategy import AverageGate, Strategy
+from bokgi.lib.market.actions import ActionTable
 from bokgi.lib.market.once import get_or_compute, once
 from bokgi.lib.store.lake.store import Snapshot
 from bokgi.lib.store.lake.tables import TABLES
@@ -73,14 +74,14 @@ class Market:
         if short and self.snapshot.may_have_bars(short, *earlier):
             recent = pl.concat([self._raw_bars(*earlier, short), recent])
         # Files are in date order and so are a stock's rows in each: a stable sort by code is enough.
-        return prices.adjust(in_stock_order(recent))
+        return ActionTable(self.snapshot, in_stock_order(recent)).adjusted()
 
     def _raw_bars(self, first: dt.date, last: dt.date, codes: Sequence[str] | None) -> pl.DataFrame:
         """Reads the unadjusted bars of these stocks, or of all."""
         rows = self.snapshot.scan("bars", first, last)
         if codes is not None:
             rows = rows.filter(col("code").is_in(list(codes)))
-        return rows.select(*prices.BAR_COLUMNS, "market_cap").cast({"market": prices.MARKETS}).collect()
+        return rows.select(prices.BAR_COLUMNS).cast({"market": prices.MARKETS}).collect()
 
     @property
     def _is_long(self) -> bool:

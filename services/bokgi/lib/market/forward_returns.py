@@ -13,8 +13,8 @@ from operator import attrgetter
 from polars import col
 
 from bokgi.domain.calendar import DAY, Calendar
-from bokgi.domain.features import prices
-from bokgi.domain.fills import DELISTED_AFTER, Bar, with_reopening_gaps
+from bokgi.domain.fills import DELISTED_AFTER, Bar
+from bokgi.lib.market.actions import read_bars
 from bokgi.lib.store.lake.store import Snapshot
 from bokgi_contracts.core.windows import Window
 
@@ -32,19 +32,16 @@ class ForwardReturns:
         """Reads what is needed for these stocks' windows that begin on `first` or later."""
         self._shift = cache(calendar.shift)
         start = calendar.shift(first, -RUN_UP_SESSIONS)
-        wanted = col("code").is_in(sorted(set(codes)))
+        codes = sorted(set(codes))
         index = snapshot.scan("indices", start).filter(index="KOSPI").sort("date").collect()
         self._kospi: dict[dt.date, float] = dict(index.select("date", "close").iter_rows())
         self._kospi_open: dict[dt.date, float | None] = dict(index.select("date", "open").iter_rows())
         self._days = list(self._kospi)
         self.through = min(max(self._days, default=start), snapshot.latest_day("bars") or start)
         """The last session for which there are both bars and KOSPI."""
-        rows = snapshot.scan("bars", start, self.through).filter(wanted).select(*prices.BAR_COLUMNS, "market_cap")
-        adjusted = prices.adjust(rows.sort("code", "date").collect()).select("code", *Bar._fields)
-        self._bars = {
-            code: list(with_reopening_gaps(map(Bar._make, bars))) for code, bars in adjusted.rows_by_key("code").items()
-        }
-        gone = snapshot.scan("instruments").filter(wanted, col("delisting_date") <= self.through)
+        adjusted = read_bars(snapshot, start, self.through, codes).adjusted().select("code", *Bar._fields)
+        self._bars = {code: list(map(Bar._make, bars)) for code, bars in adjusted.rows_by_key("code").items()}
+        gone = snapshot.scan("instruments").filter(col("code").is_in(codes), col("delisting_date") <= self.through)
         self._delisted: dict[str, dt.date] = dict(gone.select("code", "delisting_date").collect().iter_rows())
 
     def of_kospi(self, day: dt.date, sessions: int) -> Window:

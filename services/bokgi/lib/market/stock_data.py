@@ -8,10 +8,10 @@ import polars as pl
 from polars import col
 
 from bokgi.domain.calendar import DAY
-from bokgi.domain.features import prices
 from bokgi.domain.features.earnings import quarter_end
 from bokgi.domain.news import FilteredArticles
 from bokgi.domain.sessions import UsCalendar
+from bokgi.lib.market.actions import read_bars
 from bokgi.lib.market.articles import read_articles
 from bokgi.lib.store.lake.store import Snapshot
 from bokgi.lib.store.lake.tables import GRADE, OHLC
@@ -45,8 +45,7 @@ class StockData:
 
     def _korean_bars(self, first: dt.date) -> pl.DataFrame:
         """Returns the market-wide table's adjusted bars, or the user's imported ones if those reach further."""
-        raw = self.snapshot.scan("bars", first).filter(code=self.code).sort("date")
-        rows = prices.adjust(raw.select(*prices.BAR_COLUMNS, "market_cap", GRADE).collect())
+        rows = read_bars(self.snapshot, first, None, [self.code], GRADE).adjusted()
         latest = col("factor").last()
         market_wide = rows.with_columns(col(OHLC) / latest, volume=col("volume") * latest)
         imported = self.snapshot.scan("stock_bars", first).filter(code=self.code).sort("date").collect()

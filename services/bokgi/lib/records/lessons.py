@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import msgspec
 from sqlalchemy import ColumnElement, Connection, exists, insert, select
 
-from bokgi.lib.records.account.entries import entries_of
+from bokgi.lib.records.account.entries import real_entries
 from bokgi.lib.store import wire
 from bokgi.lib.store.journal.schema import events, lessons, outcomes, runs
 from bokgi.lib.store.journal.store import Journal, Write
@@ -34,7 +34,7 @@ def _known(journal: Journal, as_of: dt.datetime) -> list[ColumnElement[bool]]:
 
     A trade that was entered by mistake, and reversed, has taught nothing.
     """
-    mistakes = [entry.of for entry in entries_of(journal, "real") if isinstance(entry, Reversal)]
+    mistakes = [entry.of for entry in real_entries(journal) if isinstance(entry, Reversal)]
     withdrawn = (lessons.c.id.contains(f"[{entry_id}]", autoescape=True) for entry_id in mistakes)
     return [lessons.c.known_at <= as_of, *(~condition for condition in withdrawn)]
 

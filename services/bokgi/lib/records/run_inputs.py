@@ -12,13 +12,13 @@ from typing import Self
 
 from msgspec.structs import replace
 
-from bokgi.domain.bookkeeping import entries_in_force
+from bokgi.domain.bookkeeping import entries_in_force, stock_changed_by
 from bokgi.domain.calendar import DAY
 from bokgi.domain.registry import AnyEntry, prescriptions_at_week
 from bokgi.domain.strategy import Strategy
 from bokgi.domain.strategy_file import parse_strategy
 from bokgi.lib.desk import Desk
-from bokgi.lib.records.account.entries import entries_of
+from bokgi.lib.records.account.entries import real_entries
 from bokgi.lib.records.briefs import WEEK, WEEKS_REMEMBERED, official_runs
 from bokgi.lib.records.calendar_events import OwnEvent, own_events
 from bokgi.lib.records.lessons import known_lessons, lesson_ids
@@ -27,7 +27,7 @@ from bokgi.lib.records.prescriptions import REGISTRY
 from bokgi.lib.records.statistics import MEASURED_LAKE, Statistics
 from bokgi.lib.store.lake.manifest import Manifest
 from bokgi.lib.store.strategy_files import SHIPPED
-from bokgi_contracts.account.book import Entry, Fill, Split, StopSet
+from bokgi_contracts.account.book import AccountTerms, Entry, Fill
 from bokgi_contracts.brief.events import BriefPublished
 from bokgi_contracts.brief.results import Brief, Edition
 from bokgi_contracts.core.evidence import SignalRecord, TrackRecord
@@ -132,8 +132,8 @@ class StudyInputs(RunInputs):
         return known_lessons(self.desk.journal, self.run.as_of, unstored=unstored)
 
     def holding_entries(self) -> list[Entry]:
-        """Returns the real book's entries that the order names, with the tickets of its fills."""
-        return _with_tickets(list(order_of(self.run).entries), entries_of(self.desk.journal, "real"))
+        """Returns the real books' entries that the order names, with the tickets of its fills."""
+        return _with_tickets(list(order_of(self.run).entries), real_entries(self.desk.journal))
 
 
 class BriefInputs(RunInputs):
@@ -217,16 +217,18 @@ class RetroInputs(RunInputs):
 
 
 def holding_entries(desk: Desk, day: dt.date) -> list[Entry]:
-    """Returns the real book's entries from which that day's holdings follow. A deposit or a later trade is not one."""
-    book = entries_in_force(entries_of(desk.journal, "real"))
-    changes = [entry for entry in book if isinstance(entry, Fill | Split | StopSet) and entry.date <= day]
-    return _with_tickets(list(changes), book)
+    """Returns the real books' entries from which that day's holdings follow. A deposit or a later trade is not one."""
+    books = entries_in_force(real_entries(desk.journal))
+    return _with_tickets([entry for entry in books if stock_changed_by(entry) and entry.date <= day], books)
 
 
-def _with_tickets(entries: list[Entry], book: list[Entry]) -> list[Entry]:
-    """Returns these entries in the book's order, with their fills' tickets, which say whose stop a fill carries."""
+def _with_tickets(entries: list[Entry], books: list[Entry]) -> list[Entry]:
+    """Returns these entries in the books' order, with what else is needed to value them.
+
+    That is their fills' tickets, which say whose stop a fill carries, and the accounts' own fees.
+    """
     ids = {entry.id for entry in entries} | {entry.order_id for entry in entries if isinstance(entry, Fill)}
-    return [entry for entry in book if entry.id in ids]
+    return [entry for entry in books if entry.id in ids or (ids and isinstance(entry, AccountTerms))]
 
 
 def _brief(run_id: str, desk: Desk) -> Brief:

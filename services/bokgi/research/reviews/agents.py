@@ -11,7 +11,7 @@ from pathlib import Path
 from msgspec.structs import replace
 from pydantic import Field
 
-from bokgi.domain.bookkeeping import Position
+from bokgi.domain.ledger import Position
 from bokgi.lib.llm.agent import Answers
 from bokgi.lib.llm.answers import Answer, Part, Statement
 from bokgi.lib.llm.authorship import author_fields, phrase_of

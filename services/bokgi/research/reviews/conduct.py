@@ -4,7 +4,7 @@ import datetime as dt
 from collections.abc import Iterator
 from math import prod
 
-from bokgi.domain.bookkeeping import Position
+from bokgi.domain.ledger import Position
 from bokgi.domain.phrases import phrase
 from bokgi.lib.records.account.quotes import Quote
 from bokgi.lib.records.account.statement import Account
@@ -18,7 +18,7 @@ LOWERED_BELOW = 0.999
 
 def checks_of(trade: Position, thesis: Thesis[Phrase], account: Account) -> Iterator[Check[Phrase]]:
     """Yields whether the trade kept to its stop and its exit date, and whether it went against its study."""
-    closed = trade.fills[-1].date
+    closed = trade.last_day
     calendar = account.quotes.calendar(trade.currency)
     days = [
         quote for quote in account.quotes.series(trade.code, trade.currency) if trade.opened <= quote.date <= closed
@@ -63,7 +63,7 @@ def _stop_history(trade: Position, days: list[Quote], account: Account) -> tuple
     hit = None
     lowered = None
     for quote in days:
-        stop /= prod(float(split.ratio) for split in trade.splits if split.date == quote.date)
+        stop /= prod(float(step) for date, step in trade.steps if date == quote.date)
         touched = (quote.low or quote.close) <= stop
         if changes[0] <= quote.date < changes[-1]:
             changes = [date for date in changes if date > quote.date]

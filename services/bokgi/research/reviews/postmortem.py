@@ -7,7 +7,8 @@ import datetime as dt
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
 
-from bokgi.domain.bookkeeping import Position, round_money
+from bokgi.domain.ledger import Position
+from bokgi.domain.money import round_money
 from bokgi.domain.phrases import Value, joined, phrase
 from bokgi.domain.risk import CENT
 from bokgi.domain.study_dates import cutoff
@@ -29,8 +30,8 @@ GAPPED_BELOW_R = -1.25
 
 
 def postmortem_of(trade: Position, origin: Origin, account: Account, at_exit: Dossier) -> Postmortem[Phrase]:
-    """Returns the rules' postmortem. It has no cause and no lesson while a price needed to score it is missing."""
-    closed = trade.fills[-1].date
+    """Returns the rules' postmortem. It has no cause and no lesson while a price is missing or a question open."""
+    closed = trade.last_day
     thesis = origin.thesis
     since = max(thesis.date, at_exit.calendar.shift(trade.opened, -1))
     gain, market = _returns(at_exit, since)
@@ -45,10 +46,9 @@ def postmortem_of(trade: Position, origin: Origin, account: Account, at_exit: Do
     )
     plan = tuple(checks_of(trade, thesis, account))
     judged = [check.kept for check in plan if check.kept is not None]
-    paid = -sum(fill.cash for fill in trade.fills if fill.side == "buy")
     risk = round_money(trade.initial_risk, trade.currency) if trade.initial_risk else None
     r_multiple = (trade.realised / trade.initial_risk).quantize(CENT) if trade.initial_risk else None
-    net_return = round(float(trade.realised / paid), 6) if paid else 0.0
+    net_return = round(float(trade.realised / trade.paid), 6) if trade.paid else 0.0
     undated = trade.fills[0].why == UNDATED
     result = phrase(
         "hindsight.result_undated" if undated else "hindsight.result",
@@ -61,7 +61,9 @@ def postmortem_of(trade: Position, origin: Origin, account: Account, at_exit: Do
     cause = None
     lesson = None
     rationale = phrase("hindsight.unscored", first=since, last=closed, index=at_exit.benchmark_name)
-    if excess is not None and market is not None:
+    if asked := [claim.action.date for claim in account.ledger().claims_on(trade.code) if claim.action.date <= closed]:
+        rationale = phrase("hindsight.unanswered", date=asked[-1])
+    elif excess is not None and market is not None:
         cause = _cause(net_return, market, excess, plan, undated=undated)
         span: dict[str, Value] = {"first": since, "last": closed, "index": at_exit.benchmark_name}
         rationale = joined(phrase("hindsight.moves", **span, gain=gain, market=market), phrase(f"hindsight.by_{cause}"))

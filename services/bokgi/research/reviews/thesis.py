@@ -4,9 +4,9 @@ import datetime as dt
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
-from bokgi.domain.bookkeeping import Position
 from bokgi.domain.calendar import DAY
 from bokgi.domain.instrument import Instrument
+from bokgi.domain.ledger import Position
 from bokgi.domain.phrases import joined, phrase
 from bokgi.domain.study_dates import cutoff, listing_of
 from bokgi.lib.desk import Desk

@@ -1,4 +1,4 @@
-"""The real and the paper account, and their orders."""
+"""The accounts, and their orders."""
 
 from dataclasses import replace
 
@@ -6,18 +6,18 @@ from litestar import get, post
 from litestar.params import FromPath, FromQuery
 from litestar.response import Redirect
 
-from bokgi.app.accounts import list_entries, list_orders, needs_attention, statement_on
+from bokgi.app.accounts import account_names, list_entries, list_orders, needs_attention, overview_on
+from bokgi.domain.books import book_of
 from bokgi.lib.reports.account.blocks import order_card, statement_page
+from bokgi.lib.reports.account.performance import performance_sections
 from bokgi.lib.reports.render.document import Paragraph, Section
 from bokgi.lib.text.words import Words
-from bokgi.trader.orders import book_of
 from bokgi.web import commands
 from bokgi.web.request_context import Context, Page, Part, Text
 from bokgi.web.widgets import Link, Links, Panel, Pending, Widget, address
-from bokgi_contracts.account.book import Book, Order
+from bokgi_contracts.account.book import PAPER, REAL, Book, Order
 
 ORDERS_SHOWN = 10
-BOOKS: tuple[Book, ...] = ("real", "paper")
 
 
 def _order_widget(order: Order, words: Words) -> Widget:
@@ -32,19 +32,20 @@ def _order_widget(order: Order, words: Words) -> Widget:
 
 
 @get("/account", sync_to_thread=True)
-def account_page(context: Context, book: FromQuery[Book] = "real", decided: Text = None) -> Page:
+def account_page(context: Context, book: FromQuery[Book] = REAL, decided: Text = None) -> Page:
     desk = context.desk
     words = context.words
-    tabs = Links(
-        [Link(words(f"web.book_{name}"), "account", book=name) for name in BOOKS], address("account", book=book)
-    )
+    links = [Link(words.text(f"web.book_{name}") or name, "account", book=name) for name in account_names(desk)]
+    tabs = Links(links, address("account", book=book))
     if not list_entries(desk, book):
-        return context.page("account", words("web.account"), [Panel("", [tabs, Paragraph(words(f"web.no_{book}"))])])
+        empty = Paragraph(words("web.no_paper" if book == PAPER else "web.no_real"))
+        return context.page("account", words("web.account"), [Panel("", [tabs, empty])])
     orders = list_orders(desk, book)[::-1]
     # The order just decided stays on top, so that a refusal by the gate cannot be missed.
     current = [order for order in orders if needs_attention(order) or order.id == decided]
     past = [order for order in orders if order not in current][:ORDERS_SHOWN]
-    statement = statement_page(statement_on(desk, book, None), words)
+    figures, performance = overview_on(desk, book, None)
+    statement = statement_page(figures, performance, words)
     panels: list[Panel | Section] = [
         Panel("", [tabs]),
         Panel(
@@ -52,9 +53,10 @@ def account_page(context: Context, book: FromQuery[Book] = "real", decided: Text
             [_order_widget(order, words) for order in current] or [Paragraph(words("web.no_orders"))],
         ),
         *statement.sections,
+        *(performance_sections(performance, words) if performance else ()),
         Panel(words("web.past_orders"), [_order_widget(order, words) for order in past]),
     ]
-    return context.page("account", statement.title, panels, footer=words("web.no_broker") if book == "real" else "")
+    return context.page("account", statement.title, panels, footer=words("web.no_broker") if book != PAPER else "")
 
 
 @post("/orders/{order_id:str}/{choice:str}", sync_to_thread=True, status_code=303)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from litestar import get
 
-from bokgi.app.accounts import list_orders, statement_on
+from bokgi.app.accounts import list_orders, whole_statement
 from bokgi.app.history import Day, list_days
 from bokgi.app.learning import all_prescriptions
 from bokgi.app.status import Freshness, freshness
@@ -18,6 +18,7 @@ from bokgi.web.pages.forms import date_form
 from bokgi.web.pages.reports import day_links, preview
 from bokgi.web.request_context import Context, Page, RequestContext
 from bokgi.web.widgets import Link, Links, Panel, Widget
+from bokgi_contracts.account.book import ALL
 
 # Over a long holiday only briefs are written, and the last decision is still the current one.
 DAYS_SEARCHED = 5
@@ -56,7 +57,7 @@ def _attention(context: RequestContext, data: Freshness, decided: Day | None) ->
     if decided and decided.date < data.latest_session:
         yield Notice(words("web.old_pick", date=decided.date, latest=data.latest_session))
     counts = {
-        "account": sum(order.state == "proposed" for order in list_orders(desk, "real")),
+        "account": sum(order.state == "proposed" for order in list_orders(desk, ALL)),
         "prescriptions": sum(item.state == "PROPOSED" for item in all_prescriptions(desk)),
     }
     waiting = [Link(words(f"web.waiting_{page}", count=count), page) for page, count in counts.items() if count]
@@ -65,9 +66,9 @@ def _attention(context: RequestContext, data: Freshness, decided: Day | None) ->
 
 
 def _holdings(context: RequestContext) -> Iterator[Widget]:
-    """Yields the real account's alerts, and its holdings in the few columns that fit a phone."""
+    """Yields the real accounts' alerts, and their holdings in the few columns that fit a phone."""
     words = context.words
-    statement = statement_on(context.desk, "real", None)
+    statement = whole_statement(context.desk)
     yield from statement_notices(statement, words)
     if not statement.holdings:
         yield Paragraph(words("web.no_holdings"))

@@ -1,32 +1,37 @@
-"""What a book needs to know of its stocks on any day of a span: prices as quoted, splits, filings and themes."""
+"""What a book needs to know of its stocks on any day of a span: prices, corporate actions, filings and rates."""
 
 import datetime as dt
 from bisect import bisect_right
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import polars as pl
+from msgspec.structs import replace
 from polars import col
 
-from bokgi.domain import splits
+from bokgi.domain.actions.evidence import clean_ratio
 from bokgi.domain.calendar import DAY, Calendar
 from bokgi.domain.features import prices, themes
 from bokgi.domain.features.technical import WILDER_BARS
-from bokgi.domain.fills import Bar
 from bokgi.domain.headlines import DOUBTED, classify
 from bokgi.domain.money import to_decimal
 from bokgi.domain.risk import TradingTerms
 from bokgi.domain.sessions import UsCalendar
+from bokgi.lib.market.actions import read_bars
+from bokgi.lib.market.dividends import read_dividends
 from bokgi.lib.market.stock_data import SPLIT_STEP, StockData
 from bokgi.lib.settings import Settings
 from bokgi.lib.store.lake.store import Snapshot
 from bokgi.lib.store.lake.tables import OHLC
+from bokgi_contracts.account.actions import Action, Dividend
 from bokgi_contracts.account.book import Currency, Filing
 
 WARM_UP = 150 * DAY
+RATES = ("USDKRW_BOK", "USDKRW")
 FILINGS_LAG = 7 * DAY
 ALARMING = ("distress", "dilution", "market_warning", "halt")
 # The US has no daily limit to go by, so a day's return beyond this is taken for bad data.
@@ -36,16 +41,15 @@ US_SUSPECT_RETURN = 0.48
 class Quote(NamedTuple):
     """One stock's session, in prices as quoted that day.
 
-    `step` is how many shares one share of the day before has become, as prices tell it. `day_range` is the average
-    true range. `suspect` says that a recent return was too large to be true.
+    `day_range` is the average true range. `suspect` says that a recent return was too large to be true.
     """
 
     date: dt.date
+    open: float | None
     low: float | None
     high: float | None
     close: float
     halted: bool
-    step: float
     ret: float | None
     day_range: float | None
     value_20d: float | None
@@ -57,7 +61,14 @@ class Quote(NamedTuple):
         return to_decimal(round(self.close, 4)) if self.close % 1 else Decimal(int(self.close))
 
 
-def _to_quotes(adjusted: pl.DataFrame, limit: float | pl.Expr, steps: pl.Series | None = None) -> list[Quote]:
+class Rate(NamedTuple):
+    """How many won a dollar bought on a day."""
+
+    date: dt.date
+    won: Decimal
+
+
+def _to_quotes(adjusted: pl.DataFrame, limit: float | pl.Expr) -> list[Quote]:
     """Turns one stock's adjusted bars into quotes. A return beyond `limit` is suspect."""
     previous = col("close").shift()
     factor = col("factor")
@@ -70,9 +81,8 @@ def _to_quotes(adjusted: pl.DataFrame, limit: float | pl.Expr, steps: pl.Series 
     )
     rows = adjusted.select(
         "date",
-        (col("low", "high", "close") / factor).round(4),
+        (col("open", "low", "high", "close") / factor).round(4),
         "halted",
-        step=(factor / factor.shift()).fill_null(1) if steps is None else steps,
         ret="ret",
         day_range=average_range.forward_fill() / factor,
         value_20d=col("value").rolling_mean(prices.LIQUIDITY_BARS),
@@ -83,6 +93,19 @@ def _to_quotes(adjusted: pl.DataFrame, limit: float | pl.Expr, steps: pl.Series 
         > 0,
     )
     return list(map(Quote._make, rows.iter_rows()))
+
+
+def _us_action(code: str, day: dt.date, close_before: float, step: float) -> Action:
+    """Returns the action at a step in a US vendor's adjustment: a split if its ratio is clean, or else unexplained."""
+    ratio = clean_ratio(step)
+    action = Action(
+        code=code, date=day, kind="unexplained", evidence="prices", step=step, close_before=to_decimal(close_before)
+    )
+    if ratio is None:
+        return action
+    return replace(
+        action, kind="split" if ratio > 1 else "reduction", evidence="schedule", ratio=ratio, step=float(ratio)
+    )
 
 
 @dataclass
@@ -97,6 +120,8 @@ class Quotes:
     settings: Settings
     since: dt.date
     _series: dict[str, list[Quote]] = field(default_factory=dict)
+    _actions: dict[str, list[Action]] = field(default_factory=lambda: defaultdict(list))
+    _dividends: dict[frozenset[str], list[Dividend]] = field(default_factory=dict)
     _filings: dict[str, list[Filing]] = field(default_factory=dict)
 
     def calendar(self, currency: Currency) -> Calendar:
@@ -141,13 +166,11 @@ class Quotes:
         codes = [code for code in korean_codes if code not in self._series]
         if not codes:
             return
-        raw = self.snapshot.scan("bars", self.since - WARM_UP).filter(col("code").is_in(codes)).sort("code", "date")
-        adjusted = prices.adjust(raw.select(*prices.BAR_COLUMNS, "market_cap").collect())
-        for bars in adjusted.partition_by("code"):
-            steps = splits.share_multiples(map(Bar._make, bars.select(Bar._fields).iter_rows()))
-            self._series[bars["code"][0]] = _to_quotes(
-                bars, prices.suspect_returns(col("date")), pl.Series(list(steps))
-            )
+        table = read_bars(self.snapshot, self.since - WARM_UP, None, codes)
+        for bars in table.adjusted().partition_by("code"):
+            self._series[bars["code"][0]] = _to_quotes(bars, prices.suspect_returns(col("date")))
+        for action in table.actions():
+            self._actions[action.code].append(action)
         self._series |= {code: self._load_fund(code) for code in codes if code not in self._series}
 
     def _load_fund(self, code: str) -> list[Quote]:
@@ -157,7 +180,7 @@ class Quotes:
         return _to_quotes(bars.with_columns(factor=1.0), 2 * prices.suspect_returns(col("date")))
 
     def _load_american(self, code: str) -> list[Quote]:
-        """Loads a US stock's quotes. Only a large step in the vendor's adjustment counts as a split."""
+        """Loads a US stock's quotes and actions. Only a large step in the vendor's adjustment counts as one."""
         first = self.since - WARM_UP
         sessions = UsCalendar().sessions(first, self.snapshot.as_of.date())
         rows = self.snapshot.scan("us_bars", first).filter(col("date").is_in(sessions), symbol=code).sort("date")
@@ -170,7 +193,48 @@ class Quotes:
             .with_columns(col(OHLC) * col("factor"), halted=False)
             .with_columns(ret=col("close").pct_change())
         )
-        return _to_quotes(adjusted.collect(), US_SUSPECT_RETURN)
+        bars = adjusted.collect()
+        factor = col("factor")
+        steps = bars.select("date", (col("close") / factor).shift().round(4), step=factor / factor.shift())
+        self._actions[code] = [_us_action(code, *row) for row in steps.filter(col("step") != 1).iter_rows()]
+        return _to_quotes(bars, US_SUSPECT_RETURN)
+
+    def actions(self, code: str, currency: Currency) -> list[Action]:
+        """Returns a stock's corporate actions as the market shows them, oldest first."""
+        self.series(code, currency)
+        return self._actions[code]
+
+    def actions_of(self, stocks: Mapping[str, Currency]) -> list[Action]:
+        """Returns the actions of these stocks, and of those that their spin-offs and mergers hand out."""
+        self.load_korean(code for code, currency in stocks.items() if currency == "KRW")
+        found = [action for code, currency in stocks.items() for action in self.actions(code, currency)]
+        new = {act.new_code: stocks[act.code] for act in found if act.new_code and act.new_code not in stocks}
+        return self.actions_of({**stocks, **new}) if new else found
+
+    def with_closes(self, action: Action, currency: Currency) -> Action:
+        """Returns the action with the closes that value its fractions, where it lacks them and the lake has them."""
+        own = self.latest(action.code, currency, action.date)
+        new = self.latest(action.new_code, currency, action.date) if action.new_code else None
+        return replace(
+            action,
+            close=action.close or (own.price if own and own.date == action.date else None),
+            new_close=action.new_close or (new.price if new else None),
+        )
+
+    def dividends(self, codes: Iterable[str]) -> list[Dividend]:
+        """Returns these stocks' dividends, in the order in which they went ex."""
+        key = frozenset(codes)
+        if key not in self._dividends:
+            found = read_dividends(self.snapshot, key, self.since)
+            self._dividends[key] = sorted(found, key=lambda dividend: dividend.ex_date)
+        return self._dividends[key]
+
+    def industry(self, code: str) -> str | None:
+        """Returns a Korean stock's industry, which for a preferred share is its common share's."""
+        row = self.listing.get(code, {})
+        common = self.listing.get(f"{code[:5]}0", {}) if row.get("kind") == "preferred" else {}
+        industry: str | None = row.get("industry") or common.get("industry")
+        return industry
 
     def filings(self, code: str, currency: Currency, first: dt.date, last: dt.date) -> list[Filing]:
         """Returns the alarming filings dated from `first` to before `last`, oldest first.
@@ -211,13 +275,24 @@ class Quotes:
         return next((name for as_of, name in reversed(self._themes.get(code, [])) if as_of <= day), None)
 
     @cached_property
-    def _kospi(self) -> list[tuple[dt.date, float]]:
-        """KOSPI's (date, close) pairs, oldest first, from a warm-up before `since`."""
-        rows = self.snapshot.scan("indices", self.since - WARM_UP).filter(index="KOSPI").sort("date")
-        return rows.select("date", "close").collect().rows()
+    def _kospi(self) -> dict[dt.date, tuple[float, float]]:
+        """KOSPI's open and close by session, from a warm-up before `since`."""
+        rows = self.snapshot.scan("indices", self.since - WARM_UP).filter(index="KOSPI")
+        return rows.select("date", "open", "close").collect().rows_by_key("date", unique=True)
 
-    def kospi(self, day: dt.date) -> float | None:
-        """Returns KOSPI's close on the latest session by `day`, or None if the lake lacks that very session."""
-        session = self.session(day, "KRW")
-        place = bisect_right(self._kospi, session, key=lambda row: row[0])
-        return self._kospi[place - 1][1] if place and self._kospi[place - 1][0] == session else None
+    def kospi(self, day: dt.date, *, at_open: bool = False) -> float | None:
+        """Returns KOSPI's close, or its open, on the latest session by `day`. None if the lake lacks that session."""
+        opening, close = self._kospi.get(self.session(day, "KRW"), (None, None))
+        return opening if at_open else close
+
+    @cached_property
+    def _rates(self) -> list[Rate]:
+        """The dollar's rate on each day that has one. The Bank of Korea's, which brokers value by, comes first."""
+        rows = self.snapshot.scan("macro", self.since - WARM_UP).filter(col("series").is_in(RATES), col("value") > 0)
+        daily = rows.sort("date", col("series") != RATES[0]).unique("date", keep="first", maintain_order=True)
+        return [Rate(day, to_decimal(round(won, 2))) for day, won in daily.select("date", "value").collect().rows()]
+
+    def dollar_rate(self, day: dt.date) -> Rate | None:
+        """Returns the latest rate on or before `day`, or None."""
+        place = bisect_right(self._rates, day, key=lambda rate: rate.date)
+        return self._rates[place - 1] if place else None

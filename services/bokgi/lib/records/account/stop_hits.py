@@ -4,9 +4,8 @@ import datetime as dt
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
-from math import prod
 
-from bokgi.domain.bookkeeping import Position
+from bokgi.domain.ledger import Position
 from bokgi.domain.money import to_decimal
 from bokgi.domain.stops import Level
 from bokgi.lib.records.account.quotes import Quote
@@ -38,12 +37,8 @@ def first_stop_hit(position: Position, series: Sequence[Quote], session: dt.date
 
 def _hits_of_level(level: Level, position: Position, quotes: Sequence[Quote]) -> Iterator[StopHit]:
     """Yields the holder's trade at or below this level, if any, and the first bar that reached it."""
-
-    def split_ratio_since(day: dt.date) -> Decimal:
-        return prod((split.ratio for split in position.splits if split.date > day), start=Decimal(1))
-
     if trade := level.passed_by:
-        yield StopHit(trade.date, level.price, trade.price / split_ratio_since(trade.date))
+        yield StopHit(trade.date, level.price, trade.price / position.step_since(trade.date))
     watched = [quote for quote in quotes if quote.date >= level.since]
     if not watched and any(fill.why == UNDATED and fill.date == level.since for fill in position.fills):
         # Imported before the day's bar is in, these shares were already held at the last close.
@@ -51,6 +46,6 @@ def _hits_of_level(level: Level, position: Position, quotes: Sequence[Quote]) ->
     for quote in watched:
         # On the day that a stop is set only the close counts, since the low may have come before it.
         lowest = quote.close if quote.date <= level.since else quote.low or quote.close
-        if to_decimal(lowest) <= round(level.price * split_ratio_since(quote.date), 4):
+        if to_decimal(lowest) <= round(level.price * position.step_since(quote.date), 4):
             yield StopHit(quote.date, level.price)
             return

@@ -3,14 +3,40 @@
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
 
-from bokgi.lib.reports.account.holdings import format_money, format_shares, holdings_table, unchecked_filings_note
-from bokgi.lib.reports.render.document import Block, Card, Document, Facts, Notice, Paragraph, Section, Table, Tone
+from bokgi.domain.bookkeeping import fill_kind
+from bokgi.domain.books import book_of
+from bokgi.lib.reports.account.holdings import (
+    account_title,
+    format_money,
+    format_ratio,
+    format_shares,
+    holdings_table,
+    unchecked_filings_note,
+)
+from bokgi.lib.reports.account.performance import profit_facts, return_facts
+from bokgi.lib.reports.render.document import (
+    Block,
+    Bullets,
+    Card,
+    Document,
+    Facts,
+    Notice,
+    Paragraph,
+    Section,
+    Table,
+    Tone,
+)
 from bokgi.lib.text.words import Words
 from bokgi_contracts.account.book import (
+    PAPER,
+    AccountTerms,
+    Conversion,
     Entry,
+    Exchange,
     Fill,
     FillQueried,
     Order,
+    Payment,
     Purse,
     Reversal,
     Split,
@@ -20,6 +46,7 @@ from bokgi_contracts.account.book import (
     Ticket,
     Transfer,
 )
+from bokgi_contracts.account.performance import Performance
 
 TONES: dict[str, Tone] = {
     "filled": "good",
@@ -36,7 +63,9 @@ def statement_notices(statement: Statement, words: Words) -> list[Block]:
     return [Notice(text) for text in (*halted, *map(words.reason, statement.alerts))]
 
 
-def statement_page(statement: Statement, words: Words, confirmation: str = "") -> Document:
+def statement_page(
+    statement: Statement, performance: Performance | None, words: Words, confirmation: str = ""
+) -> Document:
     """Returns the account as a document. `confirmation` says what was just recorded, and comes first."""
     notices = statement_notices(statement, words)
     if confirmation:
@@ -44,15 +73,26 @@ def statement_page(statement: Statement, words: Words, confirmation: str = "") -
     held: Block = holdings_table(statement.holdings, words) if statement.holdings else Paragraph(words("account.empty"))
     sections = [
         Section("", notices),
+        Section("", [Facts(list(_headline_facts(statement, performance, words)))]),
         *(Section(purse.currency, [Facts(list(_purse_facts(purse, words)))]) for purse in statement.purses),
+        Section(words("account.holdings"), [held, *unchecked_filings_note(statement.holdings, words)]),
+        Section(words("account.due"), _due_blocks(statement, words)),
     ]
-    sections.append(Section(words("account.holdings"), [held, *unchecked_filings_note(statement.holdings, words)]))
-    return Document(
-        words.language,
-        "",
-        words(f"account.title_{statement.book}", date=statement.date),
-        [item for item in sections if item.blocks],
-    )
+    title = account_title(statement.book, statement.date, words)
+    return Document(words.language, "", title, [section for section in sections if section.blocks])
+
+
+def _headline_facts(statement: Statement, performance: Performance | None, words: Words) -> Iterator[tuple[str, str]]:
+    """Yields the label and the text of the total in won, the recent profits and the return."""
+    total = format_money(statement.total, "KRW", words)
+    if statement.total is None:
+        total = words("account.no_rate", won=format_money(statement.equity, "KRW", words))
+    elif statement.rate:
+        total = words("account.at_rate", total=total, rate=statement.rate, date=statement.rate_date)
+    yield words("account.total"), total
+    if performance:
+        yield from profit_facts(performance, words)
+        yield from return_facts(performance, words)
 
 
 def _purse_facts(purse: Purse, words: Words) -> Iterator[tuple[str, str]]:
@@ -61,19 +101,33 @@ def _purse_facts(purse: Purse, words: Words) -> Iterator[tuple[str, str]]:
     def amount(value: Decimal | None, *, signed: bool = False) -> str:
         return format_money(value, purse.currency, words, signed=signed)
 
-    equity = (
-        amount(purse.equity)
-        if purse.equity is not None
-        else words("account.at_last_prices", amount=amount(purse.equity_at_last_prices))
-    )
-    facts = {"equity": equity, "cash": amount(purse.cash), "paid_in": amount(purse.paid_in)}
-    facts |= {name: amount(getattr(purse, name), signed=True) for name in ("realised", "unrealised", "profit")}
-    if purse.in_kospi is not None and purse.equity is not None:
-        facts["in_kospi"] = words(
-            "account.versus", amount=amount(purse.in_kospi), lead=amount(purse.equity - purse.in_kospi, signed=True)
-        )
+    facts = {"equity": amount(purse.equity)}
+    if purse.awaited:
+        facts["awaited"] = words("account.about", amount=amount(purse.awaited, signed=True))
+    facts |= {"cash": amount(purse.cash), "paid_in": amount(purse.paid_in)}
+    parts = ("realised", "unrealised", "income", "profit") if purse.income else ("realised", "unrealised", "profit")
+    facts |= {name: amount(getattr(purse, name), signed=True) for name in parts}
+    if purse.in_kospi is not None:
+        lead = amount(purse.lead_over_kospi, signed=True)
+        facts["in_kospi"] = words("account.versus", amount=amount(purse.in_kospi), lead=lead)
     facts["heat"] = words.format_field(purse.heat, ".1%")
     return ((words(f"account.{name}"), text) for name, text in facts.items())
+
+
+def _due_blocks(statement: Statement, words: Words) -> list[Block]:
+    """Returns a line for each dividend that is due, with the command that records it."""
+    lines = []
+    for due in statement.due:
+        key = "due.undated"
+        if due.pay_date:
+            key = "due.paid" if due.pay_date <= statement.date else "due.coming"
+        gross = format_money(due.amount, due.currency, words)
+        net = format_money(due.amount - due.tax, due.currency, words)
+        terms = words(
+            "due.terms", name=due.name, shares=format_shares(due.shares), date=due.ex_date, gross=gross, net=net
+        )
+        lines.append(f"{terms} {words(key, date=due.pay_date, command=due.command)}")
+    return [Bullets(lines)] if lines else []
 
 
 def describe_entry(entry: Entry, words: Words) -> str | None:
@@ -84,11 +138,31 @@ def describe_entry(entry: Entry, words: Words) -> str | None:
                 "entry.deposit" if entry.amount > 0 else "entry.withdrawal",
                 amount=format_money(abs(entry.amount), entry.currency, words),
             )
+        case Exchange():
+            won = format_money(abs(entry.won), "KRW", words)
+            dollars = format_money(abs(entry.dollars), "USD", words)
+            given, got = (won, dollars) if entry.won < 0 else (dollars, won)
+            return words("entry.exchange", given=given, got=got, rate=-entry.won / entry.dollars)
+        case Payment():
+            return _describe_payment(entry, words)
+        case AccountTerms():
+            rates = {name: getattr(entry, name) for name in ("fee_krw", "fee_usd", "withholding")}
+            given_rates = [
+                f"{words(f'account.column_{name}')} {format_ratio(rate * 100)}%"
+                for name, rate in rates.items()
+                if rate is not None
+            ]
+            return words("entry.terms", rates=", ".join(given_rates)) if given_rates else words("entry.opened")
+        case Conversion():
+            ratios = {"ratio": format_ratio(entry.ratio), "new_ratio": format_ratio(entry.new_ratio)}
+            key = "entry.spin_off" if entry.ratio else "entry.merger"
+            return words(key, code=entry.code, name=entry.new_name, cost_share=entry.cost_share, **ratios)
         case Fill():
             price = format_money(entry.price, entry.currency, words)
             cash = format_money(abs(entry.cash), entry.currency, words)
-            key = "entry.brought_in" if entry.brought_in else f"entry.{entry.side}"
-            text = words(key, shares=format_shares(entry.shares), name=entry.name, price=price, cash=cash)
+            text = words(
+                f"entry.{fill_kind(entry)}", shares=format_shares(entry.shares), name=entry.name, price=price, cash=cash
+            )
             if entry.moves_stop:
                 text += " " + words("entry.stop_with_purchase", stop=format_money(entry.stop, entry.currency, words))
             return text
@@ -100,12 +174,27 @@ def describe_entry(entry: Entry, words: Words) -> str | None:
                 "entry.stop", code=entry.code, stop=f"{entry.stop:,f}" if entry.stop else words("account.no_stop")
             )
         case Split():
-            return words("entry.split", code=entry.code, ratio=format_shares(entry.ratio))
+            return words(
+                "entry.bonus" if entry.bonus else "entry.split", code=entry.code, ratio=format_ratio(entry.ratio)
+            )
         case Reversal():
             return words("entry.reversal", of=entry.of)
         case Switch():
             return f"{words('entry.halted' if entry.halted else 'entry.resumed')} {entry.note}".strip()
     return None
+
+
+def _describe_payment(payment: Payment, words: Words) -> str:
+    """Returns a payment as a sentence, with what was withheld."""
+    is_refund = payment.kind in ("fee", "tax") and payment.amount > 0
+    shown = payment.amount if payment.kind not in ("fee", "tax") else abs(payment.amount)
+    amount = format_money(shown, payment.currency, words)
+    text = words(f"entry.{payment.kind}_{'refund' if is_refund else 'paid'}", amount=amount, name=payment.name)
+    if not payment.tax:
+        return text
+    tax = format_money(payment.tax, payment.currency, words)
+    net = format_money(payment.amount - payment.tax, payment.currency, words)
+    return f"{text} {words('entry.withheld', tax=tax, net=net)}"
 
 
 def entries_table(entries: Sequence[Entry], words: Words) -> Table:
@@ -160,7 +249,7 @@ def order_card(order: Order, words: Words) -> Card:
     if order.filled_shares:
         lines.append(words("order.filled", filled=format_shares(order.filled_shares)))
     lines.append(words("order.source", source=ticket.source))
-    if order.id.startswith("R") and order.state in ("proposed", "approved", "sent", "unknown"):
+    if book_of(order.id) != PAPER and order.state in ("proposed", "approved", "sent", "unknown"):
         lines.append(words(f"order.next_{order.state}", id=order.id))
     return Card(
         f"{order.id}  {ticket.name} ({ticket.code})",

@@ -1,11 +1,12 @@
 """An account's holdings, as the daily report and `bokgi account` both show them."""
 
+import datetime as dt
 from collections.abc import Sequence
 from decimal import Decimal
 
 from bokgi.lib.reports.render.document import Block, Bullets, Paragraph, Table
 from bokgi.lib.text.words import Words
-from bokgi_contracts.account.book import Currency, Held, HeldReview
+from bokgi_contracts.account.book import ALL, PAPER, REAL, Book, Currency, Held, HeldReview
 
 
 def format_money(amount: Decimal | None, currency: Currency, words: Words, *, signed: bool = False) -> str:
@@ -25,12 +26,39 @@ def format_shares(shares: Decimal) -> str:
     return f"{shares:,.4f}".rstrip("0").rstrip(".")
 
 
+def format_ratio(ratio: Decimal) -> str:
+    """Returns a ratio as text, to the seven decimals that filings give."""
+    return f"{ratio:,.7f}".rstrip("0").rstrip(".")
+
+
+def account_title(book: Book, day: dt.date, words: Words) -> str:
+    """Returns the title of a page about this account on that day."""
+    return words(f"account.title_{book if book in (REAL, PAPER, ALL) else 'named'}", name=book, date=day)
+
+
+def _last_price(held: Held, words: Words) -> str:
+    """Returns the price at which the holding is valued, with its date unless it is the session's close."""
+    if held.close is not None or held.value is None:
+        return format_money(held.close, held.currency, words)
+    return f"{format_money(held.last_price, held.currency, words)} ({held.last_price_date})"
+
+
+def _shares(held: Held, words: Words) -> str:
+    """Returns the shares held, with those that are still owed and a mark for an open question."""
+    shares = format_shares(held.shares)
+    if held.shares_owed:
+        shares = words("account.with_owed", shares=shares, owed=format_shares(held.shares_owed))
+    return words("account.in_question", shares=shares) if held.questions else shares
+
+
 def holdings_table(holdings: Sequence[Held], words: Words) -> Table:
     rows = [
         (
             f"{held.name} ({held.code})",
-            format_shares(held.shares),
-            *(format_money(amount, held.currency, words) for amount in (held.average_cost, held.close, held.value)),
+            _shares(held, words),
+            format_money(held.average_cost, held.currency, words),
+            _last_price(held, words),
+            format_money(held.value, held.currency, words),
             format_money(held.unrealised, held.currency, words, signed=True),
             words.format_field(held.unrealised_return, "+.1%"),
             words.format_field(held.kospi_return, "+.1%"),

@@ -18,7 +18,7 @@ from sqlalchemy import (
     TypeDecorator,
 )
 
-REVISION = "0007"
+REVISION = "0008"
 SERIAL = BigInteger().with_variant(Integer, "sqlite")
 
 
@@ -184,6 +184,7 @@ spent_logins = Table(
     Column("id", Text, primary_key=True),
     Column("expires_at", Instant, nullable=False),
 )
+pending_notices = Table("pending_notices", metadata, Column("name", Text, primary_key=True))
 calendar_entries, prescription_entries, schedule_entries, outbox_entries = (
     Table(
         name,

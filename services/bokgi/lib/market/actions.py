@@ -1,0 +1,168 @@
+"""The table of corporate actions as a snapshot knows it, and the prices that are adjusted by it.
+
+The table is worked out whenever bars are read: from their resets and listed shares, and from the lake's reported
+actions, which win. Nothing derived is stored, so a revised bar revises its action.
+"""
+
+import datetime as dt
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from functools import cached_property
+from math import prod
+
+import polars as pl
+from msgspec.structs import replace
+from polars import col
+
+from bokgi.domain.actions import evidence, reported
+from bokgi.domain.actions.evidence import NewListing
+from bokgi.domain.actions.resets import Reset, find_resets
+from bokgi.domain.features import prices
+from bokgi.domain.money import to_decimal
+from bokgi.lib.market.dividends import read_dividends
+from bokgi.lib.store.lake.store import Snapshot
+from bokgi_contracts.account.actions import Action
+
+
+def read_bars(
+    snapshot: Snapshot, first: dt.date | None, last: dt.date | None, codes: Iterable[str] | None, *more: pl.Expr
+) -> "ActionTable":
+    """Reads the bars of these stocks, or of all, and returns the table of their actions. `more` are further columns."""
+    rows = snapshot.scan("bars", first, last)
+    if codes is not None:
+        rows = rows.filter(col("code").is_in(list(codes)))
+    return ActionTable(snapshot, rows.select(*prices.BAR_COLUMNS, *more).sort("code", "date").collect())
+
+
+@dataclass(frozen=True)
+class ActionTable:
+    """The corporate actions within some raw bars, which are sorted by code and date."""
+
+    snapshot: Snapshot
+    bars: pl.DataFrame
+
+    def adjusted(self) -> pl.DataFrame:
+        """Returns the bars with their prices adjusted for the actions."""
+        steps = {reset.row: prod(action.step for action in actions) for reset, actions in self._by_reset.items()}
+        return prices.adjust(self.bars, steps)
+
+    def actions(self) -> list[Action]:
+        """Returns every action that matters to a holder, oldest first, with what has become known of it since."""
+        if self.bars.is_empty():
+            return []
+        codes = set(self.bars["code"].unique())
+        unexplained = {reset.code for reset, actions in self._by_reset.items() if actions[0].kind == "unexplained"}
+        dividends = read_dividends(self.snapshot, unexplained, self._first_day) if unexplained else []
+        found = [
+            self._with_bonus_shares(reported.with_distribution(action, dividends), reset)
+            for reset, actions in self._by_reset.items()
+            for action in actions
+        ]
+        found += [
+            report
+            for report, reset in self._reports.items()
+            if reset is None and report.kind in reported.WITHOUT_RESET and report.code in codes
+        ]
+        merged = {action.code for action in found if action.kind == "merger"}
+        found += self._delistings(codes - merged)
+        return sorted(filter(evidence.is_material, found), key=lambda action: action.date)
+
+    @cached_property
+    def _first_day(self) -> dt.date:
+        first: dt.date = self.bars.select(col("date").min()).item()
+        return first
+
+    @cached_property
+    def _resets(self) -> list[Reset]:
+        return find_resets(self.bars)
+
+    @cached_property
+    def _by_reset(self) -> dict[Reset, list[Action]]:
+        """The actions at each reset, by what was known on its day."""
+        if not self._resets:
+            return {}
+        told: dict[Reset | None, list[Action]] = defaultdict(list)
+        for report, reset in self._reports.items():
+            told[reset].append(report)
+        listings = self._new_listings({reset.date for reset in self._resets if evidence.may_be_spin_off(reset)})
+        return {
+            reset: reported.at_reset(told[reset], reset)
+            if reset in told
+            else [evidence.explain(reset, listings.get(reset.date, ()))]
+            for reset in self._resets
+        }
+
+    @cached_property
+    def _reports(self) -> dict[Action, Reset | None]:
+        """The reported actions that have taken effect, each with its reset if it has one."""
+        if not self.snapshot.parts("actions"):
+            return {}
+        rows = self.snapshot.scan("actions", self._first_day - reported.RESET_AFTER, self.snapshot.as_of.date())
+        wanted = rows.filter(col("code").is_in(self.bars["code"].unique().implode())).sort("code", "date", "kind")
+        found = {}
+        for row in wanted.collect().iter_rows(named=True):
+            report = Action(
+                code=row["code"],
+                date=row["date"],
+                kind="reduction" if row["kind"] == "split" and row["ratio"] < 1 else row["kind"],
+                evidence="schedule",
+                step=1.0,
+                ratio=Decimal(0) if row["kind"] == "merger" else _optional_decimal(row["ratio"]),
+                new_code=row["new_code"],
+                new_ratio=_optional_decimal(row["new_ratio"]),
+                amount=_optional_decimal(row["amount"]),
+                listed=row["listed"],
+            )
+            reset = reported.reset_of(report, self._resets)
+            found[self._with_new_stock(report, reset.date if reset else report.date)] = reset
+        return found
+
+    def _with_new_stock(self, report: Action, day: dt.date) -> Action:
+        """Returns a spin-off or a merger with the other stock's name, and its close on that day if it has one."""
+        if report.new_code is None:
+            return report
+        names = self.snapshot.scan("instruments").filter(code=report.new_code).collect()["name"]
+        closes = self.snapshot.scan("bars", day, day).filter(code=report.new_code).collect()["close"]
+        return replace(
+            report, new_name=next(iter(names), report.new_code), new_close=_optional_decimal(next(iter(closes), None))
+        )
+
+    def _new_listings(self, days: Collection[dt.date]) -> dict[dt.date, list[NewListing]]:
+        """Returns, by day, the stocks that listed on it."""
+        if not days:
+            return {}
+        instruments = self.snapshot.scan("instruments").filter(col("listing_date").is_in(list(days)))
+        new = instruments.select("code", "name", date="listing_date").collect()
+        if new.is_empty():
+            return {}
+        bars = self.snapshot.scan("bars", min(new["date"]), max(new["date"]))
+        first_bars = bars.filter(col("date").is_in(new["date"].implode()), col("code").is_in(new["code"].implode()))
+        rows = new.join(first_bars.select("code", "date", "close", "market_cap").collect(), on=["code", "date"])
+        rows = rows.sort("code").select("date", "code", "name", col("market_cap") / col("close"), "close")
+        return {day: list(map(NewListing._make, stocks)) for day, stocks in rows.rows_by_key("date").items()}
+
+    def _with_bonus_shares(self, action: Action, reset: Reset) -> Action:
+        """Returns the action as a bonus issue if the listed shares have since risen to match, or else as it is."""
+        if not (sessions := evidence.bonus_sessions(action)):
+            return action
+        shares = col("market_cap") / col("close")
+        later = self.bars.slice(reset.row - 1, sessions + 2).filter(code=reset.code)
+        rises = later.select("date", rise=shares / shares.shift()).filter(col("rise") > 1 + evidence.PRICE_TOLERANCE)
+        return evidence.with_bonus_shares(action, reset, rises.rows())
+
+    def _delistings(self, codes: Collection[str]) -> Sequence[Action]:
+        """Returns an action for each of these stocks that has been delisted, and has no bar since."""
+        last_bars = self.bars.group_by("code").agg(last=col("date").max())
+        rows = self.snapshot.scan("instruments").filter(col("code").is_in(list(codes))).collect()
+        gone = rows.join(last_bars, on="code").filter(
+            col("delisting_date").is_between("last", self.snapshot.as_of.date(), closed="right")
+        )
+        return [
+            reported.delisting(code, day) for code, day in gone.sort("code").select("code", "delisting_date").rows()
+        ]
+
+
+def _optional_decimal(number: float | None) -> Decimal | None:
+    return None if number is None else to_decimal(number)
