@@ -19,7 +19,7 @@ from bokgi.gateway.notify.outbox import OUTBOX, Queued
 from bokgi.lib.bus.delivery import deliver
 from bokgi.lib.desk import Desk
 from bokgi.lib.records.schedule import record
-from bokgi.trader import entries as book_entries
+from bokgi.trader.actions import record_split
 from bokgi_contracts.brief.events import BriefTrigger
 from bokgi_contracts.discovery.events import Trigger
 from bokgi_contracts.retro.events import RetroTrigger
@@ -77,7 +77,7 @@ def keep_accounts(desk):
     run("account reverse E3")
     run(f"account stop {HELD} 100", at=day(-8))
     run(f"account sell {SOLD} 10 {close_of(SOLD, day(-7), desk)}", at=day(-7))
-    book_entries.record_split(HELD, Decimal(2), day(-7), desk)
+    record_split(HELD, Decimal(2), day(-7), desk)
     for order in (f"{HELD} --sell 5", "DM0007 --buy 20", "DM0002 --buy 10", "DM0004 --buy 10"):
         run(f"orders propose {order}")
     for change in ("approve R1", "approve R2", "reject R3", "approve R4", "sent R1", "sent R2", "sent R4"):

@@ -4,7 +4,6 @@ KRX publishes each day's change from a base price. Where that is not the last cl
 shares, but the price alone does not say what.
 """
 
-from bokgi.domain.features.prices import PUBLISHED_CHANGE_TOLERANCE
 import datetime as dt
 from decimal import Decimal
 from typing import NamedTuple
@@ -12,7 +11,7 @@ from typing import NamedTuple
 import polars as pl
 from polars import col
 
-from bokgi.domain.features.prices import HALTED, suspect_returns
+from bokgi.domain.features.prices import HALTED, PUBLISHED_CHANGE_TOLERANCE, suspect_returns
 from bokgi.domain.money import to_decimal
 
 SAME_PRICE = 0.001

@@ -9,7 +9,8 @@ from decimal import Decimal
 
 # A spreadsheet runs a cell that begins with one of these.
 FORMULA_START = r"^([=+\-@\t\r])"
-Rows = Sequence[Sequence[str | Decimal | float | dt.date | None]]
+Cell = str | Decimal | float | dt.date | None
+Rows = Sequence[Sequence[Cell]]
 
 
 def to_csv(rows: Rows) -> bytes:
