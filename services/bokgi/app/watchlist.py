@@ -1,12 +1,14 @@
 """Changing the watchlist, by any name of a stock."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 from bokgi.app.submit import look_up
 from bokgi.domain.errors import BadInput
 from bokgi.lib.desk import Desk
 from bokgi.lib.records.instruments import find_instrument
 from bokgi.lib.records.watchlist import set_watched, watched
+from bokgi_contracts.core.common import Reason
 
 
 def watched_stocks(desk: Desk) -> dict[str, str]:
@@ -18,6 +20,23 @@ def watch_stocks(desk: Desk, stocks: Sequence[str]) -> None:
     """Adds all the stocks, or none if one of them is unknown."""
     found = [look_up(stock, desk) for stock in stocks]
     set_watched(desk.journal, {item.code: item.display_name for item in found}, is_watched=True)
+
+
+def import_watch_list(desk: Desk, path: Path, sheet_name: str | None) -> list[Reason | str]:
+    """Adds all the stocks of a file, or none if one of them is unknown. Returns notes on what else it had."""
+    from bokgi.app.stock_cells import StockFinder
+    from bokgi.collector.files.watch_lists import read_watch_list
+    from bokgi.trader.imports import RowProblems
+
+    rows, notes = read_watch_list(path, sheet_name)
+    finder = StockFinder(desk)
+    found = []
+    with RowProblems() as problems:
+        for place, cells in rows:
+            with problems.of_row(place):
+                found.append(finder.identify(cells))
+    set_watched(desk.journal, {item.code: item.display_name for item in found}, is_watched=True)
+    return notes
 
 
 def unwatch_stocks(desk: Desk, stocks: Sequence[str]) -> None:

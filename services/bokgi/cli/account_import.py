@@ -1,35 +1,57 @@
 """account import."""
 
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from bokgi.cli.account_options import InAccount, book_named
+from bokgi.cli.account_statement import statement_json
 from bokgi.cli.common import AsJson, Lang, command
-from bokgi.cli.parsing import day_or_today
+from bokgi.cli.parsing import optional_past_date
+
+
+class Kind(StrEnum):
+    HOLDINGS = "holdings"
+    TRADES = "trades"
 
 
 def import_file(
-    file: Annotated[Path, typer.Argument(help="A CSV or xlsx file with each stock, its shares and what they cost.")],
-    date: Annotated[str | None, typer.Option(help="The day on which these were held. By default, today.")] = None,
+    file: Annotated[Path, typer.Argument(help="A CSV or Excel file: a list of holdings, or a history of trades.")],
+    date: Annotated[
+        str | None,
+        typer.Option(help="The day on which the holdings were held (by default, today), or of undated trades."),
+    ] = None,
     sheet: Annotated[str | None, typer.Option(help="Which of a workbook's sheets.")] = None,
-    add: Annotated[bool, typer.Option("--add", help="These are further shares, as at a second broker.")] = False,
-    force: Annotated[bool, typer.Option("--force", help="The costs are right, though far from the prices.")] = False,
+    kind: Annotated[Kind | None, typer.Option("--as", help="What the file lists, if it could be either.")] = None,
+    add: Annotated[
+        bool, typer.Option("--add", help="These are further shares or trades, like some on record.")
+    ] = False,
+    force: Annotated[bool, typer.Option("--force", help="The prices are right, though far from the market's.")] = False,
+    settled: Annotated[bool, typer.Option("--settled", help="The trades' dates are those of settlement.")] = False,
+    skip_unread: Annotated[
+        bool, typer.Option("--skip-unread", help="Name and leave out the rows of a history that are not understood.")
+    ] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what would be recorded.")] = False,
+    account: InAccount = None,
     lang: Lang = None,
     as_json: AsJson = False,
 ) -> None:
-    """Bring in what you already hold, from your broker's file or your own. Cash does not change."""
+    """Bring in your holdings, or your history of trades and cash, from your broker's file or your own."""
     with command(as_json, lang) as cli:
-        from bokgi.app import holdings_import
+        from bokgi.app.account_import import import_account_file
         from bokgi.app.accounts import statement_on
-        from bokgi.cli.account_statement import statement_json
-        from bokgi.cli.views.reviews import imported_holdings_page
-        from bokgi.trader.holdings_import import ImportOptions
+        from bokgi.cli.views.account_import import imported_page
+        from bokgi.trader.imports import ImportOptions
 
-        day = day_or_today(date, cli.desk)
-        done = holdings_import.import_holdings(file, sheet, ImportOptions(day, add, force, dry_run), cli.desk)
-        notes = [*map(cli.words.reason, done.notes), *done.file_notes]
-        value = statement_json(statement_on(cli.desk, "real", day if date else None), cli)
-        value |= {"dry_run": dry_run, "recorded": done.fills, "notes": notes}
-        cli.answer(value, imported_holdings_page(done.fills, notes, cli.words, dry_run=dry_run), numeric_money=True)
+        book = book_named(account)
+        day = optional_past_date(date, cli.desk)
+        options = ImportOptions(book, day, add, force, dry_run, settled, skip_unread)
+        done = import_account_file(file, options, cli.desk, sheet_name=sheet, kind=kind.value if kind else None)
+        notes = [cli.words.format_field(note, "") for note in done.notes]
+        value = statement_json(statement_on(cli.desk, book, day), cli)
+        value |= {"dry_run": dry_run, "kind": done.kind, "recorded": done.entries, "repeats": done.repeats}
+        cli.answer(
+            {**value, "notes": notes}, imported_page(done, notes, cli.words, dry_run=dry_run), numeric_money=True
+        )

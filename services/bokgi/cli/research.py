@@ -1,6 +1,8 @@
 """research, screen, watch, memory and evaluate."""
 
 import datetime as dt
+from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -22,7 +24,7 @@ from bokgi.cli.common import (
 from bokgi.cli.parsing import (
     optional_date,
 )
-from bokgi.lib.reports.render.document import Facts
+from bokgi.lib.reports.render.document import Block, Bullets, Facts
 
 if TYPE_CHECKING:
     from bokgi_contracts.core.phrases import Phrase
@@ -150,12 +152,16 @@ def screen(
             raise typer.Exit(1)
 
 
-def _show_watchlist(cli: Command) -> None:
+def _show_watchlist(cli: Command, notes: Sequence[str] = ()) -> None:
     from bokgi.app.watchlist import watched_stocks
 
     stocks = watched_stocks(cli.desk)
-    page = cli.page(cli.words("screen.watching", count=len(stocks)), [Facts(list(stocks.items()))] if stocks else [])
-    cli.answer({"watchlist": [{"code": code, "name": name} for code, name in stocks.items()]}, page)
+    value: dict[str, object] = {"watchlist": [{"code": code, "name": name} for code, name in stocks.items()]}
+    blocks: list[Block] = [Facts(list(stocks.items()))] if stocks else []
+    if notes:
+        value["notes"] = notes
+        blocks.append(Bullets(notes))
+    cli.answer(value, cli.page(cli.words("screen.watching", count=len(stocks)), blocks))
 
 
 @watch.command("add")
@@ -166,6 +172,21 @@ def add_watched(stocks: Stocks, lang: Lang = None, as_json: AsJson = False) -> N
 
         watch_stocks(cli.desk, stocks)
         _show_watchlist(cli)
+
+
+@watch.command("import")
+def import_watched(
+    file: Annotated[Path, typer.Argument(help="A CSV, text or Excel file of codes or names.")],
+    sheet: Annotated[str | None, typer.Option(help="Which of a workbook's sheets.")] = None,
+    lang: Lang = None,
+    as_json: AsJson = False,
+) -> None:
+    """Add the stocks of a file, such as your broker's watch list."""
+    with command(as_json, lang) as cli:
+        from bokgi.app.watchlist import import_watch_list
+
+        notes = import_watch_list(cli.desk, file, sheet)
+        _show_watchlist(cli, [cli.words.format_field(note, "") for note in notes])
 
 
 @watch.command("remove")

@@ -93,9 +93,12 @@ class Resolver:
         if labelled := re.fullmatch(r"(.+)\(([\w.-]+)\)", wanted):
             yield [stock for stock in self._with_code(labelled[2]) if normalised(stock.display_name) == labelled[1]]
         # Last, since a name that one company gave up may be another's now.
-        yield self._by_other_name.get(bare_name(query), [])
-        if not wanted.isascii():
-            yield self._by_other_name.get(spoken_name(query), [])
+        yield self.formerly_called(query)
+
+    def formerly_called(self, name: str) -> list[Instrument]:
+        """Returns the stocks that have gone by this name, whoever has it now."""
+        spoken = "" if name.isascii() else spoken_name(name)
+        return self._by_other_name.get(bare_name(name)) or self._by_other_name.get(spoken, [])
 
     def _with_code(self, code: str | None) -> list[Instrument]:
         """Returns the Korean and the US instrument with exactly this code or symbol, whichever exist."""

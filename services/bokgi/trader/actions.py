@@ -28,7 +28,7 @@ def record_split(code: str, ratio: Decimal, day: dt.date, desk: Desk, book: Book
     def make(account: Account) -> Entry:
         _check_day(account, code, day)
         _refuse_second_answer(account, code, day)
-        _check_ratio(ratio)
+        check_ratio(ratio)
         return Split(id=account.next_id(), date=day, code=code, ratio=ratio)
 
     return record(desk, book, day, make)
@@ -43,7 +43,7 @@ def record_bonus(code: str, shares: Decimal, day: dt.date, desk: Desk, book: Boo
         _refuse_second_answer(account, code, day)
         _check_shares(shares, position.currency)
         ratio = 1 + shares / position.shares
-        _check_ratio(ratio)
+        check_ratio(ratio)
         return Split(id=account.next_id(), date=day, code=code, ratio=ratio, bonus=True)
 
     return record(desk, book, day, make)
@@ -69,14 +69,14 @@ def record_conversion(
         currency = position_on(account, code, day - DAY).currency
         if new.code == code or new.is_korean != (currency == "KRW"):
             raise BadInput("error.conversion_stock_invalid", name=new.display_name)
-        _check_ratio(new_ratio)
+        check_ratio(new_ratio)
         siblings = [entry for entry in _answers_on(account, code, day) if isinstance(entry, Conversion) and entry.ratio]
         if not ratio or not siblings or any(entry.new_code == new.code for entry in siblings):
             _refuse_second_answer(account, code, day)
         share = Decimal(1)
         if ratio:
             _check_day(account, code, day)
-            _check_ratio(ratio)
+            check_ratio(ratio)
             if siblings and (cost_share is None or ratio != siblings[0].ratio):
                 raise BadInput("error.spin_off_second", id=siblings[0].id, ratio=siblings[0].ratio)
             share = cost_share or _cost_share(account, code, ratio, new.code, new_ratio, day, currency)
@@ -191,7 +191,7 @@ def _refuse_second_answer(account: Account, code: str, day: dt.date) -> None:
         raise BadInput("error.split_already_recorded", id=earlier[0].id)
 
 
-def _check_ratio(ratio: Decimal) -> None:
+def check_ratio(ratio: Decimal) -> None:
     if not SMALLEST_RATIO <= ratio <= LARGEST_RATIO:
         raise BadInput("error.split_ratio_invalid")
 

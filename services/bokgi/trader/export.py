@@ -14,7 +14,7 @@ from bokgi_contracts.account.book import Conversion, Entry, Exchange, Fill, Paym
 HOLDINGS = ("code", "name", "currency", "shares", "average_cost", "stop", "opened", "close", "value", "unrealised")
 ENTRIES = (
     *("id", "date", "entry", "code", "name", "currency", "shares", "price", "cash", "stop", "ratio", "order_id"),
-    *("tax", "new_code", "new_ratio"),
+    *("tax", "new_code", "new_ratio", "cost_share", "ex_date", "why"),
 )
 
 

@@ -1,14 +1,16 @@
 import datetime as dt
 from decimal import Decimal
+from itertools import repeat
 
 import pytest
 import xlsxwriter
 
-from bokgi.app.holdings_import import import_holdings
+from bokgi.app.account_import import import_account_file
 from bokgi.domain.errors import BadInput
 from bokgi.lib.records.account.entries import entries_of
+from bokgi.lib.text.words import Words
 from bokgi.trader.entries import reverse_entry
-from bokgi.trader.holdings_import import ImportOptions
+from bokgi.trader.imports import ImportOptions
 from tests.research.reviews.market import BOUGHT, FALLER, RISER, SPLITTER, buy
 from tests.support.hand_made import T0
 from tests.support.markets import desk_at
@@ -37,13 +39,13 @@ FORMS = {
 def bring(desk, tmp_path):
     def bring(text, encoding="utf-8", **options):
         (path := tmp_path / "holdings.csv").write_bytes(text.encode(encoding))
-        return import_holdings(path, None, ImportOptions(T0, **options), desk)
+        return import_account_file(path, ImportOptions(day=T0, **options), desk)
 
     return bring
 
 
 def summary(done):
-    return [(fill.code, fill.shares, fill.price) for fill in done.fills]
+    return [(fill.code, fill.shares, fill.price) for fill in done.entries]
 
 
 def test_every_form_gives_the_same_holdings_and_is_then_a_repeat(bring, desk):
@@ -58,7 +60,7 @@ def test_every_form_gives_the_same_holdings_and_is_then_a_repeat(bring, desk):
 
 
 def test_rows_that_are_no_holdings_are_named(bring):
-    notes = " ".join(bring(FORMS["a Korean broker's"]).file_notes)
+    notes = " ".join(map(Words("en").format_field, bring(FORMS["a Korean broker's"]).notes, repeat("")))
     assert all(
         f"Row {row} was left out as {kind}" in notes for row, kind in [(7, "cash"), (8, "a total"), (9, "a remark")]
     )
@@ -81,7 +83,7 @@ def test_a_workbook_is_read_with_its_dates_and_leaves_cash_alone(bokgi, tmp_path
 
 def test_dollars_stay_dollars_and_tell_which_gs_is_meant(bring):
     header = "Symbol,Quantity,Cost/Share,Date Acquired\n"
-    fills = bring(header + 'NVDA,2.5,$90.10,01/20/2026\nGS,1,$99,02/03/2026\nGS,4,"7,000원",\n').fills
+    fills = bring(header + 'NVDA,2.5,$90.10,01/20/2026\nGS,1,$99,02/03/2026\nGS,4,"7,000원",\n').entries
     assert [(fill.code, fill.currency, -fill.cash) for fill in fills] == [
         ("NVDA", "USD", Decimal("225.25")),
         ("GS", "USD", 99),
@@ -100,7 +102,7 @@ def test_more_of_a_held_stock_is_queried_and_a_reversed_import_can_be_made_again
     buy(desk, RISER)
     with pytest.raises(BadInput, match=r"Row 2: 가나전자 is already in the account.*--add"):
         bring(CLEAN)
-    first, _ = bring(CLEAN, add=True).fills
+    first, _ = bring(CLEAN, add=True).entries
     reverse_entry(first.id, desk)
     with pytest.raises(BadInput, match="Row 3: 다라건설 has already been imported, as E3"):
         bring(CLEAN, add=True)
@@ -131,12 +133,12 @@ REFUSED = {
     GOOD + "000010,,5,140": "cut off",
     "종목,수량,단가\n가나전자,5,14,000\n": "more cells than the header",
     "종목;수량;단가\n가나전자;1.000;14000\n": "decimals or thousands",
-    "종목,구분,수량,단가\n가나전자,매수,5,14000\n가나전자,매도,5,15000\n": "a list of trades",
+    GOOD + "NVDA,,5,140000,,,,\n": "is in won, and the file has no exchange rate",
     "symbol,quantity,price,market value\nNVDA,1,100,100\n": "no column for what was paid",
     "code,shares,shares,price\n000010,1,2,14000\n": "'shares' twice",
     "code,shares,price\n": "has no rows",
     "code,shares,price\n" + "000010,1,14000\n" * 501: "limit of 500 rows",
-    "x" * 2**20 + "\n": "1 MB",
+    "x" * 20 * 2**20 + "\n": "20 MB",
 }
 
 
@@ -145,9 +147,30 @@ def test_a_bad_file_is_refused_whole_with_its_reason(reviews_home, tmp_path, tex
     desk = desk_at(reviews_home)
     (path := tmp_path / "holdings.csv").write_text(text, "utf-8")
     with pytest.raises(BadInput, match=reason):
-        import_holdings(path, None, ImportOptions(T0), desk)
+        import_account_file(path, ImportOptions(day=T0), desk)
     assert entries_of(desk.journal, "real") == []
 
 
 def test_force_accepts_a_cost_outside_the_days_range(bring):
     assert summary(bring(f"code,shares,price,date\n000010,5,14000,{BOUGHT}\n", force=True)) == [(RISER, 5, 14_000)]
+
+
+@pytest.mark.parametrize("figures", ["135000,675000", "90,450", "90,675000"])
+def test_a_us_stock_beside_a_rate_may_be_costed_in_either_currency(figures, bring):
+    [fill] = bring(
+        f"구분,종목코드,결제보유수량,매입단가,매입금액,기준환율,통화\n현금,NVDA,5,{figures},1500,USD\n"
+    ).entries
+    assert (fill.shares, fill.price, fill.cash) == (5, 90, -450)
+
+
+def test_force_never_takes_won_for_dollars(bring):
+    with pytest.raises(BadInput, match="is in won"):
+        bring("종목명,보유량,평균단가\nNVDA,5,135000\n", force=True)
+
+
+def test_a_row_of_cash_is_named_and_a_stock_bought_with_cash_is_not_taken_for_one(bring):
+    header = "구분,종목명,잔고수량,매수단가,매수금액\n현금,가나전자,12,14000,168000\n"
+    done = bring(header + ",현금잔고,0,0,150000\n", dry_run=True)
+    assert (summary(done), done.notes[-1].key) == ([(RISER, 12, 14_000)], "left_out.cash")
+    with pytest.raises(BadInput, match="Row 3: No stock is known"):
+        bring(header + "현금,없는회사,3,100,300\n")

@@ -1,4 +1,4 @@
-"""How imported holdings, reviews and postmortems look in the terminal."""
+"""How reviews and postmortems look in the terminal."""
 
 import datetime as dt
 from collections.abc import Iterator, Sequence
@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from bokgi.lib.reports.account.holdings import format_money, format_shares
 from bokgi.lib.reports.render.document import (
     Block,
-    Bullets,
     Card,
     Document,
     Facts,
@@ -17,7 +16,6 @@ from bokgi.lib.reports.render.document import (
     Tone,
 )
 from bokgi.lib.text.words import Words
-from bokgi_contracts.account.book import Fill
 from bokgi_contracts.core.opinions import Spend
 from bokgi_contracts.core.phrases import Authored
 from bokgi_contracts.study.reviews import Postmortem, Reading, Review, View
@@ -25,26 +23,6 @@ from bokgi_contracts.study.reviews import Postmortem, Reading, Review, View
 TONES: dict[str | None, Tone] = {"same": "good", "weaker": "caution", "reversed": "bad", "unknown": "plain"}
 TONES |= {"keep": "good", "trim": "caution", "exit": "bad", None: "plain"}
 ANSWERS = {True: "yes", False: "no", None: "none"}
-
-
-def imported_holdings_page(fills: Sequence[Fill], notes: Sequence[str], words: Words, *, dry_run: bool) -> Document:
-    rows = [
-        (
-            fill.id,
-            str(fill.date),
-            f"{fill.name} ({fill.code})",
-            format_shares(fill.shares),
-            *(format_money(amount, fill.currency, words) for amount in (fill.price, -fill.cash)),
-            format_money(fill.stop, fill.currency, words) if fill.stop else words("account.no_stop"),
-        )
-        for fill in fills
-    ]
-    headers = [words(f"account.column_{name}") for name in ("id", "date", "stock", "shares", "average_cost")]
-    table = Table([*headers, words("brought.cost"), words("account.column_stop")], rows, range(3, 7))
-    title = words("brought.would" if dry_run else "brought.done", count=len(fills))
-    return Document(
-        words.language, "", title, [Section("", [table]), Section("", [Bullets([words("brought.cash"), *notes])])]
-    )
 
 
 def looking_back_page(

@@ -71,9 +71,14 @@ def _parse_title(title: str) -> tuple[str, int]:
     return key, IMPLIED_UNITS.get(key, 1)
 
 
+def title_key(title: str) -> str:
+    """Returns a title as the tables of names spell it: in lower case, without spacing or unit."""
+    return _parse_title(title)[0]
+
+
 def is_known(title: str) -> bool:
     """Whether the title is one of the names that some program gives to a column we read."""
-    return _parse_title(title)[0] in KNOWN
+    return title_key(title) in KNOWN
 
 
 class Header:
@@ -81,13 +86,16 @@ class Header:
 
     def __init__(self, titles: Sequence[str], names: Mapping[str, str] = NAMES) -> None:
         self.titles = [title.strip() for title in titles]
-        self.keys = [_parse_title(title)[0] for title in titles]
+        self.keys = [title_key(title) for title in titles]
         self.maker = next((maker for maker, keys in MAKERS.items() if keys <= {*self.keys}), None)
         self.columns: dict[str, Column] = {}
         for name, keys in names.items():
             if found := [self.keys.index(key) for key in keys.split() if key in self.keys]:
-                title = self.titles[found[0]]
-                self.columns[name] = Column(found[0], title, _parse_title(title)[1])
+                self.columns[name] = self.column_at(found[0])
+
+    def column_at(self, position: int) -> Column:
+        title = self.titles[position]
+        return Column(position, title, _parse_title(title)[1])
 
     def has(self, *names: str) -> bool:
         """Returns whether the file has every one of these columns."""

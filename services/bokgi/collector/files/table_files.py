@@ -69,6 +69,7 @@ class Sheet:
     notes: list[str] = field(default_factory=list)
     above: list[str] = field(default_factory=list)
     """The cells of the row just above the header."""
+    header_place: int = 0
 
     @property
     def names(self) -> list[str]:
@@ -293,7 +294,8 @@ def _choose_sheet(
     at = openings[name].index(headers[name])
     rows = _without_blank_rows(_by_position(sheets[name]).with_row_index(PLACE, 1).slice(at + 1))
     above = list(openings[name][at - 1]) if at else []
-    return Sheet(path, list(headers[name]), rows, sheets[name].width, error_cell=error_cell, notes=notes, above=above)
+    width = sheets[name].width
+    return Sheet(path, list(headers[name]), rows, width, None, "", error_cell, notes, above, header_place=at + 1)
 
 
 def _read_text(path: Path) -> str:
@@ -327,7 +329,7 @@ def _open_text(path: Path, text: str, score_header: HeaderScorer) -> Sheet:
     last_line = text[text.rfind("\n") + 1 :]
     rows = _without_blank_rows(rows.with_row_index(PLACE, header_line))
     above = _split(opening[header_line - 2], separator) if header_line > 1 else []
-    return Sheet(path, header, rows, width, separator, last_line, above=above)
+    return Sheet(path, header, rows, width, separator, last_line, above=above, header_place=header_line)
 
 
 def _last_code_is_short(codes: pl.Series) -> bool:

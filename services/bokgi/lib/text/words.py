@@ -34,6 +34,7 @@ PARTS = (
     "retro.",
     "schedule.",
     "web.",
+    "imports.",
     *(f"errors/{area}." for area in ERROR_AREAS),
 )
 AMOUNT_UNITS = {

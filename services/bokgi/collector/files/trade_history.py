@@ -1,0 +1,331 @@
+"""A broker's history of an account: its trades and its movements of cash, oldest first.
+
+Each row ends as one of three things: rows to record, a note that says why it was left out, or a problem.
+"""
+
+import datetime as dt
+import re
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from decimal import Decimal
+from itertools import pairwise
+from typing import get_args
+
+from bokgi.collector.files.account_sheets import (
+    Row,
+    kind_of_other_row,
+    missing_column,
+    read_rows,
+    refuse_repeated_titles,
+    text_rows,
+)
+from bokgi.collector.files.account_titles import HISTORY_TITLES, is_charge
+from bokgi.collector.files.headers import Column, Header
+from bokgi.collector.files.history_lines import Line, cash_of, direction_of, trades_of, unknown_line
+from bokgi.collector.files.table_files import Sheet
+from bokgi.collector.files.trade_labels import Label, label_rows
+from bokgi.domain.errors import BadInput
+from bokgi.domain.history_rows import (
+    ActionRow,
+    ExchangeRow,
+    HistoryRow,
+    ShareChangeRow,
+    StockCells,
+    StopRow,
+    WriteOffRow,
+    list_rows,
+)
+from bokgi.domain.money import ZERO
+from bokgi_contracts.account.book import RIGHTS, PaymentKind, Side
+from bokgi_contracts.core.common import Reason
+from bokgi_contracts.study.reviews import UNDATED
+
+TEXTS = ("ticker", "name", "currency", "time", "new_code", "why")
+DATES = ("date", "settled", "buy_date", "sell_date")
+UNREAD = ("ordered", "profit")
+QUANTITIES = ("shares", "buy_shares", "sell_shares")
+MONEY = ("amount", "net", "paid_in", "paid_out", "foreign_amount", "foreign_net")
+PAYMENTS: dict[str | None, PaymentKind] = {kind: kind for kind in get_args(PaymentKind)}
+TIME_OF_DAY = re.compile(r"(오후)?\s*(\d{1,2}):(\d\d)(?::(\d\d))?\s*([Pp][Mm])?")
+# The two rows of one trade differ by its charges.
+SAME_TRADE = Decimal("0.02")
+
+
+@dataclass
+class History:
+    """What a file has. `unread` are the rows that move money or shares and are not understood, with the cause."""
+
+    rows: list[HistoryRow] = field(default_factory=list)
+    unread: list[tuple[int, BadInput]] = field(default_factory=list)
+    notes: list[Reason | str] = field(default_factory=list)
+    by_settlement: bool = False
+    """Its only dates are those on which the trades settled."""
+    won_balance: tuple[dt.date, Decimal] | None = None
+    """The broker's cash after the last row in won."""
+
+
+def read_history(sheet: Sheet, day: dt.date | None, is_stock: Callable[[str], bool]) -> History:
+    """Reads a history. `day` is the date of every row, for a file that has none."""
+    header = Header(sheet.header, HISTORY_TITLES)
+    columns, charges = _choose_columns(sheet, header, day)
+    left_out = _leave_out_other_rows(sheet, columns, is_stock)
+    labels = label_rows(sheet, header)
+    numbers = [name for name in columns if name not in (*TEXTS, *DATES, "ex_date")]
+    rows, file_notes = read_rows(sheet, columns, numbers=numbers, dates=(*DATES, "ex_date"))
+    lines = _oldest_first(_dated_lines(rows, labels, charges, day, left_out))
+    history = History(by_settlement=header.has("settled") and not header.has("date"))
+
+    # A list of orders has what was filled of each, whatever became of the rest.
+    amendments_move = not header.has("ordered")
+    has_sides = any(line.label.side for line in lines) or any(map(header.has, ("sell_shares", "sell_price")))
+    by_sign = not has_sides and any((line.number("shares") or ZERO) < 0 for line in lines)
+    exchanges = []
+    for line in _with_cash_legs(lines, left_out):
+        try:
+            if line.label.kind == "own_action" or line.row.values.get("ratio") is not None:
+                history.rows.append(_own_action(line))
+            elif line.moves_nothing and not _lacks_shares(line):
+                left_out["nothing"].append(line.row.place)
+            elif line.label.amends and amendments_move:
+                raise unknown_line(line)
+            elif line.label.kind == "exchange":
+                exchanges.append(line)
+            else:
+                history.rows += _interpret(line, by_sign=by_sign)
+        except BadInput as error:
+            history.unread.append((line.row.place, error))
+    _add_exchanges(exchanges, history)
+    history.rows.sort(key=lambda row: row.date)
+    history.unread.sort(key=lambda problem: problem[0])
+    history.notes += [Reason(f"left_out.{kind}", {"rows": list_rows(places)}) for kind, places in left_out.items()]
+    history.notes += file_notes
+    for line in lines:
+        balance = line.row.values.get("cash_balance")
+        # Beside a row in dollars, the balance may be that of the dollars.
+        is_in_won = line.stock.currencies <= {"KRW"} or (line.label.kind == "exchange" and line.is_foreign)
+        if line.date and balance is not None and is_in_won:
+            history.won_balance = (line.date, balance)
+    return history
+
+
+def _choose_columns(sheet: Sheet, header: Header, day: dt.date | None) -> tuple[dict[str, Column], tuple[str, ...]]:
+    """Returns the columns to read, and the names of those that hold charges. Refuses a file that lacks too much."""
+    columns = {name: column for name, column in header.columns.items() if name not in UNREAD}
+    refuse_repeated_titles(sheet, header, columns)
+    is_dated = any(map(header.has, DATES))
+    if is_dated and day:
+        raise BadInput("error.history_has_dates", path=sheet.path)
+    if not is_dated and not day:
+        raise BadInput("error.history_lacks_dates", path=sheet.path)
+    if not any(map(header.has, (*QUANTITIES, *MONEY))):
+        raise missing_column(sheet, "error.history_file_shares")
+    taken = {column.position for column in columns.values()}
+    charges = {
+        f"{header.titles[position]} ({position + 1})": header.column_at(position)
+        for position, key in enumerate(header.keys)
+        if position not in taken and is_charge(key)
+    }
+    return columns | charges, tuple(charges)
+
+
+def _leave_out_other_rows(
+    sheet: Sheet, columns: dict[str, Column], is_stock: Callable[[str], bool]
+) -> dict[str, list[int]]:
+    """Takes the rows of totals and remarks out of the sheet, and returns their numbers by kind."""
+
+    def cells_under(cells: Sequence[str], *names: str) -> list[str]:
+        return [cell for name in names if name in columns and (cell := cells[columns[name].position].strip("-"))]
+
+    rows = text_rows(sheet)
+    found = defaultdict(list)
+    for place, cells in rows.items():
+        stocks = cells_under(cells, "ticker", "name")
+        has_numbers = any(re.search(r"\d", cell) for cell in cells_under(cells, *QUANTITIES, *MONEY))
+        words = [cell for cell in cells if re.search(r"[^\W\d]", cell)]
+        # A day's subtotal may keep its date, and a stock's its name.
+        kind = kind_of_other_row(cells, [*stocks, *words[:1]], has_numbers=has_numbers)
+        if kind == "total" and any(map(is_stock, stocks)) and cells_under(cells, *DATES):
+            kind = "total" if not re.search(r"\d", cells_under(cells, *DATES)[0]) else None
+        if not words and not stocks and not cells_under(cells, *DATES) and place == max(rows):
+            kind = "total"
+        if kind:
+            found[kind].append(place)
+    sheet.leave_out([place for places in found.values() for place in places])
+    return found
+
+
+def _dated_lines(
+    rows: Sequence[Row],
+    labels: dict[int, Label],
+    charges: tuple[str, ...],
+    day: dt.date | None,
+    noted: dict[str, list[int]],
+) -> list[Line]:
+    """Returns a line for each row. Where a day's cells are merged, its further rows take the date above them."""
+    signed = any((row.first(name) or ZERO) < 0 for row in rows for name in MONEY)
+    lines = []
+    for row in rows:
+        own = row.first("date", "settled")
+        if not own and day and row.columns.keys() & {"date", "settled"}:
+            noted["date_above"].append(row.place)
+        day = own or day
+        lines.append(Line(row, labels[row.place], day, charges, signed))
+    return lines
+
+
+def _oldest_first(lines: list[Line]) -> list[Line]:
+    """Returns the lines in the order in which they happened: by the time of day, or else as the file runs."""
+    days = [line.date for line in lines if line.date]
+    if sum((earlier < later) - (earlier > later) for earlier, later in pairwise(days)) < 0:
+        lines = lines[::-1]
+    times = {line.row.place: _time_of(line.row) for line in lines}
+    if all(times[line.row.place] for line in lines if line.label.side):
+        return sorted(lines, key=lambda line: (line.date or dt.date.min, times[line.row.place]))
+    return lines
+
+
+def _time_of(row: Row) -> tuple[int, ...]:
+    """Returns the row's hour, minute and second, or nothing if it has none."""
+    time = TIME_OF_DAY.search(row.texts.get("time") or row.texts.get("date") or "")
+    if not time:
+        return ()
+    hour = int(time[2]) % 12 + 12 if time[1] or time[5] else int(time[2])
+    return hour, int(time[3]), int(time[4] or 0)
+
+
+def _with_cash_legs(lines: Sequence[Line], left_out: dict[str, list[int]]) -> list[Line]:
+    """Returns the lines with each trade once. Some brokers write its shares and its money apart: 입고 and 출금."""
+    trades = [line for line in lines if line.label.kind == "trade"]
+    waiting = defaultdict(list)
+    for line in trades:
+        if not line.label.direction and line.number("shares"):
+            waiting[line.date, line.label.side].append(line)
+    merged: dict[int, Line | None] = {}
+    for leg in trades:
+        candidates = waiting[leg.date, leg.label.side] if leg.label.direction else []
+        if trade := next((line for line in candidates if _is_cash_of(leg, line)), None):
+            candidates.remove(trade)
+            merged[trade.row.place] = _with_money_of(leg, trade)
+            merged[leg.row.place] = None
+            left_out["cash_leg"].append(leg.row.place)
+    return [kept for line in lines if (kept := merged.get(line.row.place, line))]
+
+
+def _with_money_of(leg: Line, trade: Line) -> Line:
+    """Returns the trade with those of the leg's amounts and charges that it lacks."""
+    money = {name: value for name in (*MONEY, *leg.charges) if (value := leg.row.first(name))}
+    if trade.gross and leg.gross and not leg.net and trade.gross != leg.gross:
+        money["foreign_net" if leg.is_foreign else "net"] = leg.gross
+    own = {name: value for name, value in trade.row.values.items() if value or name not in money}
+    return replace(trade, row=replace(trade.row, values=money | own))
+
+
+def _is_cash_of(leg: Line, trade: Line) -> bool:
+    """Returns whether the first line is the money of the second, a trade of its day and side."""
+    if leg.number("shares") and not {"brought_in", "shares_out"} & {*trade.label.kinds}:
+        return False
+    value = abs(trade.gross or (trade.number("shares") or ZERO) * (trade.number("foreign_price", "price") or ZERO))
+    same_stock = leg.stock.name in (None, trade.stock.name) and leg.stock.ticker in (None, trade.stock.ticker)
+    return same_stock and abs(abs(leg.gross or leg.net or ZERO) - value) <= value * SAME_TRADE
+
+
+def _lacks_shares(line: Line) -> bool:
+    """Returns whether the line has a price and an empty cell for its shares, which is not the 0 of an idle order."""
+    is_empty = all(line.row.values.get(name) is None for name in QUANTITIES)
+    return is_empty and bool(line.number("price", "buy_price", "sell_price")) and not line.label.amends
+
+
+def _interpret(line: Line, *, by_sign: bool) -> Sequence[HistoryRow]:
+    """Returns what the line records. With `by_sign`, negative shares are a sale. Raises BadInput if it is unclear."""
+    label = line.label
+    shares = line.number(*QUANTITIES)
+    kind = label.kind
+    # 매도대금세금 is a tax, but 매수대금 without shares is no withdrawal.
+    if kind == "trade" and not shares and label.kinds[1:2] in (("fee",), ("tax",)):
+        kind = label.kinds[1]
+    if kind == "trade" and label.side:
+        return trades_of(line, label.side)
+    if kind is None or (kind == "trade" and not label.side):
+        side: Side | None = ("buy" if shares > 0 else "sell") if by_sign and shares else None
+        return trades_of(line, side)
+    if kind in PAYMENTS:
+        return cash_of(line, PAYMENTS[kind])
+    if kind == "transfer" and not shares:
+        return cash_of(line, None)
+    if kind == "brought_in" and not line.net:
+        [trade] = trades_of(line, "buy")
+        why = RIGHTS if "유상" in label.text else UNDATED if line.row.first("why") == UNDATED else None
+        return [replace(trade, brought_in=True, why=why, cash=-trade.value)]
+    if kind == "share_change" and not line.net:
+        return [ShareChangeRow(**line.origin)]
+    raise unknown_line(line)
+
+
+def _own_action(line: Line) -> HistoryRow:
+    """Returns a row of a kind that only bokgi's own export has."""
+    shares = line.number("shares")
+    match line.label.text.lower():
+        case "split" | "bonus" | "spin_off" | "merger" as kind:
+            new_code = line.row.first("new_code")
+            return ActionRow(
+                **line.origin,
+                ratio=line.number("ratio") or ZERO,
+                bonus=kind == "bonus",
+                new_stock=StockCells(new_code, None, line.stock.currencies) if new_code else None,
+                new_ratio=line.number("new_ratio") or ZERO,
+                cost_share=line.number("cost_share") or ZERO,
+            )
+        case "rights":
+            [trade] = trades_of(line, "buy")
+            return replace(trade, why=RIGHTS, brought_in=not line.net, cash=-trade.value)
+        case "write_off" if shares:
+            return WriteOffRow(**line.origin, shares=shares)
+        case "stop":
+            return StopRow(**line.origin, stop=line.number("stop"))
+        case "fraction_estimate":
+            return ShareChangeRow(**line.origin)
+    raise unknown_line(line)
+
+
+def _add_exchanges(lines: Sequence[Line], history: History) -> None:
+    """Adds the changes of currency. Each is one line, or two of one day: the won's and the dollars'."""
+    halves = [(line, *_exchanged(line)) for line in lines]
+    while halves:
+        line, won, dollars = halves.pop(0)
+        if not (won and dollars):
+            other = next(
+                (half for half in halves if half[0].date == line.date and (won + half[1]) * (dollars + half[2]) < 0),
+                None,
+            )
+            if other and not (other[1] and other[2]):
+                halves.remove(other)
+                won += other[1]
+                dollars += other[2]
+            elif dollars and (rate := line.number("rate")):
+                won = -Decimal(round(dollars * rate))
+        if won * dollars < 0 and line.date and line.stock.currencies <= {"KRW", "USD"}:
+            history.rows.append(ExchangeRow(**line.origin, won=won, dollars=dollars))
+        else:
+            history.unread.append((line.row.place, BadInput("error.history_half_exchange")))
+
+
+def _exchanged(line: Line) -> tuple[Decimal, Decimal]:
+    """Returns the line's effect on the won and on the dollars. What it does not say is 0."""
+    plain = line.number("net", "amount") or line.paid or ZERO
+    foreign = line.number("foreign_net", "foreign_amount") or ZERO
+    if not foreign and "USD" in line.stock.currencies and not line.number("shares"):
+        plain, foreign = ZERO, plain
+    foreign = foreign or line.number("shares") or ZERO
+    if plain * foreign < 0:
+        return plain, foreign
+    text = line.label.text.replace(" ", "")
+    if re.search(r"외화(매수|매입|입금)|원화(매도|출금)", text):
+        sign = 1
+    elif re.search(r"외화(매도|매각|출금)|원화(매수|입금)", text):
+        sign = -1
+    elif plain and foreign:
+        sign = {"buy": 1, "sell": -1, None: 0}[line.label.side]
+    else:
+        sign = direction_of(line) * (1 if foreign else -1)
+    return -sign * abs(plain), sign * abs(foreign)
