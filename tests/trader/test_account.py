@@ -9,7 +9,7 @@ import pytest
 
 from bokgi.domain.calendar import in_seoul
 from bokgi.domain.errors import BadInput, sentence
-from bokgi.trader.holdings_import import import_refusal
+from bokgi.trader.imports import import_refusal
 from tests.support.hand_made import T0, day
 from tests.trader.market import ODD_NAME, evening, has
 

@@ -46,11 +46,15 @@ def _check_holding(row: HoldingRow, stock: Instrument) -> Holding:
     if not 0 < cost < MAX_MONEY or row.shares < Decimal("1e-8"):
         raise BadInput("error.held_impossible_cost", shares=row.shares, name=name, cost=cost)
     price = Decimal(f"{round(cost / row.shares, 4).normalize():f}") if row.price is None else row.price
+    marked_won = "KRW" in row.stock.currencies
     if currency == "USD" and row.rate and abs(row.shares * price * row.rate - cost) <= cost * COST_TOLERANCE:
         # The price is in dollars, and its total in won.
         cost = row.shares * price
+        marked_won = False
     if abs(row.shares * price - cost) > cost * COST_TOLERANCE:
         raise BadInput("error.held_cost_mismatch", shares=row.shares, price=price, cost=cost)
     # Brokers show 0 where no stop is set.
     stop = row.stop or None
-    return Holding(row.place, stock.code, name, currency, row.shares, price, cost, stop, row.bought, row.rate)
+    return Holding(
+        row.place, stock.code, name, currency, row.shares, price, cost, stop, row.bought, row.rate, marked_won
+    )

@@ -85,6 +85,8 @@ class Resolver:
         american = self._with_code(symbol) or self._with_code(re.sub(r"[./]", "-", symbol))
         yield list(dict.fromkeys([*self._by_listed_name.get(wanted, []), *american]))
         yield self._by_bare_name.get(bare_name(query), [])
+        # Brokers' histories write 삼성전자보통주.
+        yield self._by_bare_name.get(bare_name(query).removesuffix("보통주"), [])
         # An unknown US symbol must not turn into the Korean company whose name sounds like it.
         if not wanted.isascii():
             yield self._by_spoken_name.get(spoken_name(query), [])

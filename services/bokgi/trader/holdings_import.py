@@ -29,6 +29,8 @@ from bokgi_contracts.study.reviews import UNDATED
 
 # A cost so many times the price, or so small a part of it, is more often in another unit or currency than true.
 IMPLAUSIBLE = 30
+# Few US shares cost this many dollars, and many cost this many won.
+MAY_BE_WON = 1_000
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,8 @@ class Holding:
     bought: dt.date | None
     rate: Decimal | None
     """The won that a dollar is worth, if the file says."""
+    marked_won: bool
+    """The file says that the cost is in won. It may be so without saying."""
 
 
 def record_holdings(holdings: Sequence[Holding], options: ImportOptions, desk: Desk) -> Imported:
@@ -58,7 +62,7 @@ def record_holdings(holdings: Sequence[Holding], options: ImportOptions, desk: D
         with RowProblems() as problems:
             for holding in holdings:
                 with problems.of_row(holding.place):
-                    own.append(_in_own_currency(holding, account, day))
+                    own.append(_in_own_currency(holding, account, day, options))
         _refuse_repeats(own, account, day, options)
         fills = []
         with RowProblems() as problems:
@@ -71,9 +75,14 @@ def record_holdings(holdings: Sequence[Holding], options: ImportOptions, desk: D
     return import_into(desk, options, max(earliest, dt.date(FIRST_YEAR, 1, 1)), plan)
 
 
-def _in_own_currency(holding: Holding, account: Account, day: dt.date) -> Holding:
+def _in_own_currency(holding: Holding, account: Account, day: dt.date, options: ImportOptions) -> Holding:
     """Returns the holding, with a US stock's cost in won turned into dollars at the file's rate."""
-    if holding.currency == "KRW" or not is_in_won(holding.price, account.quotes.latest(holding.code, "USD", day)):
+    if holding.currency == "KRW":
+        return holding
+    quote = account.quotes.latest(holding.code, "USD", day)
+    if not holding.marked_won and not is_in_won(holding.price, quote):
+        if quote is None and holding.price >= MAY_BE_WON and not options.force:
+            raise BadInput("error.holdings_cost_unclear", name=holding.name, price=holding.price)
         return holding
     if not holding.rate or holding.rate <= WON_FOR_DOLLARS:
         raise BadInput("error.holdings_cost_in_won", name=holding.name, price=holding.price)

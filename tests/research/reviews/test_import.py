@@ -163,6 +163,16 @@ def test_a_us_stock_beside_a_rate_may_be_costed_in_either_currency(figures, brin
     assert (fill.shares, fill.price, fill.cash) == (5, 90, -450)
 
 
+def test_without_a_price_to_tell_by_a_cost_of_thousands_has_to_name_its_currency(desk, tmp_path):
+    def bring(price):
+        (path := tmp_path / "a.csv").write_text(f"종목코드,보유수량,매입단가,환율\nNVDA,5,{price},1500\n", "utf-8")
+        return import_account_file(path, ImportOptions(day=BOUGHT), desk)
+
+    with pytest.raises(BadInput, match="could be won or dollars"):
+        bring("7500")
+    assert summary(bring("7500원")) == [("NVDA", 5, 5)]
+
+
 def test_force_never_takes_won_for_dollars(bring):
     with pytest.raises(BadInput, match="is in won"):
         bring("종목명,보유량,평균단가\nNVDA,5,135000\n", force=True)

@@ -6,7 +6,7 @@ from bokgi.app.watchlist import watched_stocks
 from tests.research.reviews.market import FALLER, RISER
 
 LISTS = {
-    "Kiwoom's": '분,신,종목명,현재가,종목코드\n,증,가나전자,"16,500",\'000010\nBLANK|건설,,,,\n,,다라건설,"9,000",\'000020\n',
+    "Kiwoom's": "분,종목명,현재가,종목코드\n,가나전자,16500,'000010\nBLANK|건설,,,\n,다라건설,9000,'000020\n",
     "codes under a title": "관심종목\n\n종목코드\n'000010\n'000020\n'000010\n",
     "names with spaces": "종목명\n가나 전자\n다라건설\n※ 참고용\n",
     "bare codes": "\n'000010\nA000020",

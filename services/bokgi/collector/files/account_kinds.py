@@ -4,7 +4,14 @@ import re
 from typing import Literal
 
 from bokgi.collector.files.account_sheets import text_rows
-from bokgi.collector.files.account_titles import HELD, HISTORY_TITLES, OF_HOLDINGS, OF_TRADES_ALONE, VALUATIONS
+from bokgi.collector.files.account_titles import (
+    HELD,
+    HISTORY_TITLES,
+    OF_HOLDINGS,
+    OF_TRADES_ALONE,
+    VALUATIONS,
+    unknown_shares_column,
+)
 from bokgi.collector.files.headers import Header
 from bokgi.collector.files.table_files import Sheet
 from bokgi.collector.files.trade_labels import label_rows
@@ -37,18 +44,20 @@ def kind_of_file(sheet: Sheet) -> FileKind:
     of_holdings = bool(titles.keys() & OF_HOLDINGS)
     counts_held = bool(titles.keys() & HELD.split())
     is_dated = header.has("date") or header.has("settled")
-    has_sale_columns = any(map(header.has, SALE_COLUMNS))
+    has_sale_columns = any(map(header.has, SALE_COLUMNS)) or bool(unknown_shares_column(header))
     labels = label_rows(sheet, header).values()
     has_sales = any(label.side == "sell" for label in labels)
     has_purchases = any(label.side == "buy" for label in labels)
-    has_other_labels = any(label.kinds for label in labels) and is_dated and not valuation
+    # In a list of holdings, 배당 may be a kind of stock.
+    has_other_labels = any(label.kinds for label in labels) and is_dated and bool(of_trades or not of_holdings)
 
     if has_sales or has_purchases or has_sale_columns or has_other_labels:
         has_sale_dates = any(cells_under("sell_date"))
         if of_trades or has_sale_dates:
             return "trades"
         # A list of holdings may show today's trades beside them, or that each was a 현금매수.
-        if not is_dated and not has_sales and counts_held and (valuation or not has_sale_columns):
+        counts_traded = has_sale_columns or header.has("shares") or header.has("buy_shares")
+        if counts_held and not has_sales and (not counts_traded or (valuation and not is_dated)):
             return "holdings"
         if valuation:
             raise ambiguous("error.account_file_trades_and_values", column=valuation)

@@ -4,11 +4,14 @@ The names are as `Header` spells them. Where a file has two of a column's names,
 """
 
 import re
+from itertools import product
+
+from bokgi.collector.files.headers import Header
 
 STOCK = {
     "ticker": "종목코드 종목번호 단축코드 상품번호 코드 티커 심볼 code ticker symbol stockcode isin pdno stkcd",
-    "name": "종목명 종목 상품명 회사명 이름 종목명(상대처) 종목명(거래상대명) name stock stockname company companyname "
-    "security instrument description investmentname prdtname stknm",
+    "name": "종목명 종목 상품명 회사명 이름 종목명(상대처) 종목명(거래상대명) 종목명(코드) 종목명(종목코드) "
+    "name stock stockname company companyname security instrument description investmentname prdtname stknm",
 }
 CURRENCY = {
     "currency": "통화 통화코드 거래통화 통화구분 결제통화 currency ccy",
@@ -44,21 +47,36 @@ TRADE_PRICE = (
     "체결단가 체결가 체결가격 체결평균가 평균체결가 체결평균단가 평균체결단가 거래단가 거래가격 매매단가 매매가 "
     "약정단가 tradeprice tprice fillprice avgprvs cntruv"
 )
+SIDED = {
+    "shares": "수량 량 주수 주식수 체결수량 체결량 거래수량",
+    "price": "단가 평균가 평균단가 체결가 체결단가 체결평균가 가 가격 평균가격",
+    "amount": "금액 대금 체결금액 약정금액 거래금액 총액 매입금액",
+}
+
+
+def _sided(side: str, figure: str) -> str:
+    """Returns the titles of one side's figure, such as 매도수량, 금일매도수량 and 수량(매도)."""
+    words = SIDED[figure].split()
+    titles = [f"{period}{side}{word}" for period, word in product(("", "금일", "당일", "기간", "기간중", "총"), words)]
+    return " ".join([*titles, *(f"{word}({side})" for word in words)])
+
+
 HISTORY_TITLES = {
     **STOCK,
     **CURRENCY,
-    "date": f"{TRADE_DATE} tradedate transactiondate activitydate rundate 주문일 주문일자 orddt "
+    "date": f"{TRADE_DATE} tradedate transactiondate activitydate rundate executiondate 매매날짜 거래날짜 체결날짜 "
+    "거래년월일 주문일 주문일자 주문일시 orddt 발생일 입출금일 지급일 "
     "일자 날짜 일시 기준날짜 기준일자 기준일 처리일 처리일자 date datetime",
     "settled": "결제일 결제일자 정산일 정산일자 settlementdate settledate",
     "time": "체결시간 체결시각 거래시간 거래시각 처리시간 처리시각 시간 시각 주문시간 주문시각 time",
-    "shares": f"{TRADE_SHARES} 수량 주식수 주수 shares quantity qty units",
+    "shares": f"{TRADE_SHARES} 거래주수 체결주수 수량 주식수 주수 거래량 shares quantity qty units",
     "ordered": "주문수량 주문량 ordqty",
-    "price": f"{TRADE_PRICE} 단가 가격 price unitprice",
+    "price": f"{TRADE_PRICE} 거래가 매매가격 단가 가격 주당가격 price unitprice pricepershare",
     "average_price": "평균단가 평균가 averageprice avgprice",
     "amount": "체결금액 약정금액 매매금액 거래금액 거래대금 매매대금 총체결금액 세전금액 금액 총액 "
     "grossamount proceeds totccldamt amount total",
     "net": "정산금액 결제금액 결제대금 정산액 실정산금액 입출금액 변동금액 실수령액 "
-    "세후금액 실거래금액 netamount netcash cash",
+    "세후금액 정산금 결제액 수도금액 순금액 실거래금액 netamount netcash cash",
     "paid_in": "입금액 입금금액 입금",
     "paid_out": "출금액 출금금액 출금",
     "foreign_price": "외화단가 외화거래단가 단가(외화)",
@@ -66,17 +84,15 @@ HISTORY_TITLES = {
     "foreign_net": "외화정산금액 외화결제금액 외화입출금액 정산금액(외) 정산금액(외화)",
     "loan_interest": "이자 신용이자 대출이자",
     "buy_date": BOUGHT,
-    "buy_shares": "매수수량 매수량 매수체결수량 매입수량 buyqty buyquantity buyshares",
-    "buy_price": "매수단가 매수평균가 매수평균단가 평균매수가 매수체결가 매수가 매수가격 "
-    "buyprice purchaseprice entryprice",
-    "buy_amount": "매수금액 매수대금 매수체결금액 매수매입금액 buyamount buyamt",
+    "buy_shares": f"{_sided('매수', 'shares')} 매입수량 buyqty buyquantity buyshares sharesbought",
+    "buy_price": f"{_sided('매수', 'price')} 평균매수가 평균매수단가 buyprice purchaseprice entryprice",
+    "buy_amount": f"{_sided('매수', 'amount')} buyamount buyamt",
     # Beside a day's purchase this is the whole holding's, so it serves only where nothing else gives a price.
     "average_cost": AVERAGE_COST,
     "sell_date": "매도일 매도일자 청산일 selldate saledate exitdate datesold",
-    "sell_shares": "매도수량 매도량 매도체결수량 sellqty sllqty sellquantity sellshares",
-    "sell_price": "매도단가 매도평균가 매도평균단가 평균매도가 매도체결가 매도가 매도가격 "
-    "sellprice saleprice exitprice",
-    "sell_amount": "매도금액 매도대금 매도체결금액 sellamount sllamt",
+    "sell_shares": f"{_sided('매도', 'shares')} sharessold sellqty sllqty sellquantity sellshares",
+    "sell_price": f"{_sided('매도', 'price')} 평균매도가 평균매도단가 sellprice saleprice exitprice",
+    "sell_amount": f"{_sided('매도', 'amount')} sellamount sllamt",
     "held": f"{HELD} 유가잔고 유가증권잔고 주식잔고",
     "cash_balance": "예수금잔고 예수금잔액 예수금 현금잔고 현금잔액 거래후잔액 잔액 cashbalance",
     "profit": "실현손익 손익금액 매매손익 realizedpl realizedgain",
@@ -104,10 +120,16 @@ LABEL = re.compile(
     r"|action|side|buysell|bs|activity|transaction|transcode|status|entry)"
 )
 FEE = re.compile(r"수수료|비용|보관료|commission|(^|[a-z&])fees?($|[&(])|^comm$")
-TAX = re.compile(r"(?<![시과상추])세($|[(&+,등합])|세금|세액|tax(?!able)")
+TAX = re.compile(r"(?<![시과상추])세($|[(&+,등합])|(?<!과)세금|세액|tax(?!able)")
 NO_CHARGE = re.compile(r"율|률|구분|여부|rate|%|포함|차감|공제후|after|before")
 SUM_OF_CHARGES = re.compile(r"합|총|^제세|total")
+FEE_WITH_TAX = re.compile(rf"{TAX.pattern}|(?<!기타)비용")
 FOREIGN = re.compile(r"외화|국외|해외|현지|외국|\(외\)")
+# For the columns that have none of the names above.
+TRADED_SHARES = re.compile(
+    r"(?!.*(가능|미체결|주문|누적|예정|목표)).*(매수|매도|buy|sell|sold|bought).*(량|주수|qty|quant)"
+)
+NO_FIGURE = re.compile(r"번호|순번|코드|계좌|잔|율|률|시간|시각|현재가|평가|^no$|id$|balance|^$")
 
 KNOWN = {name for titles in (HOLDING_TITLES, HISTORY_TITLES) for names in titles.values() for name in names.split()}
 
@@ -115,6 +137,12 @@ KNOWN = {name for titles in (HOLDING_TITLES, HISTORY_TITLES) for names in titles
 def is_charge(key: str) -> bool:
     """Returns whether a column with this title holds a fee or a tax."""
     return bool(FEE.search(key) or TAX.search(key)) and not NO_CHARGE.search(key)
+
+
+def unknown_shares_column(header: Header) -> str | None:
+    """Returns the title of a history's column that seems to count purchases or sales, and would not be read."""
+    titles = zip(header.keys, header.titles, strict=True)
+    return next((title for key, title in titles if key not in KNOWN and TRADED_SHARES.match(key)), None)
 
 
 def is_account_title(key: str) -> bool:

@@ -30,7 +30,7 @@ NAMES = {
 }
 KNOWN = {name for names in NAMES.values() for name in names.split()}
 UNITS = {
-    **dict.fromkeys(("", "원", "주", "%", "krw", "usd", "$"), 1),
+    **dict.fromkeys(("", "원", "주", "%", "krw", "usd", "$", "달러"), 1),
     **dict.fromkeys(("천", "천원", "천주"), 10**3),
     **dict.fromkeys(("백만", "백만원", "백만주"), 10**6),
     **dict.fromkeys(("억", "억원"), 10**8),

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import TypedDict
 
 from bokgi.collector.files.account_sheets import Row
-from bokgi.collector.files.account_titles import FEE, FOREIGN, SUM_OF_CHARGES, TAX
+from bokgi.collector.files.account_titles import FEE, FEE_WITH_TAX, FOREIGN, SUM_OF_CHARGES
 from bokgi.collector.files.headers import title_key
 from bokgi.collector.files.trade_labels import Label
 from bokgi.domain.errors import BadInput
@@ -17,7 +17,7 @@ from bokgi.domain.money import ZERO
 from bokgi_contracts.account.book import PaymentKind, Side
 
 SIDED_AMOUNTS = ("buy_price", "buy_amount", "sell_price", "sell_amount", "average_cost")
-OFF_EXCHANGE = re.compile(r"nxt|넥스트레이드|sor|시간외|프리|애프터|장외|주간거래|정규장외", re.IGNORECASE)
+OFF_EXCHANGE = re.compile(r"nxt|넥스트레이드|sor|시간외|프리|애프터|장외|주간거래", re.IGNORECASE)
 USUAL_DIRECTION = {"dividend": 1, "interest": 1, "fraction": 1, "rights": 1, "fee": -1, "tax": -1}
 # No broker takes more of a trade than this share, beyond a minimum fee. More is another unit or another meaning.
 MOST_CHARGED = Decimal("0.03")
@@ -109,10 +109,10 @@ class Line:
         taxes = {name: key for name, key in keys.items() if name not in fees}
         fee = self._sum_of(fees)
         tax = self._sum_of(taxes)
-        if covering := [name for name, key in fees.items() if TAX.search(key) or "비용" in key]:
+        if covering := {name: key for name, key in fees.items() if FEE_WITH_TAX.search(key)}:
             parts = self._sum_of({name: key for name, key in fees.items() if name not in covering}) or ZERO
             tax = tax or ZERO
-            fee = max(parts, abs(self.number(*covering) or ZERO) - tax)
+            fee = max(parts, (self._sum_of(covering) or ZERO) - tax)
         return fee, tax
 
     def _sum_of(self, keys: dict[str, str]) -> Decimal | None:
@@ -151,8 +151,10 @@ def _sides_filled(line: Line) -> list[Side]:
     sold = line.number("sell_shares") if "sell_shares" in columns else line.number("sell_price", "sell_amount")
     if "buy_shares" in columns:
         bought = bool(line.number("buy_shares"))
+    elif sold and line.number("buy_price") and not line.row.first("buy_date") and "sell_shares" not in columns:
+        raise BadInput("error.history_one_date_for_both")
     else:
-        # Beside a sale, a purchase price without a date of its own is only what the shares had cost.
+        # Beside a sale, a cost without a date of its own is only what the shares that were sold had cost.
         bought = bool(line.number("buy_price", "buy_amount", "average_cost")) and (
             not sold or bool(line.row.first("buy_date"))
         )

@@ -20,7 +20,7 @@ from bokgi.collector.files.account_sheets import (
     refuse_repeated_titles,
     text_rows,
 )
-from bokgi.collector.files.account_titles import HISTORY_TITLES, is_charge
+from bokgi.collector.files.account_titles import HISTORY_TITLES, NO_FIGURE, is_charge, unknown_shares_column
 from bokgi.collector.files.headers import Column, Header
 from bokgi.collector.files.history_lines import Line, cash_of, direction_of, trades_of, unknown_line
 from bokgi.collector.files.table_files import Sheet
@@ -47,6 +47,7 @@ UNREAD = ("ordered", "profit")
 QUANTITIES = ("shares", "buy_shares", "sell_shares")
 MONEY = ("amount", "net", "paid_in", "paid_out", "foreign_amount", "foreign_net")
 PAYMENTS: dict[str | None, PaymentKind] = {kind: kind for kind in get_args(PaymentKind)}
+FIGURE = re.compile(r"\W*[\d,.]*[1-9][\d,.]*\s*(원|주|달러|\))?")
 TIME_OF_DAY = re.compile(r"(오후)?\s*(\d{1,2}):(\d\d)(?::(\d\d))?\s*([Pp][Mm])?")
 # The two rows of one trade differ by its charges.
 SAME_TRADE = Decimal("0.02")
@@ -80,11 +81,14 @@ def read_history(sheet: Sheet, day: dt.date | None, is_stock: Callable[[str], bo
     amendments_move = not header.has("ordered")
     has_sides = any(line.label.side for line in lines) or any(map(header.has, ("sell_shares", "sell_price")))
     by_sign = not has_sides and any((line.number("shares") or ZERO) < 0 for line in lines)
+    with_other_figures = _rows_with_other_figures(sheet, header, columns) if amendments_move else {}
     exchanges = []
     for line in _with_cash_legs(lines, left_out):
         try:
             if line.label.kind == "own_action" or line.row.values.get("ratio") is not None:
                 history.rows.append(_own_action(line))
+            elif line.moves_nothing and line.row.place in with_other_figures:
+                raise BadInput("error.history_figure_unknown", column=with_other_figures[line.row.place])
             elif line.moves_nothing and not _lacks_shares(line):
                 left_out["nothing"].append(line.row.place)
             elif line.label.amends and amendments_move:
@@ -121,6 +125,8 @@ def _choose_columns(sheet: Sheet, header: Header, day: dt.date | None) -> tuple[
     if not any(map(header.has, (*QUANTITIES, *MONEY))):
         raise missing_column(sheet, "error.history_file_shares")
     taken = {column.position for column in columns.values()}
+    if column := unknown_shares_column(header):
+        raise BadInput("error.history_unknown_column", path=sheet.path, column=column)
     charges = {
         f"{header.titles[position]} ({position + 1})": header.column_at(position)
         for position, key in enumerate(header.keys)
@@ -153,6 +159,18 @@ def _leave_out_other_rows(
             found[kind].append(place)
     sheet.leave_out([place for places in found.values() for place in places])
     return found
+
+
+def _rows_with_other_figures(sheet: Sheet, header: Header, columns: dict[str, Column]) -> dict[int, str]:
+    """Returns the rows that have a figure under a title that is not read, each with that title."""
+    taken = {column.position for column in columns.values()}
+    unread = [at for at, key in enumerate(header.keys) if at not in taken and not NO_FIGURE.search(key)]
+    return {
+        place: header.titles[position]
+        for place, cells in text_rows(sheet).items()
+        for position in unread
+        if FIGURE.fullmatch(cells[position])
+    }
 
 
 def _dated_lines(
@@ -257,7 +275,8 @@ def _interpret(line: Line, *, by_sign: bool) -> Sequence[HistoryRow]:
         [trade] = trades_of(line, "buy")
         why = RIGHTS if "유상" in label.text else UNDATED if line.row.first("why") == UNDATED else None
         return [replace(trade, brought_in=True, why=why, cash=-trade.value)]
-    if kind == "share_change" and not line.net:
+    says_shares_moved = bool({"brought_in", "shares_out"} & {*label.kinds})
+    if kind == "share_change" and not line.net and not label.direction and (says_shares_moved or not line.gross):
         return [ShareChangeRow(**line.origin)]
     raise unknown_line(line)
 

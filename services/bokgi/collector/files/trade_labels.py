@@ -22,9 +22,10 @@ KINDS = {
     "trade": r"매수|매도|매입|매각|buy|bought|purchase|sell|sold|sale|reinvestshares|^(b|s|bot|sld)$",
     "tax": r"(세금|소득세|주민세|배당세|원천세|세액|원천징수|거래세|양도세)(?!공제|포함|차감|후)|tax|withholding",
     "fee": r"수수료|보관료|(신용|대출|융자|미수|연체)(이자|료)|fees?$|commission|margininterest",
-    "share_change": r"^(?!.*(대금|입금|출금)).*(분할|병합|합병|무상|감자|주식배당|신주인수권|상호변경"
+    "share_change": r"^(?!.*(대금|입금|출금)).*(분할|병합|합병|무상|감자|(?<!해외|국내|외화)주식배당(?!금)"
+    r"|신주인수권|상호변경"
     r"|종목변경|배당.*입고|split|spinoff|merger|conversion|stockdividend)",
-    "dividend": r"배당|분배금|dividend|^c?div$",
+    "dividend": r"배당(?!주)|분배금|dividend|^c?div$",
     "interest": r"이자($|[^가-힣]|입금|출금|수익|지급|소득|정산)|이용료|interest|^int$",
     "brought_in": r"입고|^brought_in$",
     "shares_out": r"출고",
@@ -63,9 +64,13 @@ def read_label(*cells: str) -> Label:
         return any(re.search(pattern, word) for word in words)
 
     sides = [side for side, pattern in SIDES.items() if say(pattern)]
+    kinds = [kind for kind, pattern in KINDS.items() if say(pattern)]
+    if "tax" in kinds and {"dividend", "interest"} & {*kinds} and say("입금") and not say("환급|환불"):
+        # The label only mentions what was withheld from it.
+        kinds.remove("tax")
     return Label(
         text=" ".join(filter(None, cells)),
-        kinds=tuple(kind for kind, pattern in KINDS.items() if say(pattern)),
+        kinds=tuple(kinds),
         side=sides[0] if len(sides) == 1 else None,
         direction=sum(sign for sign, pattern in DIRECTIONS.items() if say(pattern)),
         amends=say(r"취소|정정|거부|미체결|cancel|reject|correct"),
