@@ -123,6 +123,8 @@ def write_user_files(folder):
     pl.DataFrame([bar]).write_excel(folder / "my_bars.xlsx")
     holding = {"종목명": "삼성전자", "보유수량": 10, "평균단가": 190_000, "매수일": "2026-03-04"}
     pl.DataFrame([holding]).write_excel(folder / "잔고.xlsx")
+    (folder / "거래내역.csv").write_text("거래일자,구분,거래금액\n2026-03-04,입금,1000000\n", "utf-8")
+    (folder / "관심종목.csv").write_text("종목코드\n'005930\n", "utf-8")
 
 
 @pytest.mark.slow

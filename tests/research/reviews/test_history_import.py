@@ -1,5 +1,6 @@
 """A broker's history goes into the account: in any layout, once, and whole or not at all."""
 
+import datetime as dt
 from decimal import Decimal
 
 import pytest
@@ -71,6 +72,15 @@ LAYOUTS = {
     "other words for the sides' figures": (
         "거래날짜,종목명(코드),금일매수주수,금일매수대금,수량(매도),금액(매도),매수비용,매도비용,과세금액\n"
         f"{A},가나전자보통주,10,150000,0,0,20,0,0\n{B},가나전자(000010),0,0,4,62000,0,130,62000\n"
+    ),
+    "merged dates, short years, units and subtotals": (
+        "일자,구분,종목명,수량,단가,수수료,제세금\n,,,(주),(원),(원),(원)\n"
+        f"{A:%y/%m/%d},매수,가나전자,10,15000,20,0\n{A:%y/%m/%d},소계,가나전자,10,15000,20,0\n"
+        f"{B:%y/%m/%d},입금,,0,0,0,0\n,매도,가나전자,4,15500,10,120\n---\n,,,14,,30,120\n"
+    ),
+    "named months, and a date that lost its format": (
+        f"date,side,code,qty,price,fee,tax\n{A:%d %b %Y},buy,10,10,15000,20,\n"
+        f"{(B - dt.date(1899, 12, 30)).days},sell,10,4,15500,10,120\n"
     ),
     "signed shares": (
         f"Date,Symbol,Quantity,Price,Commission,Tax\n{A},000010.KS,10,15000,-20,0\n{B},000010.KS,-4,15500,-10,-120\n"
@@ -199,8 +209,8 @@ def test_a_split_in_the_history_counts_once(bring, desk):
         )
     )
     assert held(desk) == {SPLITTER: 5}
-    assert "Row 3, 4 was left out as a corporate action" in told(done)
-    assert "Row 6 was left out: it moves shares" in told(done)
+    assert "applies it by itself. Rows: 3, 4." in told(done)
+    assert "`bokgi account split`. Rows: 6." in told(done)
 
 
 CASH = (
@@ -270,7 +280,7 @@ def test_rows_that_are_not_understood_can_be_left_out_by_name(bring):
         bring(text)
     done = bring(text, skip_unread=True)
     assert len(done.entries) == 1
-    assert "Row 3 moves money or shares" in told(done)
+    assert "until you record it. Rows: 3." in told(done)
 
 
 def test_dates_of_settlement_are_moved_back_when_the_user_says_so(bring):
@@ -323,6 +333,8 @@ REFUSED = {
     f"날짜,종목,수량,매수가,매도가\n{A},가나전자,5,15000,15000\n": "one date and one number of shares",
     f"일자,종목,매수수량,매수단가,매도한수량\n{A},가나전자,5,15000,5\n": "'매도한수량'",
     f"일자,구분,종목,수량,단가,오간돈\n{A},매수,가나전자,5,15000,\n{B},입금,,,,9000\n": "only figure is under '오간돈'",
+    "date,side,code,qty,price\n02/03/2026,buy,10,5,15000\n": "year first",
+    "거래일자,구분,종목명,수량,단가\n": "has no rows",
     "종목,구분,수량,단가\n가나전자,매도,5,15000\n": "without a date column",
     LAYOUTS["two rows a record"].rpartition(",가나전자")[0]: "cut off",
 }

@@ -30,6 +30,8 @@ def kind_of_file(sheet: Sheet) -> FileKind:
     header = Header(sheet.header, HISTORY_TITLES)
     titles = dict(zip(header.keys, header.titles, strict=True))
     rows = text_rows(sheet)
+    if not rows:
+        raise BadInput("error.file_no_rows", path=sheet.path)
 
     def cells_under(*names: str) -> list[str]:
         """Returns the cells of the first of these columns that the sheet has."""

@@ -1,5 +1,6 @@
 """What a list of holdings and a history of trades share: a header of one or two rows, and cells with units."""
 
+import datetime as dt
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
@@ -29,7 +30,12 @@ PARTS_OF_TITLES = ("수량", "금액", "단가", "가격", "일자", "amount", "
 CURRENCY_MARKS = {"KRW": r"원화?|[₩\\]|krw|won", "USD": r"달러|(?:us)?\$|usd"}
 UNIT = rf"(?i)\s*(?:{'|'.join(CURRENCY_MARKS.values())}|주|shares?)\s*"
 REMARK = re.compile(r"^[※*#(]|[\s:]")
-DAY_AND_MONTH = r"^(\d{1,2})/(\d{1,2})/(\d{4})$"
+RULE_OR_UNIT = re.compile(r"\W*(원|천원|주|달러|krw|usd)?\W*", re.IGNORECASE)
+YEAR_LAST = r"^(\d{1,2})[-./](\d{1,2})[-./](\d{4})$"
+SHORT_YEAR_FIRST = r"^(\d\d)[-./]?(\d\d)[-./]?(\d\d)$"
+NAMED_MONTHS = ("%d %b %Y", "%d-%b-%Y", "%b %d, %Y", "%b %d %Y")
+# A cell that has lost its format shows the days since this one.
+EXCEL_EPOCH = dt.date(1899, 12, 30)
 WEEKDAY_AND_TIME = r"(\s*\(\w{1,3}\))?(,?[ T]+((오전|오후) )?\d{1,2}:\d\d.*)?$"
 
 
@@ -183,6 +189,8 @@ def kind_of_other_row(cells: Sequence[str], labels: Sequence[str], *, has_number
     filled = [cell for cell in cells if cell]
     if _is_header_row(cells):
         return "header"
+    if all(map(RULE_OR_UNIT.fullmatch, filled)):
+        return "remark"
     if any(re.fullmatch(TOTAL, normalize(cell)) for cell in (filled[0], *labels)):
         return "total"
     # A footnote's own commas may have spread it over several cells.
@@ -211,7 +219,7 @@ def read_rows(
     file = sheet.take(table, {name: column.position for name, column in columns.items()})
     texts = file.cells.to_dicts()
     _strip_units(file, [name for name in numbers if name in columns])
-    _put_year_first(file, [name for name in dates if name in columns])
+    _put_year_first(file, {name: columns[name].title for name in dates if name in columns})
     rows = []
     for values, text in zip(typed_rows(file).to_dicts(), texts, strict=True):
         values |= {name: _scaled(values[name], columns[name]) for name in numbers if values.get(name) is not None}
@@ -234,18 +242,27 @@ def _strip_units(file: TableFile, names: Sequence[str]) -> None:
         file.cells = file.cells.with_columns(bare.alias(name))
 
 
-def _put_year_first(file: TableFile, names: Sequence[str]) -> None:
-    """Drops the time of day from the dates, and rewrites those that have the month first.
+def _put_year_first(file: TableFile, titles: Mapping[str, str]) -> None:
+    """Rewrites the dates in these columns with the year first and without a time, where they have one reading.
 
-    US brokers write 05/26/2026. That is read only where one of the dates shows that the month comes first.
+    05/06/2026 is read only if another date of the file shows which of the two is the month. 26/05/06 is read only
+    under a Korean title, as Koreans put the year first.
     """
-    if not names:
+    if not titles:
         return
+    names = list(titles)
     file.cells = file.cells.with_columns(col(names).str.strip_prefix("'").str.replace(WEEKDAY_AND_TIME, ""))
     dates = pl.concat(file.cells.select(names).get_columns())
-    first, second = (dates.str.extract(DAY_AND_MONTH, group).cast(pl.Int64) for group in (1, 2))
-    if (second > 12).any() and not (first > 12).any():
-        file.cells = file.cells.with_columns(col(names).str.replace(DAY_AND_MONTH, "${3}-${1}-${2}"))
+    day_first, month_first = ((dates.str.extract(YEAR_LAST, group).cast(pl.Int64) > 12).any() for group in (1, 2))
+    for name, title in titles.items():
+        cell = col(name)
+        if day_first != month_first:
+            cell = cell.str.replace(YEAR_LAST, "${3}-${2}-${1}" if day_first else "${3}-${1}-${2}")
+        if not title.isascii():
+            cell = cell.str.replace(SHORT_YEAR_FIRST, "20${1}-${2}-${3}")
+        serial = pl.lit(EXCEL_EPOCH) + pl.duration(days=cell.str.extract(r"^([345]\d{4})$").cast(pl.Int64))
+        named = (cell.str.to_date(form, strict=False) for form in NAMED_MONTHS)
+        file.cells = file.cells.with_columns(pl.coalesce(pl.coalesce(serial, *named).cast(pl.String), cell).alias(name))
 
 
 def _scaled(number: float, column: Column) -> Decimal:

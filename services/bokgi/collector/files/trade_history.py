@@ -16,6 +16,7 @@ from bokgi.collector.files.account_sheets import (
     Row,
     kind_of_other_row,
     missing_column,
+    normalize,
     read_rows,
     refuse_repeated_titles,
     text_rows,
@@ -48,6 +49,7 @@ QUANTITIES = ("shares", "buy_shares", "sell_shares")
 MONEY = ("amount", "net", "paid_in", "paid_out", "foreign_amount", "foreign_net")
 PAYMENTS: dict[str | None, PaymentKind] = {kind: kind for kind in get_args(PaymentKind)}
 FIGURE = re.compile(r"\W*[\d,.]*[1-9][\d,.]*\s*(원|주|달러|\))?")
+SUBTOTAL = re.compile(r"((일|일자|월|종목)별?)?(소계|합계|총계)|subtotal")
 TIME_OF_DAY = re.compile(r"(오후)?\s*(\d{1,2}):(\d\d)(?::(\d\d))?\s*([Pp][Mm])?")
 # The two rows of one trade differ by its charges.
 SAME_TRADE = Decimal("0.02")
@@ -70,11 +72,13 @@ def read_history(sheet: Sheet, day: dt.date | None, is_stock: Callable[[str], bo
     """Reads a history. `day` is the date of every row, for a file that has none."""
     header = Header(sheet.header, HISTORY_TITLES)
     columns, charges = _choose_columns(sheet, header, day)
-    left_out = _leave_out_other_rows(sheet, columns, is_stock)
+    noted: dict[str, list[int]] = defaultdict(list)
+    if others := _leave_out_other_rows(sheet, columns, is_stock):
+        noted["no_record"] = others
     labels = label_rows(sheet, header)
     numbers = [name for name in columns if name not in (*TEXTS, *DATES, "ex_date")]
     rows, file_notes = read_rows(sheet, columns, numbers=numbers, dates=(*DATES, "ex_date"))
-    lines = _oldest_first(_dated_lines(rows, labels, charges, day, left_out))
+    lines = _oldest_first(_dated_lines(rows, labels, charges, day, noted))
     history = History(by_settlement=header.has("settled") and not header.has("date"))
 
     # A list of orders has what was filled of each, whatever became of the rest.
@@ -83,14 +87,14 @@ def read_history(sheet: Sheet, day: dt.date | None, is_stock: Callable[[str], bo
     by_sign = not has_sides and any((line.number("shares") or ZERO) < 0 for line in lines)
     with_other_figures = _rows_with_other_figures(sheet, header, columns) if amendments_move else {}
     exchanges = []
-    for line in _with_cash_legs(lines, left_out):
+    for line in _with_cash_legs(lines, noted):
         try:
             if line.label.kind == "own_action" or line.row.values.get("ratio") is not None:
                 history.rows.append(_own_action(line))
             elif line.moves_nothing and line.row.place in with_other_figures:
                 raise BadInput("error.history_figure_unknown", column=with_other_figures[line.row.place])
             elif line.moves_nothing and not _lacks_shares(line):
-                left_out["nothing"].append(line.row.place)
+                noted["nothing"].append(line.row.place)
             elif line.label.amends and amendments_move:
                 raise unknown_line(line)
             elif line.label.kind == "exchange":
@@ -102,7 +106,7 @@ def read_history(sheet: Sheet, day: dt.date | None, is_stock: Callable[[str], bo
     _add_exchanges(exchanges, history)
     history.rows.sort(key=lambda row: row.date)
     history.unread.sort(key=lambda problem: problem[0])
-    history.notes += [Reason(f"left_out.{kind}", {"rows": list_rows(places)}) for kind, places in left_out.items()]
+    history.notes += [Reason(f"left_out.{kind}", {"rows": list_rows(places)}) for kind, places in noted.items()]
     history.notes += file_notes
     for line in lines:
         balance = line.row.values.get("cash_balance")
@@ -135,29 +139,27 @@ def _choose_columns(sheet: Sheet, header: Header, day: dt.date | None) -> tuple[
     return columns | charges, tuple(charges)
 
 
-def _leave_out_other_rows(
-    sheet: Sheet, columns: dict[str, Column], is_stock: Callable[[str], bool]
-) -> dict[str, list[int]]:
-    """Takes the rows of totals and remarks out of the sheet, and returns their numbers by kind."""
+def _leave_out_other_rows(sheet: Sheet, columns: dict[str, Column], is_stock: Callable[[str], bool]) -> list[int]:
+    """Takes the rows of totals, repeated headers and remarks out of the sheet, and returns their numbers."""
 
     def cells_under(cells: Sequence[str], *names: str) -> list[str]:
         return [cell for name in names if name in columns and (cell := cells[columns[name].position].strip("-"))]
 
     rows = text_rows(sheet)
-    found = defaultdict(list)
+    last_place = max(rows, default=0)
+    found = []
     for place, cells in rows.items():
         stocks = cells_under(cells, "ticker", "name")
         has_numbers = any(re.search(r"\d", cell) for cell in cells_under(cells, *QUANTITIES, *MONEY))
-        words = [cell for cell in cells if re.search(r"[^\W\d]", cell)]
-        # A day's subtotal may keep its date, and a stock's its name.
-        kind = kind_of_other_row(cells, [*stocks, *words[:1]], has_numbers=has_numbers)
-        if kind == "total" and any(map(is_stock, stocks)) and cells_under(cells, *DATES):
-            kind = "total" if not re.search(r"\d", cells_under(cells, *DATES)[0]) else None
-        if not words and not stocks and not cells_under(cells, *DATES) and place == max(rows):
-            kind = "total"
-        if kind:
-            found[kind].append(place)
-    sheet.leave_out([place for places in found.values() for place in places])
+        is_bare = not stocks and not cells_under(cells, *DATES) and not re.search(r"[^\W\d]", "".join(cells))
+        if (
+            # A day's subtotal may keep its date, and a stock's its name.
+            any(SUBTOTAL.fullmatch(normalize(cell)) for cell in cells)
+            or (is_bare and place == last_place)
+            or (kind_of_other_row(cells, stocks, has_numbers=has_numbers) and not any(map(is_stock, stocks)))
+        ):
+            found.append(place)
+    sheet.leave_out(found)
     return found
 
 
@@ -212,7 +214,7 @@ def _time_of(row: Row) -> tuple[int, ...]:
     return hour, int(time[3]), int(time[4] or 0)
 
 
-def _with_cash_legs(lines: Sequence[Line], left_out: dict[str, list[int]]) -> list[Line]:
+def _with_cash_legs(lines: Sequence[Line], noted: dict[str, list[int]]) -> list[Line]:
     """Returns the lines with each trade once. Some brokers write its shares and its money apart: 입고 and 출금."""
     trades = [line for line in lines if line.label.kind == "trade"]
     waiting = defaultdict(list)
@@ -226,7 +228,7 @@ def _with_cash_legs(lines: Sequence[Line], left_out: dict[str, list[int]]) -> li
             candidates.remove(trade)
             merged[trade.row.place] = _with_money_of(leg, trade)
             merged[leg.row.place] = None
-            left_out["cash_leg"].append(leg.row.place)
+            noted["cash_leg"].append(leg.row.place)
     return [kept for line in lines if (kept := merged.get(line.row.place, line))]
 
 
