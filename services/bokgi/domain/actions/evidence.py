@@ -183,12 +183,12 @@ def with_bonus_shares(action: Action, reset: Reset, rises: Sequence[tuple[dt.dat
     """
     tick = tick_size(reset.base, reset.date, reset.market)
     for listed_on, listed in rises:
-        if abs(reset.close_before / listed - reset.base) <= tick and (rate := _holders_rate(listed - 1)):
+        if abs(reset.close_before / listed - reset.base) <= tick and (rate := usual_rate(listed - 1)):
             return replace(action, kind="bonus", evidence="listed_shares", ratio=1 + rate, listed=listed_on)
     return action
 
 
-def _holders_rate(listed_rate: float) -> Decimal | None:
+def usual_rate(listed_rate: float) -> Decimal | None:
     """Returns the new shares for each one held: the listed rate if it is round, or else a usual one just above it."""
     two_digits = Decimal(f"{listed_rate:.2g}")
     if math.isclose(two_digits, listed_rate, rel_tol=EXACT_RATE):

@@ -4,6 +4,7 @@ import datetime as dt
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
+from bokgi.domain.actions.evidence import usual_rate
 from bokgi.domain.books import account_option
 from bokgi.domain.calendar import DAY
 from bokgi.domain.ledger import Claim, Ledger
@@ -53,7 +54,8 @@ def _claim_question(book: Book, claim: Claim, valuation: Valuation) -> Reason:
         return Reason("question.rights", {**values, "offered": offered, "price": price})
     if action.step < 1:
         return Reason("question.price_rose", values)
-    return Reason("question.price_fell", {**values, "missing": f"{claim.shares * (to_decimal(action.step) - 1):,.0f}"})
+    rate = usual_rate(action.step - 1) or to_decimal(action.step - 1)
+    return Reason("question.price_fell", {**values, "missing": f"{claim.shares * rate:,.0f}"})
 
 
 def ledger_alerts(book: Book, ledger: Ledger) -> Iterator[Reason]:
