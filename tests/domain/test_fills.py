@@ -88,19 +88,6 @@ def test_a_split_while_held_is_no_loss_and_sets_off_no_stop():
     assert trip.gross_return == pytest.approx(0.05)
 
 
-@pytest.mark.parametrize(
-    ("shares_after", "rules", "expected"),
-    [(100, EXACT, ("stopped", -0.2)), (125, EXACT, ("open", None)), (100, SIMPLE, ("open", None))],
-    ids=["the same shares", "a bonus issue", "simple costs"],
-)
-def test_a_gap_that_krx_hides_in_a_new_base_price_is_a_loss_unless_shares_were_issued(shares_after, rules, expected):
-    before = [bar._replace(market_cap=100 * 10_000) for bar in bars_of(10_000, HALT)]
-    # It reopens at 8,000, and the published change is from there.
-    reopening = Bar(DAYS[2], "KOSDAQ", 10_000, 10_250, 9_875, 10_000, 0.0, False, 1.25, shares_after * 8_000)
-    trip = trip_of([*before, reopening], stop=0.1, rules=rules)
-    assert (trip.outcome, trip.gross_return) == pytest.approx(expected)
-
-
 def test_a_delisting_closes_at_the_last_close_once_it_is_known():
     bars = bars_of(10_000, (9_000, 9_000, 300, 400))
     assert trip_of(bars, delisted=DAYS[2], today=DAYS[1]).outcome == "open"

@@ -5,46 +5,50 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bokgi.domain.actions.resets import find_resets
-from bokgi.domain.features import chart, prices
+from bokgi.domain.features import chart
 from bokgi.indicator.candidates import suspects
 from tests.support import reference
 from tests.support.awkward import histories
-from tests.support.hand_made import day, halt, judged, kospi, market_on, market_tables, row_of, stock
+from tests.support.hand_made import (
+    adjusted_as_published,
+    day,
+    halt,
+    judged,
+    kospi,
+    market_on,
+    market_tables,
+    row_of,
+    stock,
+)
 
 
 def in_todays_won(bars, column):
     return (bars[column] / bars["factor"][-1]).to_list()
 
 
-def adjusted(bars):
-    """By the exchange's own steps, as for a reset that nothing explains."""
-    return prices.adjust(bars, {reset.row: reset.price_step for reset in find_resets(bars)})
-
-
 def test_a_split_is_no_return_and_earlier_prices_are_restated():
-    bars = adjusted(stock("000010", [10_000, 11_000, {"close": 2310, "change_pct": 5.0}, 2310]))
+    bars = adjusted_as_published(stock("000010", [10_000, 11_000, {"close": 2310, "change_pct": 5.0}, 2310]))
     assert bars["ret"].to_list() == pytest.approx([0, 0.1, 0.05, 0])
     assert in_todays_won(bars, "close") == pytest.approx([2000, 2200, 2310, 2310])
 
 
 @pytest.mark.parametrize(("published", "expected"), [(1.01, 0.01), (1.02, 0.0102)])
 def test_the_published_change_wins_only_beyond_its_own_rounding(published, expected):
-    bars = adjusted(stock("000010", [1000, {"close": 1010, "change_pct": published}]))
+    bars = adjusted_as_published(stock("000010", [1000, {"close": 1010, "change_pct": published}]))
     assert bars["ret"][-1] == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("bar", [halt(1000), {"open": 900, "close": 1000, "volume": 0}, {**halt(1000), "volume": 5}])
 def test_a_halts_close_stands_in_for_its_other_prices(bar):
-    bars = adjusted(stock("000010", [1000, bar]))
+    bars = adjusted_as_published(stock("000010", [1000, bar]))
     assert bars.select("halted", "open", "high", "low").row(-1) == (True, 1000, 1000, 1000)
 
 
 @given(st.lists(histories(), min_size=2, max_size=2))
 def test_value_area_run_and_acceleration_equal_the_plain_definitions(two):
     above, raw = stock("000010", two[0]), stock("000020", two[1])
-    found = chart.with_value_area(adjusted(pl.concat([above, raw]))).filter(code="000020")
-    expected = reference.adjusted(raw.to_dicts())
+    found = chart.with_value_area(adjusted_as_published(pl.concat([above, raw]))).filter(code="000020")
+    expected = reference.adjusted_as_published(raw.to_dicts())
     area = reference.value_area(expected)
 
     assert in_todays_won(found, "close") == pytest.approx([bar["close"] for bar in expected])

@@ -5,7 +5,9 @@ import datetime as dt
 import polars as pl
 
 from bokgi.app.inspection import Inspection
+from bokgi.domain.actions.resets import find_resets
 from bokgi.domain.calendar import Calendar, in_seoul
+from bokgi.domain.features import prices
 from bokgi.domain.packages import flatten
 from bokgi.lib.market.features import Market
 from bokgi.lib.store.lake.tables import TABLES
@@ -52,6 +54,11 @@ def stock(code, bars, last=T0, **usual):
         rows.append({"date": date, "code": code, **defaults, **row})
         previous = close
     return table("bars", rows)
+
+
+def adjusted_as_published(bars):
+    """By the exchange's own steps, as for resets that nothing explains."""
+    return prices.adjust(bars, {reset.row: reset.price_step for reset in find_resets(bars)})
 
 
 def kospi(levels, last=T0):

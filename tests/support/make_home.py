@@ -40,7 +40,9 @@ SOLD = "DM0005"
 SHOWN = [
     f"account --date {day(0)}",
     f"account --date {day(-1)} --paper",
+    f"account --date {day(0)} --all",
     "account entries",
+    "account entries --account isa",
     "orders list",
     "orders list --paper",
     "memory",
@@ -73,7 +75,7 @@ def keep_accounts(desk):
     run("account deposit 1억", at=day(-9))
     for code in (HELD, HELD, SOLD):
         price = close_of(code, day(-9), desk)
-        run(f"account buy {code} 10 {price} --stop {price // 2}")
+        run(f"account buy {code} 10 {price} --stop {price // 2} --separate")
     run("account reverse E3")
     run(f"account stop {HELD} 100", at=day(-8))
     run(f"account sell {SOLD} 10 {close_of(SOLD, day(-7), desk)}", at=day(-7))
@@ -84,6 +86,12 @@ def keep_accounts(desk):
         run(f"orders {change}")
     run(f"orders fill R1 5 {close_of(HELD, day(-6), desk)}", at=day(-6))
     run(f"orders fill R2 12 {close_of('DM0007', day(-6), desk)} --ref 8841")
+    run(f"account dividend {HELD} 5000")
+    run("account open isa --fee 0.01 --withholding 0")
+    run(f"account deposit 100만 --date {day(-9)} --account isa")
+    run(f"account buy {SOLD} 10 {close_of(SOLD, day(-9), desk)} --date {day(-9)} --account isa")
+    run(f"account merger {SOLD} DM0002 0.45 --date {day(-6)} --account isa")
+    run("account exchange 14만 100 --force --account isa")
     run("halt")
     run("resume")
 

@@ -19,6 +19,8 @@ from tests.research.support import bokgi
 from tests.support.markets import desk_at
 from tests.support.stored import HOMES, unpack
 
+# Of a holding: it used to start at the close of a day on whose open the shares were bought.
+CORRECTED = ("kospi_return",)
 FIGURE = re.compile(r"[-+]?\d[\d,]*(?:\.\d+)?")
 
 
@@ -31,9 +33,10 @@ def shown(request, tmp_path, set_env):
 
 
 def as_then(now, then):
-    """`now` without the fields that have been added since."""
+    """`now` without the fields that have been added since, and with those that were wrong then as they were."""
     if isinstance(then, dict) and isinstance(now, dict):
-        return {name: as_then(value, then[name]) for name, value in now.items() if name in then}
+        kept = {name: as_then(value, then[name]) for name, value in now.items() if name in then}
+        return kept | {name: then[name] for name in CORRECTED if name in then and "shares" in then}
     if isinstance(then, list) and isinstance(now, list) and len(now) == len(then):
         return list(map(as_then, now, then))
     return now

@@ -44,7 +44,7 @@ STOCKS = {
     "Suspect": ending(at(20_000), at(20_000)),
     "Absent": ending(),
     "Faller": ending(at(8_000)),
-    "Splitter": ending(at(10_000, change_pct=0.0), at(10_000), before=50_000),
+    "Splitter": ending(at(10_000, change_pct=0.0, shares=5_000_000), at(10_000, shares=5_000_000), before=50_000),
     "Bonus": ending(at(8_000, change_pct=0.0), at(8_000)),
     # Ten shares became one, and the reopening auction then moved the price too.
     "Merger": ending(*HALTS, at(93_000, change_pct=0.0, shares=100_000)),

@@ -94,12 +94,12 @@ def test_a_reversal_undoes_an_entry_on_every_date_and_both_stay_on_record(funded
     assert "E3 2026-03-31 Sold 60 of Flat" in funded.sees("account entries")
 
 
-def test_a_missing_price_is_unknown_not_zero_and_the_stop_survives_unfired(funded):
+def test_a_holding_without_a_price_is_valued_at_its_last_and_the_stop_survives_unfired(funded):
     funded.bought("Absent", 25, on=-5, stop=9_000)
     after = funded("account")
-    has(after["holdings"][0], shares=25, close=None, value=None, unrealised=None, stop=9_000, stop_hit_on=None)
-    has(after["purses"][0], equity=None, profit=None, equity_at_last_prices=99_999_963)
-    assert "value is unknown" in funded.sees("account")
+    has(after["holdings"][0], shares=25, close=None, value=250_000, unrealised=-574, stop=9_000, stop_hit_on=None)
+    has(after["purses"][0], equity=99_999_963, profit=-574)
+    assert f"10,000 won ({day(-1)})" in funded.sees("account")
     assert funded("positions")["holdings"][0]["status"] == "WARN"
 
 
@@ -127,15 +127,15 @@ def test_a_reverse_split_is_read_from_the_listed_shares_where_the_auction_blurs_
 
 def test_less_than_a_share_left_by_a_reverse_split_can_be_sold(funded):
     funded.bought("Merger", 4, on=-5)
-    has(funded.holding(), shares=0.4)
-    assert funded("account sell Merger 0.4 93000")["holdings"] == []
+    assert "whole in Korea" in funded.is_refused("account sell Merger 0.5 93000")
+    has(funded("account sell Merger 0.4 93000"), holdings=[], alerts=[], cash=100_000_000 - 40_006 + 37_121)
 
 
-@pytest.mark.parametrize(("ratio", "shares", "stop"), [("1.25", 125, 6_000), ("1", 100, 7_500)])
+@pytest.mark.parametrize(("ratio", "shares", "stop"), [("1.25", 125, 6_000), ("1", 100, 6_000)])
 def test_an_odd_change_of_base_price_is_queried_and_fires_no_stop(funded, ratio, shares, stop):
     funded.bought("Bonus", 100, on=-5, stop=7_500)
     has(funded.holding(), shares=100, stop=6_000, stop_hit_on=None, unexplained_actions=[str(day(-1))])
-    assert f"bokgi account split 000150 RATIO --date {day(-1)}" in funded.sees("account")
+    assert f"bokgi account split 000150 1 --date {day(-1)}" in funded.sees("account")
     after = funded.holding(f"account split Bonus {ratio} --date {day(-1)}")
     has(after, shares=shares, stop=stop, stop_hit_on=None, unexplained_actions=[])
 
@@ -204,7 +204,7 @@ def test_a_refused_import_lists_its_first_rows_in_either_language():
     wrong = [sentence("error.holdings_row", row=row, cause=BadInput("error.fee_negative")) for row in range(1, 13)]
     error = import_refusal(wrong)
     assert error.worded("en").splitlines() == [
-        *(f"Row {row}: A fee cannot be negative." for row in range(1, 11)),
+        *(f"Row {row}: A fee or a tax cannot be negative." for row in range(1, 11)),
         "And 2 more rows. Nothing was imported.",
     ]
-    assert error.worded("ko").splitlines()[9] == "10행: 수수료는 음수일 수 없습니다."
+    assert error.worded("ko").splitlines()[9] == "10행: 수수료와 세금은 음수일 수 없습니다."

@@ -96,7 +96,8 @@ def test_the_gate_is_asked_again_at_approval(funded):
 
 def test_no_cap_stops_a_sale_in_an_account_that_breaks_them_all(user):
     names = ("Faller", "Flat", "Thin", "Listed", "Absent")
-    for name in ("Faller", *names):
+    user.bought("Faller", 1000, on=-11, stop=100)
+    for name in names:
         user.bought(name, 1000, on=-10, stop=100)
     user.bought("Flat", 1, side="sell")
     broken = {"daily_loss", "cool_down", "cash", "position", "heat"}

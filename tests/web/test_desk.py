@@ -100,7 +100,7 @@ def test_every_reading_operation_answers_as_the_openapi_document_says(client):
     assert_references_resolve(document)
     examples = {"run_id": DISCOVERY, "stock": order["ticket"]["code"], "name": client.get("/api/backtests").json()[0]}
     readings = {path: item["get"] for path, item in document["paths"].items() if "get" in item}
-    assert len(readings) == 16
+    assert len(readings) == 17
     answers = {}
     for path, operation in readings.items():
         reply = client.get(path.format(**examples))

@@ -161,10 +161,13 @@ def _apply_stop(position: Position, fill: Fill, ticket: Ticket | None, place: in
 
 
 def _apply_sale(ledger: Ledger, fill: Fill) -> None:
-    """Takes a sale off its position at the average cost, and closes the position if no share is left."""
-    position = ledger.positions.get(fill.code)
-    if position is None and fill.shares < 1 and _correct_fraction(ledger, fill.code, None, fill.date, fill.cash):
+    """Takes a sale off its position at the average cost, and closes the position if no share is left.
+
+    The sale of a fraction that a corporate action left gives the cash for it.
+    """
+    if fill.shares < 1 and _correct_fraction(ledger, fill.code, None, fill.date, fill.cash):
         return
+    position = ledger.positions.get(fill.code)
     ledger.cash[fill.currency] += fill.cash
     held = position.shares if position else ZERO
     gain = fill.cash

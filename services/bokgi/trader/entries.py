@@ -125,7 +125,7 @@ def checked_fill(trade: Trade, fill_id: str, account: Account, order: Order | No
 
     Whether the history can bear it is for `check_history` to say.
     """
-    if not 0 < trade.shares <= MAX_SHARES or (trade.currency == "KRW" and trade.shares % 1):
+    if not 0 < trade.shares <= MAX_SHARES or (trade.shares % 1 and not _may_be_fractional(trade, account)):
         raise BadInput("error.trade_shares_invalid", shares=trade.shares)
     if trade.side == "sell" and not trade.price:
         raise BadInput("error.sale_for_nothing", code=trade.code)
@@ -184,6 +184,14 @@ def _repeat_error(repeated: Sequence[Fill]) -> DoubtfulTrade:
     return DoubtfulTrade(
         "error.trade_repeated", repeated, name=first.name, fills=join_sentences(fills, "error.trade_list"), id=first.id
     )
+
+
+def _may_be_fractional(trade: Trade, account: Account) -> bool:
+    """Returns whether a part of a share can be traded: in Korea, only to sell the one that an action has left."""
+    if trade.currency != "KRW":
+        return True
+    left = ((item.position.code, item.shares) for item in account.ledger(trade.date).fractions)
+    return trade.side == "sell" and (trade.code, trade.shares) in left
 
 
 def _check_date(trade: Trade, account: Account) -> None:

@@ -7,7 +7,7 @@ import polars as pl
 from bokgi.domain.sessions import UsCalendar
 from tests.support.hand_made import T0, day, halt, kospi, market_tables, series, stock, table
 
-BARS = 60
+BARS = 70
 AFTER = 20
 EX = day(1 - AFTER)
 BOUGHT = day(-30)
@@ -32,12 +32,12 @@ STOCKS = {
     "Tenth": course(110_000, MILLION // 10, halts=10),
     # A clean 2 in the price, and shares issued to others during the halt.
     "Reopener": [
-        *[10_000] * 32,
+        *[10_000] * 42,
         *[halt(10_000) | {"shares": 3 * MILLION}] * 8,
         *course(20_000, 3 * MILLION)[-AFTER:],
     ],
     "Sinker": course(7_000, halts=8),
-    "Diluted": [*[10_000] * 35, *[halt(10_000)] * 5, *[halt(7_800) | {"shares": 1_290_000, "change_pct": 0.0}] * AFTER],
+    "Diluted": [*[10_000] * 45, *[halt(10_000)] * 5, *[halt(7_800) | {"shares": 1_290_000, "change_pct": 0.0}] * AFTER],
     "Parent": course(5_000, 800_000, halts=8),
     "Child": [{"close": 30_000, "shares": 200_000}] * AFTER,
     # The same prices, with no new listing to account for the lost shares.

@@ -13,7 +13,7 @@ from tests.trader.market import evening, has
 
 def test_a_dividend_is_due_once_it_is_known_and_is_profit_once_it_is_recorded(holder):
     holder.buys("Plain")
-    assert holder(f"account --date {day(-10)}")["due"] == []
+    assert holder(f"account --date {day(-11)}")["due"] == []
     before = holder("account")
     has(before["due"][0], shares=100, amount=36_100, tax=5_550, ex_date=str(EX), pay_date=str(PAID))
     after = holder("account dividend Plain 36100")
@@ -127,7 +127,7 @@ def test_each_account_has_its_own_book_and_rates_and_they_add_up(holder):
     has(both["performance"], profit_day=-150_000)
     listed = holder("account list")
     assert ([item["total"] for item in listed["accounts"]], listed["total"]) == ([9_900_000, 4_949_500], 14_849_500)
-    has(holder("positions")["holdings"][0], shares=150, status="EXIT")
+    has(holder("positions")["holdings"][0], shares="150", status="EXIT")
     has(holder("account reverse isa-E3"), book="isa", holdings=[])
 
 

@@ -12,7 +12,7 @@ from bokgi.domain.calendar import SEOUL
 from bokgi.domain.errors import BadInput, Sentence, sentence
 from bokgi.lib.store.lake.tables import INSTANT
 
-CODE_WIDTHS = {"code": 6, "corp_code": 8}
+CODE_WIDTHS = {"code": 6, "new_code": 6, "corp_code": 8}
 UPPER_CASE = ("market", "index", "basis", "series", "symbol")
 NO_VALUE = ["", ".", "-", "na", "n/a", "#n/a", "nan", "null", "none", "nat"]
 PLAIN_NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)$"

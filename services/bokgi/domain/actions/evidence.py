@@ -189,13 +189,17 @@ def with_bonus_shares(action: Action, reset: Reset, rises: Sequence[tuple[dt.dat
 
 
 def usual_rate(listed_rate: float) -> Decimal | None:
-    """Returns the new shares for each one held: the listed rate if it is round, or else a usual one just above it."""
-    two_digits = Decimal(f"{listed_rate:.2g}")
-    if math.isclose(two_digits, listed_rate, rel_tol=EXACT_RATE):
-        return two_digits
+    """Returns the new shares for each one held: the listed rate if it is round, or a usual one just above it.
+
+    None if there is neither, or both.
+    """
     magnitude = math.floor(math.log10(listed_rate))
     usual = [Decimal(digits).scaleb(magnitude) for digits in USUAL_RATES]
     # The fractions that are not issued leave the listed rate a hair above or below the declared one.
     least = listed_rate * (1 - COUNT_TOLERANCE)
-    rate = min(rate for rate in (*usual, Decimal(math.ceil(least))) if rate >= least)
-    return Decimal(f"{rate.normalize():f}") if listed_rate / float(rate) >= 1 - MOST_TREASURY else None
+    above = min(rate for rate in (*usual, Decimal(math.ceil(least))) if rate >= least)
+    rates = {above} if listed_rate / float(above) >= 1 - MOST_TREASURY else set()
+    two_digits = Decimal(f"{listed_rate:.2g}")
+    if math.isclose(two_digits, listed_rate, rel_tol=EXACT_RATE):
+        rates.add(two_digits)
+    return Decimal(f"{rates.pop().normalize():f}") if len(rates) == 1 else None

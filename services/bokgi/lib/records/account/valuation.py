@@ -56,14 +56,15 @@ class Valuation:
 def value_of_flow(flow: Flow, quotes: Quotes) -> Decimal:
     """Returns what a flow added to the account's worth on its day.
 
-    Shares that were imported without their purchase date count at that day's price: what they had made or lost by
-    then is not the account's doing since.
+    Imported shares whose cost is no price of that day count at its close: what they had made or lost by then is not
+    the account's doing since.
     """
     entry = flow.entry
-    if not isinstance(entry, Fill) or entry.why != UNDATED:
+    if not isinstance(entry, Fill) or (quote := quotes.latest(entry.code, entry.currency, entry.date)) is None:
         return flow.amount
-    quote = quotes.latest(entry.code, entry.currency, entry.date)
-    return round_money(entry.shares * quote.price, entry.currency) if quote else flow.amount
+    if entry.why != UNDATED and quote.low and quote.high and quote.low <= entry.price <= quote.high:
+        return flow.amount
+    return round_money(entry.shares * quote.price, entry.currency)
 
 
 def kospi_at_purchase(fill: Fill, quotes: Quotes) -> float | None:
