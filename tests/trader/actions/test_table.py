@@ -54,7 +54,16 @@ def test_a_bonus_issue_is_known_only_once_its_shares_are_listed_and_its_step_nev
 
 @pytest.mark.parametrize(
     ("listed", "rate"),
-    [(0.964, "1"), (0.97031, "1"), (0.97, None), (0.8, "0.8"), (0.0475, "0.05"), (2.93, "3"), (6.83, "7"), (0.8312, None)],
+    [
+        (0.964, "1"),
+        (0.97031, "1"),
+        (0.97, None),
+        (0.8, "0.8"),
+        (0.0475, "0.05"),
+        (2.93, "3"),
+        (6.83, "7"),
+        (0.8312, None),
+    ],
 )
 def test_a_holders_rate_is_the_usual_one_just_above_the_rise_in_listed_shares(listed, rate):
     assert usual_rate(listed) == (rate and Decimal(rate))
