@@ -73,6 +73,10 @@ class ExchangeRow(_Row):
 class ShareChangeRow(_Row):
     """Shares that a corporate action added or took away, as a broker records them: without the action's terms."""
 
+    kind: Literal["split", "merger", "bonus"] | None = None
+    shares: Decimal = Decimal(0)
+    """Negative if they went out, and 0 if the row does not say which way."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class ActionRow(_Row):

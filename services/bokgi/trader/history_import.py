@@ -17,6 +17,7 @@ from bokgi.domain.money import ZERO
 from bokgi.lib.desk import Desk
 from bokgi.lib.records.account.statement import Account
 from bokgi.trader.entries import DoubtfulTrade, check_history
+from bokgi.trader.history_actions import BOOKED_AFTER, ShareChange, actions_told, share_changes
 from bokgi.trader.history_entries import Movement, entry_for
 from bokgi.trader.history_matching import Matches, doubtful_trades, match_entries
 from bokgi.trader.imports import Imported, ImportOptions, RowProblems, import_into
@@ -24,9 +25,6 @@ from bokgi.trader.payments import SAME_AMOUNT
 from bokgi_contracts.account.book import RIGHTS, Entry, Fill, Payment, Transfer
 from bokgi_contracts.core.common import Reason
 
-# A broker books the shares of an action from the halt before it until they list, weeks after.
-BOOKED_BEFORE = 45 * DAY
-BOOKED_AFTER = 120 * DAY
 IDS_LISTED = 20
 
 
@@ -53,15 +51,19 @@ def record_history(
         matches = _match(entered, account, options)
         drafts = [_Draft(entered[number], entry) for number, entry in matches.new.items()]
         _check_prices(drafts, account, options)
-        after = _added(drafts, account)
+        changes = share_changes(movements)
+        for rows, entry in list(actions_told(changes, _with_drafts(drafts, account))):
+            drafts.append(_Draft(rows[0].movement, entry))
+            changes = [change for change in changes if change not in rows]
+        after = _added(drafts, account, changes)
         notes = [
             *_notes_on_matches(matches, entered),
-            *_notes_on_share_changes(movements, after),
+            *_notes_on_share_changes(changes, after),
             *_notes_on_balances(movements, won_balance, after),
         ]
         if options.settled and any(isinstance(draft.entry, Fill) for draft in drafts):
             notes.append(Reason("history.settled"))
-        return Imported("trades", after.entries[len(account.entries) :], notes, len(entered) - len(drafts))
+        return Imported("trades", after.entries[len(account.entries) :], notes, len(entered) - len(matches.new))
 
     # A trade is made some sessions before it settles.
     earliest = min((movement.row.date for movement in movements), default=desk.clock().date()) - 14 * DAY
@@ -99,29 +101,35 @@ def _check_prices(drafts: Sequence[_Draft], account: Account, options: ImportOpt
             problems.advise("error.history_settled_advice")
 
 
-def _added(drafts: Sequence[_Draft], account: Account) -> Account:
+def _with_drafts(drafts: Sequence[_Draft], account: Account) -> Account:
+    entries = (replace(draft.entry, id=account.next_id(number)) for number, draft in enumerate(drafts))
+    return account.with_entries([*account.entries, *entries])
+
+
+def _added(drafts: Sequence[_Draft], account: Account, changes: Sequence[ShareChange]) -> Account:
     """Returns the account with the entries added. Refuses the file if they sell what is not held."""
-
-    def with_drafts(drafts: Sequence[_Draft]) -> Account:
-        entries = (replace(draft.entry, id=account.next_id(number)) for number, draft in enumerate(drafts))
-        return account.with_entries([*account.entries, *entries])
-
-    ledger = with_drafts(drafts).ledger()
+    ledger = _with_drafts(drafts, account).ledger()
     drafts = _settling(drafts, ledger.claims)
     # Not every file has a day's trades in their order. Where the order cannot be right, the purchases came first.
     oversold = {shortfall.sale.code for shortfall in ledger.shortfalls}
     drafts.sort(key=lambda draft: (draft.entry.date, _is_sale_of(draft.entry, oversold)))
-    after = with_drafts(drafts)
+    after = _with_drafts(drafts, account)
     try:
         check_history(account, after)
     except BadInput as error:
-        places = {account.next_id(number): draft.movement.row.place for number, draft in enumerate(drafts)}
-        unmet = (places[sale.id] for sale, _ in after.ledger().shortfalls if sale.id in places)
-        if (place := next(unmet, None)) is None:
+        by_id = {account.next_id(number): draft.movement for number, draft in enumerate(drafts)}
+        sale = next((by_id[sale.id] for sale, _ in after.ledger().shortfalls if sale.id in by_id), None)
+        if sale is None:
             raise
+        unknown = [
+            change.row.place for change in changes if change.stock == sale.stock and not change.is_applied(after)
+        ]
         with RowProblems() as problems:
-            problems.add(place, error)
-            problems.advise("error.history_holding_advice", day=drafts[0].entry.date - DAY)
+            problems.add(sale.row.place, error)
+            if unknown:
+                problems.advise("error.history_action_advice", rows=list_rows(unknown))
+            else:
+                problems.advise("error.history_holding_advice", day=drafts[0].entry.date - DAY)
     return after
 
 
@@ -178,23 +186,13 @@ def _notes_on_matches(matches: Matches, movements: Sequence[Movement]) -> Iterat
         yield Reason("history.not_in_file", {"ids": ids(lacking)})
 
 
-def _notes_on_share_changes(movements: Sequence[Movement], account: Account) -> Iterator[Reason]:
+def _notes_on_share_changes(changes: Sequence[ShareChange], account: Account) -> Iterator[Reason]:
     """Yields the rows that only record a corporate action: those that the book applies itself, and the others."""
-    places: dict[bool, list[int]] = {True: [], False: []}
-    for movement in movements:
-        row = movement.row
-        if isinstance(row, ShareChangeRow):
-            code = movement.stock.code if movement.stock else None
-            is_applied = code is not None and any(
-                code in (action.code, action.new_code) and -BOOKED_BEFORE <= row.date - action.date <= BOOKED_AFTER
-                for action in account.actions
-                if action.ratio is not None
-            )
-            places[is_applied].append(row.place)
-    if places[True]:
-        yield Reason("left_out.action_applied", {"rows": list_rows(places[True])})
-    if places[False]:
-        yield Reason("left_out.action_unknown", {"rows": list_rows(places[False])})
+    applied = [change.row.place for change in changes if change.is_applied(account)]
+    if applied:
+        yield Reason("left_out.action_applied", {"rows": list_rows(applied)})
+    if unknown := [change.row.place for change in changes if change.row.place not in applied]:
+        yield Reason("left_out.action_unknown", {"rows": list_rows(unknown)})
 
 
 def _notes_on_balances(

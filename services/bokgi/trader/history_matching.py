@@ -5,7 +5,6 @@ that has one, and none the next time. What is left over is then compared more lo
 been typed by hand, or have come as an order's several fills.
 """
 
-import datetime as dt
 from collections import defaultdict, deque
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -16,7 +15,7 @@ from msgspec.structs import replace
 from bokgi.domain.calendar import DAY
 from bokgi.domain.errors import BadInput
 from bokgi.domain.money import ZERO
-from bokgi_contracts.account.book import Entry, Exchange, Fill, Payment, Transfer
+from bokgi_contracts.account.book import RIGHTS, Entry, Exchange, Fill, Payment, Transfer
 from bokgi_contracts.study.reviews import UNDATED
 
 # Less than the week between the most frequent dividends, and enough for a trade's settlement.
@@ -151,5 +150,8 @@ def doubtful_trades(matches: Matches, booked: Iterable[Entry]) -> Iterator[tuple
 
 def _resembles(fill: Fill, other: Fill) -> bool:
     """Returns whether two trades of one stock and side may be one, of which a figure or the day was mistyped."""
-    gap: dt.timedelta = abs(fill.date - other.date)
+    if fill.why == other.why == RIGHTS:
+        # New shares are paid for weeks before they arrive.
+        return (fill.shares, fill.price) == (other.shares, other.price)
+    gap = abs(fill.date - other.date)
     return not gap or (gap <= NEARLY_SAME_DAY and (fill.shares, fill.price) == (other.shares, other.price))

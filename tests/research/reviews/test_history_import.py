@@ -13,7 +13,7 @@ from bokgi.lib.text.words import Words
 from bokgi.trader.entries import reverse_entry
 from bokgi.trader.imports import ImportOptions
 from bokgi_contracts.account.book import Exchange, Fill, Payment, Transfer
-from tests.research.reviews.market import BOUGHT, FALLER, RISER, SPLITTER, trade
+from tests.research.reviews.market import BOUGHT, FALLER, HALTED, RISER, SPLITTER, trade
 from tests.support.hand_made import T0, day
 from tests.support.markets import desk_at
 
@@ -205,12 +205,29 @@ def test_a_split_in_the_history_counts_once(bring, desk):
             (day(-20), "액면분할출고", SPLITTER, 10, 0),
             (day(-20), "액면분할입고", SPLITTER, 20, 0),
             (day(-10), "분할매도", SPLITTER, 15, 7_500),
-            (day(-10), "무상주입고", "가나전자", 1, 0),
+            (day(-10), "감자출고", "가나전자", 1, 0),
         )
     )
     assert held(desk) == {SPLITTER: 5}
     assert "applies it by itself. Rows: 3, 4." in told(done)
     assert "`bokgi account split`. Rows: 6." in told(done)
+
+
+@pytest.mark.parametrize(
+    ("rows", "shares"),
+    [
+        ([("액면병합출고", RISER, 10), ("액면병합입고", RISER, 3)], {RISER: 3}),
+        ([("무상주입고", RISER, 7)], {RISER: 17}),
+        ([("합병출고", RISER, 10), ("합병입고", FALLER, 4)], {FALLER: 4}),
+        ([("회사분할출고", RISER, 10), ("회사분할입고", RISER, 6), ("회사분할입고", FALLER, 3)], {RISER: 10}),
+        ([("신주인수권입고", RISER, 2)], {RISER: 10}),
+    ],
+)
+def test_an_action_that_the_lake_lacks_is_taken_from_rows_that_have_one_reading(rows, shares, bring, desk):
+    text = simple(BUY, *((B, *row, 0) for row in rows))
+    assert ("knows no ratio" in told(bring(text))) == (shares == {RISER: 10})
+    assert held(desk) == shares
+    assert not bring(text).entries
 
 
 CASH = (
@@ -295,7 +312,9 @@ def test_a_days_trades_without_dates_take_the_option(bring):
 
 
 AMBIGUOUS = {
-    f"체결일,종목명,체결수량,체결단가\n{A},가나전자,10,15000\n": "'체결단가' is a trade's|'체결일' is a trade's",
+    f"체결일,종목명,체결수량,체결단가\n{A},가나전자,10,15000\n": "'체결일' suggests trades",
+    f"일자,종목,수량,가격\n{A},가나전자,10,15000\n{B},다라건설,10,13000\n": "'일자' suggests trades",
+    f"종목,날짜,방향,수량,가격\n가나전자,{A},2,10,15000\n": "'방향' suggests trades",
     f"일자,종목명,수량,단가\n{A},가나전자,10,15000\n{B},가나전자,10,15500\n": "가나전자 on several days",
     f"일자,구분,종목명,수량,단가\n{A},02,가나전자,10,15000\n": "marked '02'",
     f"매수일,종목명,수량,매입가,평가금액,의견\n{A},가나전자,10,15000,165000,매도\n": "also '평가금액'",
@@ -321,7 +340,10 @@ REFUSED = {
     GOOD + f"{B},매수,가나전자,10,15500,15500,,\n": "do not make its amount",
     GOOD + f"{B},매수,가나전자,10,15500,,62000,\n": "cannot be",
     GOOD + f"{B},매수,가나전자,1.5,15500,,,\n": "whole in Korea",
-    GOOD + f"{B},매수,가나전자,1e300,15500,,,\n": "Row 3",
+    GOOD + f"{B},매수,가나전자,10,1e300,,,\n": "Row 3: 단가 is 1.00e",
+    GOOD + f"{B},매수,가나전자,1e-300,,5000,,\n": "Row 3: 수량 is 1e-300",
+    GOOD + f"{B},매수,가나전자,-10,15500,,,\n": "as '매수'",
+    GOOD + f"{B},배당,가나전자,10,100,,,\n": "no amount",
     GOOD + f"{B},입금,,,,1e300,,USD\n": "Row 3",
     GOOD + f"{B},매수,가나전자,10,1550,,,\n": "outside 가나전자's range",
     GOOD + f"{B},매수_NXT,가나전자,10,1550,,,\n": "outside 가나전자's range",
@@ -375,6 +397,9 @@ def test_the_accounts_own_export_rebuilds_it_in_another_account(bokgi, bring, tm
     bring(CASH)
     bokgi("account", "stop", RISER, "14000", "--date", B)
     bokgi("account", "split", RISER, "2", "--date", day(-5))
+    bring(simple((day(-4), "합병출고", FALLER, 7, 0), (day(-4), "합병입고", RISER, 3, 0)))
+    bring(simple((A, "매수", HALTED, 5, 15_000), (B, "유상주입고", RISER, 2, 9_000)))
+    bokgi("account", "write-off", HALTED, "--date", day(-5))
     bokgi("account", "export", path := tmp_path / "entries.csv", "--entries")
     assert bokgi("account", "import", path, "--json")["recorded"] == []
     bokgi("account", "open", "isa")

@@ -10,6 +10,7 @@ from bokgi.collector.files.account_titles import (
     OF_HOLDINGS,
     OF_TRADES_ALONE,
     VALUATIONS,
+    is_account_title,
     unknown_shares_column,
 )
 from bokgi.collector.files.headers import Header
@@ -23,6 +24,7 @@ SALE_COLUMNS = ("sell_date", "sell_shares", "sell_price", "sell_amount")
 FINANCING = re.compile(
     r"현금|신용|융자|담보|보통|일반|주식|국내|해외|코스|kos|cash|margin|stock|equity|etf", re.IGNORECASE
 )
+MEMO = re.compile(r"메모|비고|이유|섹터|테마|업종|목표|비중|번호|memo|note|comment|sector|target|^no$")
 
 
 def kind_of_file(sheet: Sheet) -> FileKind:
@@ -79,4 +81,10 @@ def kind_of_file(sheet: Sheet) -> FileKind:
         for stock, day in zip(cells_under("ticker", "name"), cells_under("date", "settled"), strict=False):
             if stock and first_days.setdefault(stock, day) != day:
                 raise ambiguous("error.account_file_several_days", stock=stock)
+    if is_dated and not of_holdings:
+        date = header.columns.get("date") or header.columns["settled"]
+        # A list that is led by its dates is a journal, and a column that means nothing to us may be its side.
+        unread = (title for key, title in titles.items() if key and not is_account_title(key) and not MEMO.search(key))
+        if column := date.title if date.position == 0 else next(unread, None):
+            raise ambiguous("error.account_file_no_side", column=column)
     return "holdings"

@@ -69,7 +69,7 @@ HISTORY_TITLES = {
     "일자 날짜 일시 기준날짜 기준일자 기준일 처리일 처리일자 date datetime",
     "settled": "결제일 결제일자 정산일 정산일자 settlementdate settledate",
     "time": "체결시간 체결시각 거래시간 거래시각 처리시간 처리시각 시간 시각 주문시간 주문시각 time",
-    "shares": f"{TRADE_SHARES} 거래주수 체결주수 수량 주식수 주수 거래량 shares quantity qty units",
+    "shares": f"{TRADE_SHARES} 거래주수 체결주수 입출고수량 수량 주식수 주수 거래량 shares quantity qty units",
     "ordered": "주문수량 주문량 ordqty",
     "price": f"{TRADE_PRICE} 거래가 매매가격 단가 가격 주당가격 price unitprice pricepershare",
     "average_price": "평균단가 평균가 averageprice avgprice",
@@ -127,7 +127,7 @@ FEE_WITH_TAX = re.compile(rf"{TAX.pattern}|(?<!기타)비용")
 FOREIGN = re.compile(r"외화|국외|해외|현지|외국|\(외\)")
 # For the columns that have none of the names above.
 TRADED_SHARES = re.compile(
-    r"(?!.*(가능|미체결|주문|누적|예정|목표)).*(매수|매도|buy|sell|sold|bought).*(량|주수|qty|quant)"
+    r"(?!.*(가능|미체결|주문|누적|예정|목표)).*(매[수도]|[입출]고|buy|sell|sold|bought).*(량|주수|qty|quant)"
 )
 NO_FIGURE = re.compile(r"번호|순번|코드|계좌|잔|율|률|시간|시각|현재가|평가|^no$|id$|balance|^$")
 

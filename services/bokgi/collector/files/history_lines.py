@@ -18,6 +18,8 @@ from bokgi_contracts.account.book import PaymentKind, Side
 
 SIDED_AMOUNTS = ("buy_price", "buy_amount", "sell_price", "sell_amount", "average_cost")
 OFF_EXCHANGE = re.compile(r"nxt|넥스트레이드|sor|시간외|프리|애프터|장외|주간거래", re.IGNORECASE)
+SMALLEST_FIGURE = Decimal("1e-8")
+LARGEST_FIGURE = 10**15
 USUAL_DIRECTION = {"dividend": 1, "interest": 1, "fraction": 1, "rights": 1, "fee": -1, "tax": -1}
 # No broker takes more of a trade than this share, beyond a minimum fee. More is another unit or another meaning.
 MOST_CHARGED = Decimal("0.03")
@@ -84,6 +86,13 @@ class Line:
         figures = ("shares", "amount", "net", "paid_in", "paid_out", "foreign_amount", "foreign_net")
         sided = ("buy_shares", "buy_amount", "sell_shares", "sell_amount")
         return not self.number(*figures, *sided, *self.charges)
+
+    def check_sizes(self) -> None:
+        """Raises BadInput if a figure is too large or too small to compute with."""
+        for name, value in self.row.values.items():
+            if isinstance(value, Decimal) and value and not SMALLEST_FIGURE <= abs(value) < LARGEST_FIGURE:
+                column = self.row.columns[name].title
+                raise BadInput("error.history_figure_impossible", column=column, value=f"{value:.3g}")
 
     def number(self, *names: str) -> Decimal | None:
         """Returns the first of these figures that is there and is not 0."""
@@ -164,7 +173,11 @@ def _sides_filled(line: Line) -> list[Side]:
 
 def _trade(line: Line, side: Side, fee: Decimal | None, tax: Decimal | None, net: Decimal | None) -> TradeRow:
     """Returns one trade of a line. Its cash is the file's net amount, or else follows from the file's charges."""
-    shares = abs(line.number(f"{side}_shares", "shares") or ZERO)
+    shares = line.number(f"{side}_shares", "shares") or ZERO
+    if side == "buy" and shares < 0:
+        # A sale may be written with a minus. A purchase with one is being taken back.
+        raise unknown_line(line)
+    shares = abs(shares)
     amount = abs(line.number(f"{side}_amount") or line.gross or ZERO)
     price = abs(line.number("foreign_price", f"{side}_price", "price") or ZERO)
     if not price and not amount:
@@ -245,7 +258,9 @@ def cash_of(line: Line, kind: PaymentKind | None) -> list[CashRow]:
         net = gross - charges
     elif not gross or gross == net:
         gross = net + charges
-    if not gross or gross * net <= 0 or net > gross:
+    if not gross and not net:
+        raise BadInput("error.history_no_amount")
+    if gross * net <= 0 or net > gross:
         raise BadInput("error.history_cash_mismatch", gross=abs(gross), net=abs(net))
 
     def cash_row(kind: PaymentKind | None, amount: Decimal, tax: Decimal = ZERO) -> CashRow:

@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from itertools import pairwise
-from typing import get_args
+from typing import Literal, get_args
 
 from bokgi.collector.files.account_sheets import (
     Row,
@@ -23,13 +23,13 @@ from bokgi.collector.files.account_sheets import (
 )
 from bokgi.collector.files.account_titles import HISTORY_TITLES, NO_FIGURE, is_charge, unknown_shares_column
 from bokgi.collector.files.headers import Column, Header
-from bokgi.collector.files.history_lines import Line, cash_of, direction_of, trades_of, unknown_line
+from bokgi.collector.files.history_exchanges import read_exchanges
+from bokgi.collector.files.history_lines import Line, cash_of, trades_of, unknown_line
 from bokgi.collector.files.table_files import Sheet
 from bokgi.collector.files.trade_labels import Label, label_rows
 from bokgi.domain.errors import BadInput
 from bokgi.domain.history_rows import (
     ActionRow,
-    ExchangeRow,
     HistoryRow,
     ShareChangeRow,
     StockCells,
@@ -50,6 +50,11 @@ MONEY = ("amount", "net", "paid_in", "paid_out", "foreign_amount", "foreign_net"
 PAYMENTS: dict[str | None, PaymentKind] = {kind: kind for kind in get_args(PaymentKind)}
 FIGURE = re.compile(r"\W*[\d,.]*[1-9][\d,.]*\s*(원|주|달러|\))?")
 SUBTOTAL = re.compile(r"((일|일자|월|종목)별?)?(소계|합계|총계)|subtotal")
+ACTIONS: dict[Literal["split", "merger", "bonus"], str] = {
+    "split": "분할|병합|감자",
+    "merger": "합병",
+    "bonus": "무상|배당",
+}
 TIME_OF_DAY = re.compile(r"(오후)?\s*(\d{1,2}):(\d\d)(?::(\d\d))?\s*([Pp][Mm])?")
 # The two rows of one trade differ by its charges.
 SAME_TRADE = Decimal("0.02")
@@ -89,6 +94,7 @@ def read_history(sheet: Sheet, day: dt.date | None, is_stock: Callable[[str], bo
     exchanges = []
     for line in _with_cash_legs(lines, noted):
         try:
+            line.check_sizes()
             if line.label.kind == "own_action" or line.row.values.get("ratio") is not None:
                 history.rows.append(_own_action(line))
             elif line.moves_nothing and line.row.place in with_other_figures:
@@ -103,7 +109,9 @@ def read_history(sheet: Sheet, day: dt.date | None, is_stock: Callable[[str], bo
                 history.rows += _interpret(line, by_sign=by_sign)
         except BadInput as error:
             history.unread.append((line.row.place, error))
-    _add_exchanges(exchanges, history)
+    exchanged, incomplete = read_exchanges(exchanges)
+    history.rows += exchanged
+    history.unread += [(line.row.place, BadInput("error.history_half_exchange")) for line in incomplete]
     history.rows.sort(key=lambda row: row.date)
     history.unread.sort(key=lambda problem: problem[0])
     history.notes += [Reason(f"left_out.{kind}", {"rows": list_rows(places)}) for kind, places in noted.items()]
@@ -277,9 +285,10 @@ def _interpret(line: Line, *, by_sign: bool) -> Sequence[HistoryRow]:
         [trade] = trades_of(line, "buy")
         why = RIGHTS if "유상" in label.text else UNDATED if line.row.first("why") == UNDATED else None
         return [replace(trade, brought_in=True, why=why, cash=-trade.value)]
-    says_shares_moved = bool({"brought_in", "shares_out"} & {*label.kinds})
-    if kind == "share_change" and not line.net and not label.direction and (says_shares_moved or not line.gross):
-        return [ShareChangeRow(**line.origin)]
+    way = ("brought_in" in label.kinds) - ("shares_out" in label.kinds)
+    if kind == "share_change" and not line.net and not label.direction and (way or not line.gross):
+        action = next((action for action, pattern in ACTIONS.items() if re.search(pattern, label.text)), None)
+        return [ShareChangeRow(**line.origin, kind=action, shares=way * abs(shares or ZERO))]
     raise unknown_line(line)
 
 
@@ -307,46 +316,3 @@ def _own_action(line: Line) -> HistoryRow:
         case "fraction_estimate":
             return ShareChangeRow(**line.origin)
     raise unknown_line(line)
-
-
-def _add_exchanges(lines: Sequence[Line], history: History) -> None:
-    """Adds the changes of currency. Each is one line, or two of one day: the won's and the dollars'."""
-    halves = [(line, *_exchanged(line)) for line in lines]
-    while halves:
-        line, won, dollars = halves.pop(0)
-        if not (won and dollars):
-            other = next(
-                (half for half in halves if half[0].date == line.date and (won + half[1]) * (dollars + half[2]) < 0),
-                None,
-            )
-            if other and not (other[1] and other[2]):
-                halves.remove(other)
-                won += other[1]
-                dollars += other[2]
-            elif dollars and (rate := line.number("rate")):
-                won = -Decimal(round(dollars * rate))
-        if won * dollars < 0 and line.date and line.stock.currencies <= {"KRW", "USD"}:
-            history.rows.append(ExchangeRow(**line.origin, won=won, dollars=dollars))
-        else:
-            history.unread.append((line.row.place, BadInput("error.history_half_exchange")))
-
-
-def _exchanged(line: Line) -> tuple[Decimal, Decimal]:
-    """Returns the line's effect on the won and on the dollars. What it does not say is 0."""
-    plain = line.number("net", "amount") or line.paid or ZERO
-    foreign = line.number("foreign_net", "foreign_amount") or ZERO
-    if not foreign and "USD" in line.stock.currencies and not line.number("shares"):
-        plain, foreign = ZERO, plain
-    foreign = foreign or line.number("shares") or ZERO
-    if plain * foreign < 0:
-        return plain, foreign
-    text = line.label.text.replace(" ", "")
-    if re.search(r"외화(매수|매입|입금)|원화(매도|출금)", text):
-        sign = 1
-    elif re.search(r"외화(매도|매각|출금)|원화(매수|입금)", text):
-        sign = -1
-    elif plain and foreign:
-        sign = {"buy": 1, "sell": -1, None: 0}[line.label.side]
-    else:
-        sign = direction_of(line) * (1 if foreign else -1)
-    return -sign * abs(plain), sign * abs(foreign)

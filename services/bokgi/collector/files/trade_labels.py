@@ -19,7 +19,7 @@ KINDS = {
     "fraction": r"단수?주.*(대금|입금|매각)|cashinlieu|^fraction$",
     "rights": r"신주인수권.*(매도|매각|대금)|^rights_sold$",
     "exchange": r"환전(?!수수료)|외화(매수|매도|매입|매각)|^exchange$|(currency|fx)(exchange|conversion)|forex",
-    "trade": r"매수|매도|매입|매각|buy|bought|purchase|sell|sold|sale|reinvestshares|^(b|s|bot|sld)$",
+    "trade": r"매수|매도|매입|매각|구매|판매|buy|bought|purchase|sell|sold|sale|reinvestshares|^(b|s|bot|sld)$",
     "tax": r"(세금|소득세|주민세|배당세|원천세|세액|원천징수|거래세|양도세)(?!공제|포함|차감|후)|tax|withholding",
     "fee": r"수수료|보관료|(신용|대출|융자|미수|연체)(이자|료)|fees?$|commission|margininterest",
     "share_change": r"^(?!.*(대금|입금|출금)).*(분할|병합|합병|무상|감자|(?<!해외|국내|외화)주식배당(?!금)"
@@ -32,8 +32,8 @@ KINDS = {
     "transfer": r"입금|출금|이체|송금|대체|deposit|withdraw|transfer|wire|^ach",
 }
 SIDES: dict[Side, str] = {
-    "buy": r"매수|매입|buy|bought|purchase|reinvestshares|^(b|bot)$",
-    "sell": r"매도|매각|sell|sold|sale|^(s|sld)$",
+    "buy": r"매수|매입|구매|buy|bought|purchase|reinvestshares|^(b|bot)$",
+    "sell": r"매도|매각|판매|sell|sold|sale|^(s|sld)$",
 }
 DIRECTIONS = {1: r"입금|환급|환불|deposit|refund|received", -1: r"(?<!입)출금|송금(?!입금)|withdraw|sent$"}
 
