@@ -246,7 +246,10 @@ class Filing(Struct, frozen=True, kw_only=True):
 
 
 class Held(Struct, frozen=True, kw_only=True):
-    """One holding, valued at `last_price`. `close` is null unless that is the price of the statement's own session."""
+    """One holding, valued at `last_price`. `close` is null unless that is the price of the statement's own session.
+
+    `value` and `at_risk` are null only in stored reports, from when a holding without that close was not valued.
+    """
 
     code: str
     name: str
@@ -273,6 +276,7 @@ class Held(Struct, frozen=True, kw_only=True):
     theme: str | None
     filings: tuple[Filing, ...] = ()
     unexplained_actions: tuple[dt.date, ...] = ()
+    """The days of the changes of base price that `questions` asks about."""
     filings_checked: bool = True
     """False if the lake has no recent filings of its market, so that an empty `filings` says nothing."""
     stop_hit_level: Decimal | None = None
@@ -329,6 +333,7 @@ class Purse(Struct, frozen=True, kw_only=True):
     """Dividends and interest after tax, less the fees and taxes that belong to no trade."""
     equity: Decimal
     equity_at_last_prices: Decimal
+    """The same as `equity`."""
     awaited: Decimal
     profit: Decimal
     in_kospi: Decimal | None

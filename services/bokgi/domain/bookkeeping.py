@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from bokgi.domain.actions.answers import is_answer
 from bokgi.domain.actions.holders import Entitlement, apply_action
-from bokgi.domain.ledger import Flow, Gain, Ledger, Position, Shortfall
+from bokgi.domain.ledger import Claim, Flow, Gain, Ledger, Position, Shortfall
 from bokgi.domain.money import ZERO, round_money, to_decimal
 from bokgi.domain.repeats import queries_settled_by_trades
 from bokgi.domain.stops import stop_of_fill
@@ -135,7 +135,7 @@ def _apply_purchase(ledger: Ledger, fill: Fill, ticket: Ticket | None, place: in
         ledger.cash[fill.currency] += fill.cash
     if fill.why != RIGHTS:
         _apply_stop(position, fill, ticket, place)
-    elif claim := ledger.settle(fill.code, fill.ex_date):
+    elif claim := ledger.settle(fill):
         position.cost += claim.cost
         position.paid += claim.cost
         claim.position.paid -= claim.cost
@@ -210,11 +210,20 @@ def _apply_payment(ledger: Ledger, payment: Payment) -> None:
         ledger.gains.append(Gain(payment.date, payment.currency, net))
     else:
         ledger.income.append(payment)
-    if claim := ledger.settle(payment.code, payment.ex_date):
-        ledger.realise(claim.position, payment.date, -claim.cost)
+    if claim := ledger.settle(payment):
+        # A broker counts a distribution as income, and leaves the cost of the shares that are still held as it was.
+        kept = ZERO if is_sale else _cost_of_shares_held(claim)
+        claim.position.cost += kept
+        if kept != claim.cost:
+            ledger.realise(claim.position, payment.date, kept - claim.cost)
         claim.position.realised += net
     elif payment.kind == "dividend":
         ledger.dividends[payment.currency] += net
+
+
+def _cost_of_shares_held(claim: Claim) -> Decimal:
+    """Returns the part of a claim's cost that came from shares which its position still has."""
+    return round_money(claim.cost * min(claim.position.shares, claim.shares) / claim.shares, claim.position.currency)
 
 
 def _correct_fraction(ledger: Ledger, code: str | None, ex_date: dt.date | None, day: dt.date, cash: Decimal) -> bool:

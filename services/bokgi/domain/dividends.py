@@ -14,7 +14,7 @@ LOCAL_TAX = Decimal("0.1")
 # A year-end dividend is paid by the end of April, and a quarter's within two months.
 USUAL_WAIT = 60 * DAY
 LONGEST_WAIT = 200 * DAY
-SAME_AMOUNT = Decimal("0.02")
+SAME_DIVIDEND = Decimal("0.02")
 
 
 def withheld_from(amount: Decimal, currency: Currency, rate: Decimal) -> Decimal:
@@ -51,9 +51,10 @@ def _paid_by(payment: Payment, entitled: Iterable[Due]) -> Due | None:
     if payment.ex_date:
         return next((due for due in own if due.ex_date == payment.ex_date), None)
 
-    def distance(due: Due) -> tuple[bool, dt.timedelta]:
-        is_other_amount = abs(due.amount - payment.amount) > due.amount * SAME_AMOUNT
-        return is_other_amount, abs((due.pay_date or due.ex_date + USUAL_WAIT) - payment.date)
+    def distance(due: Due) -> tuple[bool, bool, dt.timedelta]:
+        gap = abs(due.amount - payment.amount)
+        days = abs((due.pay_date or due.ex_date + USUAL_WAIT) - payment.date)
+        return gap > 0, gap > due.amount * SAME_DIVIDEND, days
 
     return min(
         (due for due in own if due.ex_date <= payment.date <= due.ex_date + LONGEST_WAIT), key=distance, default=None

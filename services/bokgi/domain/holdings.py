@@ -7,10 +7,15 @@ from msgspec.structs import asdict, replace
 
 from bokgi.domain.books import account_option
 from bokgi.domain.money import ZERO
-from bokgi_contracts.account.book import Held, HeldReview
+from bokgi_contracts.account.book import REAL, Held, HeldReview
 from bokgi_contracts.core.common import Reason
 
 SUMMED = ("shares", "shares_owed", "cost", "value", "unrealised", "at_risk")
+
+
+def _name_of(held: Held) -> str:
+    """Returns the stock's name, with the account's unless that is the first."""
+    return held.name if held.account == REAL else f"{held.name} ({held.account})"
 
 
 def stop_alert(held: Held) -> Reason | None:
@@ -19,7 +24,7 @@ def stop_alert(held: Held) -> Reason | None:
     if held.stop_hit_on is None or level is None:
         return None
     values: dict[str, str | int | float | None] = {
-        "name": held.name,
+        "name": _name_of(held),
         "stop": f"{level:,f}",
         "date": str(held.stop_hit_on),
     }
@@ -35,7 +40,7 @@ def holding_warnings(held: Held) -> Iterator[Reason]:
     """Yields each warning about a holding: a stop hit, no price, a halt, an overdue exit, a filing or a question."""
 
     def reason(key: str, **values: str | float | None) -> Reason:
-        return Reason(key, {"name": held.name, **values})
+        return Reason(key, {"name": _name_of(held), **values})
 
     if alert := stop_alert(held):
         yield alert

@@ -4,9 +4,10 @@ import datetime as dt
 from collections import defaultdict
 from dataclasses import dataclass, field
 from decimal import Decimal
-from math import prod
+from math import isclose, prod
 from typing import NamedTuple
 
+from bokgi.domain.actions.reported import AMOUNT_TOLERANCE
 from bokgi.domain.money import ZERO, round_money
 from bokgi.domain.stops import Stop
 from bokgi_contracts.account.actions import Action
@@ -89,6 +90,13 @@ class Claim:
         """Returns whether the position that the claim came from is still open."""
         return ledger.positions.get(self.action.code) is self.position
 
+    def is_paid_by(self, dividend: Decimal) -> bool:
+        """Returns whether a dividend of this amount is what the price fell for.
+
+        An ordinary one is not, though it shares its ex-date with a stock dividend.
+        """
+        return isclose(self.amount, dividend, rel_tol=AMOUNT_TOLERANCE)
+
     def value(self, price: Decimal) -> Decimal:
         """Returns the claim's worth. Shares that the book may have too many of count against it at `price`."""
         worth = self.missing_shares * price if self.missing_shares < 0 else self.amount
@@ -168,14 +176,30 @@ class Ledger:
         self.gains.append(Gain(day, position.currency, amount))
 
     def close_if_empty(self, position: Position, day: dt.date) -> None:
-        """Moves an open position that has no share left to the closed ones."""
-        if not position.shares and self.positions.get(position.code) is position:
-            position.last_day = day
-            self.closed.append(self.positions.pop(position.code))
+        """Moves an open position that has no share left to the closed ones.
 
-    def settle(self, code: str | None, ex_date: dt.date | None) -> Claim | None:
-        """Removes and returns the claim that this stock's action of that day left, if there is one."""
-        claim = next((item for item in self.claims if (item.action.code, item.action.date) == (code, ex_date)), None)
-        if claim:
-            self.claims.remove(claim)
-        return claim
+        Whoever has parted with every share did not have too many, so that doubt ends with the position.
+        """
+        if position.shares or self.positions.get(position.code) is not position:
+            return
+        for claim in self.claims_on(position.code):
+            if claim.position is position and claim.missing_shares < 0:
+                self.claims.remove(claim)
+                self.realise(position, day, -claim.cost)
+        position.last_day = day
+        self.closed.append(self.positions.pop(position.code))
+
+    def settle(self, entry: Fill | Payment) -> Claim | None:
+        """Removes and returns the claim that these new shares or this payment are for, if there is one."""
+        for claim in self.claims:
+            action = claim.action
+            if (action.code, action.date) != (entry.code, entry.ex_date):
+                continue
+            if isinstance(entry, Payment) and entry.kind == "dividend":
+                fits = action.kind == "distribution" or claim.is_paid_by(entry.amount)
+            else:
+                fits = action.kind != "distribution"
+            if fits:
+                self.claims.remove(claim)
+                return claim
+        return None

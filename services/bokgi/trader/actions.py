@@ -19,6 +19,7 @@ from bokgi_contracts.account.book import REAL, RIGHTS, WRITE_OFF, Book, Conversi
 
 SMALLEST_RATIO = Decimal("0.0001")
 LARGEST_RATIO = 10_000
+LONGEST_DELIVERY = 130 * DAY
 NO_NEW_PRICE = ("reopening", "merger", "delisting")
 
 
@@ -176,6 +177,9 @@ def _check_day(account: Account, code: str, day: dt.date) -> None:
     actions = account.quotes.actions(code, position_on(account, code, day - DAY).currency)
     near = [action for action in actions if abs(action.date - day) <= SAME_ACTION]
     resets = [action.date for action in near if action.kind not in NO_NEW_PRICE]
+    # The day on which new shares arrive is easily given for the ex-date, and would count them twice.
+    claims = account.ledger(day).claims_on(code)
+    resets += [claim.action.date for claim in claims if day - claim.action.date <= LONGEST_DELIVERY]
     if resets and day not in (action.date for action in near):
         raise BadInput("error.split_date_differs", code=code, reset=resets[-1], day=day)
 

@@ -211,7 +211,7 @@ def _check_date(trade: Trade, account: Account) -> None:
 
 
 def _check_against_market(trade: Trade, account: Account, order: Order | None) -> None:
-    """Raises Doubtful if the market's record does not bear out the trade's price or date, unless it is forced."""
+    """Raises DoubtfulTrade if the market's record does not bear out the trade's price or date, unless it is forced."""
     quote = account.quotes.latest(trade.code, trade.currency, trade.date)
     if trade.force:
         return

@@ -53,11 +53,11 @@ def record_typed_fill(execution: Execution, desk: Desk) -> bool:
     book = book_of(execution.order_id)
 
     def change(present: list[Entry]) -> list[Entry]:
-        claim = _Claim(execution, account_of(desk, book, present))
-        is_repeat = any(map(claim.has_terms_of, claim.in_force))
+        candidate = _Candidate(execution, account_of(desk, book, present))
+        is_repeat = any(map(candidate.has_terms_of, candidate.in_force))
         if is_repeat and (execution.reference or not execution.separate):
             return []
-        return [claim.to_fill()]
+        return [candidate.to_fill()]
 
     return bool(append_entries(desk.journal, book, change))
 
@@ -69,7 +69,7 @@ def record_reported_fill(event: FillReported, desk: Desk) -> Decision:
     decisions: list[Decision] = []
 
     def change(present: list[Entry]) -> list[Entry]:
-        decision = _decide(_Claim(execution, account_of(desk, book, present)), event.reference)
+        decision = _decide(_Candidate(execution, account_of(desk, book, present)), event.reference)
         decisions.append(decision)
         return [decision.entry] if decision.entry else []
 
@@ -77,7 +77,7 @@ def record_reported_fill(event: FillReported, desk: Desk) -> Decision:
     return decisions[-1]
 
 
-class _Claim:
+class _Candidate:
     """An execution that is claimed to have happened, with its order and the fills already under its key.
 
     Creating one raises BadInput if the order, the reference or the price cannot be right.
@@ -105,7 +105,7 @@ class _Claim:
         return (other.shares, other.price, other.date) == (self.execution.shares, self.execution.price, self.date)
 
     def to_fill(self) -> Fill:
-        """Returns the entry to book. Raises Doubtful if it needs confirming, and BadInput if it cannot be true."""
+        """Returns the entry to book. Raises DoubtfulTrade if it needs confirming, and BadInput if it cannot be true."""
         execution = self.execution
         ticket = self.order.ticket
         if self.in_force and execution.reference:
@@ -130,32 +130,34 @@ class _Claim:
         return fill
 
 
-def _decide(claim: _Claim, reference: str) -> Decision:
+def _decide(candidate: _Candidate, reference: str) -> Decision:
     """Decides whether a reported fill is booked, is a repeat, was turned down, or has to wait for the user."""
-    entries = claim.account.entries
+    entries = candidate.account.entries
     # A redelivery must not bring back a fill that a person has reversed, or a query that a person has settled.
-    if any(map(claim.has_terms_of, claim.earlier)):
+    if any(map(candidate.has_terms_of, candidate.earlier)):
         return Decision("repeat")
     queries = [
-        query for query in unbooked_queries(entries) if query_key(query) == claim.key and claim.has_terms_of(query)
+        query
+        for query in unbooked_queries(entries)
+        if query_key(query) == candidate.key and candidate.has_terms_of(query)
     ]
     for query in queries:
-        if query.id in claim.reversed and query.repeats:
+        if query.id in candidate.reversed and query.repeats:
             return Decision("repeat", f"The user says that it is {', '.join(query.repeats)}.")
-        if query.id in claim.reversed:
+        if query.id in candidate.reversed:
             return Decision("refused", f"The user has turned it down, by reversing {query.id}.")
     try:
-        return Decision("booked", entry=claim.to_fill())
+        return Decision("booked", entry=candidate.to_fill())
     except DoubtfulTrade as doubt:
         if queries:
             return Decision("queried", doubt.worded(ANSWER_LANGUAGE))
         query = FillQueried(
-            id=claim.account.next_id(),
-            date=claim.date,
-            order_id=claim.order.id,
+            id=candidate.account.next_id(),
+            date=candidate.date,
+            order_id=candidate.order.id,
             reference=reference,
-            shares=claim.execution.shares,
-            price=claim.execution.price,
+            shares=candidate.execution.shares,
+            price=candidate.execution.price,
             repeats=doubt.repeats,
         )
         return Decision("queried", doubt.worded(ANSWER_LANGUAGE), query)

@@ -5,13 +5,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from dataclasses import replace as with_fields
 from decimal import Decimal
-from math import isclose
 
 from msgspec.structs import replace
 
 from bokgi.domain.calendar import DAY, FIRST_YEAR
 from bokgi.domain.errors import BadInput
-from bokgi.domain.history_rows import ShareChangeRow, TradeRow, list_rows
+from bokgi.domain.history_rows import CashRow, ShareChangeRow, TradeRow, list_rows
 from bokgi.domain.ledger import Claim
 from bokgi.domain.money import ZERO
 from bokgi.lib.desk import Desk
@@ -21,7 +20,6 @@ from bokgi.trader.history_actions import BOOKED_AFTER, ShareChange, actions_told
 from bokgi.trader.history_entries import Movement, entry_for
 from bokgi.trader.history_matching import Matches, doubtful_trades, match_entries
 from bokgi.trader.imports import Imported, ImportOptions, RowProblems, import_into
-from bokgi.trader.payments import SAME_AMOUNT
 from bokgi_contracts.account.book import RIGHTS, Entry, Fill, Payment, Transfer
 from bokgi_contracts.core.common import Reason
 
@@ -160,7 +158,7 @@ def _settles(entry: Entry, claim: Claim) -> bool:
         return False
     if isinstance(entry, Fill):
         return entry.why == RIGHTS
-    is_its_dividend = entry.kind == "dividend" and isclose(claim.amount, entry.amount, rel_tol=SAME_AMOUNT)
+    is_its_dividend = entry.kind == "dividend" and claim.is_paid_by(entry.amount)
     return entry.kind == "rights" or is_its_dividend
 
 
@@ -176,10 +174,12 @@ def _notes_on_matches(matches: Matches, movements: Sequence[Movement]) -> Iterat
         yield Reason("history.other_cash", {"ids": ids(stated)})
     codes = {movement.stock.code for movement in movements if movement.stock and isinstance(movement.row, TradeRow)}
     has_transfers = any(getattr(movement.row, "kind", None) == "transfer" for movement in movements)
+    paid = {movement.stock.code for movement in movements if movement.stock and isinstance(movement.row, CashRow)}
     lacking = [
         entry
         for entry in matches.unmatched
         if (isinstance(entry, Transfer) and has_transfers)
+        or (isinstance(entry, Payment) and entry.code in paid)
         or (isinstance(entry, Fill) and entry.code in codes and not entry.brought_in)
     ]
     if lacking:

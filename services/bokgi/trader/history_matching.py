@@ -13,6 +13,7 @@ from decimal import Decimal
 from msgspec.structs import replace
 
 from bokgi.domain.calendar import DAY
+from bokgi.domain.dividends import SAME_DIVIDEND
 from bokgi.domain.errors import BadInput
 from bokgi.domain.money import ZERO
 from bokgi_contracts.account.book import RIGHTS, Entry, Exchange, Fill, Payment, Transfer
@@ -20,7 +21,8 @@ from bokgi_contracts.study.reviews import UNDATED
 
 # Less than the week between the most frequent dividends, and enough for a trade's settlement.
 NEARLY_SAME_DAY = 5 * DAY
-SAME_DIVIDEND = Decimal("0.02")
+# In Korea nothing pays more often than monthly, and a dividend is often typed without its pay date.
+SAME_KOREAN_DIVIDEND = 20 * DAY
 
 
 @dataclass
@@ -40,7 +42,7 @@ def match_entries(filed: Sequence[Entry], booked: Iterable[Entry]) -> Matches:
     last = max(entry.date for entry in filed)
     waiting: dict[Hashable, deque[Entry]] = defaultdict(deque)
     for entry in booked:
-        if first - NEARLY_SAME_DAY <= entry.date <= last + NEARLY_SAME_DAY:
+        if first - SAME_KOREAN_DIVIDEND <= entry.date <= last + SAME_KOREAN_DIVIDEND:
             waiting[_terms(entry)].append(entry)
     matches = Matches()
     for number, entry in enumerate(filed):
@@ -124,7 +126,8 @@ def _is_same(payment: Payment, dividend: Payment) -> bool:
     if (payment.kind, payment.code, payment.currency) != (dividend.kind, dividend.code, dividend.currency):
         return False
     gap = min(abs(payment.amount - amount) for amount in (dividend.amount, dividend.amount - dividend.tax))
-    return abs(payment.date - dividend.date) <= NEARLY_SAME_DAY and gap <= dividend.amount * SAME_DIVIDEND
+    days_apart = SAME_KOREAN_DIVIDEND if payment.currency == "KRW" else NEARLY_SAME_DAY
+    return abs(payment.date - dividend.date) <= days_apart and gap <= dividend.amount * SAME_DIVIDEND
 
 
 def doubtful_trades(matches: Matches, booked: Iterable[Entry]) -> Iterator[tuple[int, BadInput]]:

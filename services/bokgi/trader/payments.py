@@ -3,7 +3,6 @@
 import datetime as dt
 from collections.abc import Sequence
 from decimal import Decimal
-from math import isclose
 
 from msgspec.structs import replace
 
@@ -22,6 +21,7 @@ from bokgi_contracts.account.book import (
     AccountTerms,
     Book,
     Currency,
+    Due,
     Entry,
     Exchange,
     Payment,
@@ -29,9 +29,9 @@ from bokgi_contracts.account.book import (
 )
 
 TAXED = ("dividend", "interest")
-SAME_AMOUNT = 0.1
 # A rate this many times the day's, or this small a part of it, is a slip in one of the amounts.
 FAR_FROM_RATE = Decimal("1.2")
+FAR_FROM_DUE = 10
 HIGHEST_FEE = Decimal("0.05")
 HIGHEST_WITHHOLDING = Decimal("0.5")
 
@@ -117,17 +117,24 @@ def _ex_date_of_dividend(payment: Payment, typed: dt.date | None, ledger: Ledger
     """Returns the ex-date typed, once checked, or else that of a fall in the base price of about this amount."""
     assert payment.code
     if typed is None:
-        for due in account.dividends_due(ledger, payment.date):
-            if due.code == payment.code and due.shares > 1 and due.amount == payment.amount * due.shares:
-                raise BadInput("error.dividend_per_share", amount=payment.amount, command=due.command)
-        claims = ledger.claims_on(payment.code)
-        fitting = (claim for claim in claims if isclose(claim.amount, payment.amount, rel_tol=SAME_AMOUNT))
-        return next((claim.action.date for claim in fitting), None)
+        if claim := next((claim for claim in ledger.claims_on(payment.code) if claim.is_paid_by(payment.amount)), None):
+            return claim.action.date
+        _refuse_slip(payment, [due for due in account.dividends_due(ledger, payment.date) if due.code == payment.code])
+        return None
     if typed > payment.date:
         raise BadInput("error.dividend_before_ex_date", day=payment.date, ex_date=typed)
     if payment.code not in account.ledger(typed - DAY).positions:
         raise BadInput("error.holding_missing", code=payment.code, day=typed - DAY)
     return typed
+
+
+def _refuse_slip(payment: Payment, dues: Sequence[Due]) -> None:
+    """Raises BadInput if a dividend is that of one share, or many times all that its stock has due."""
+    for due in dues:
+        if due.shares > 1 and due.amount == payment.amount * due.shares:
+            raise BadInput("error.dividend_per_share", amount=payment.amount, command=due.command)
+    if dues and payment.amount >= FAR_FROM_DUE * sum(due.amount for due in dues):
+        raise BadInput("error.dividend_far_from_due", amount=payment.amount, command=dues[-1].command)
 
 
 def _refuse_repeat(payment: Payment, account: Account) -> None:

@@ -88,6 +88,17 @@ def test_bars_are_asked_for_listed_stocks_only_and_written_as_krx_does(kis, vend
     assert len(quotations(vendors)) == 2
 
 
+def test_todays_listed_shares_do_not_hide_the_split_that_a_halt_was_for(kis, tmp_path):
+    listing(tmp_path, ("000010", "KOSPI", "common", None))
+    halted = ("000010", "KOSPI", 0, 0, 0, 5000, 0, 0, 0.0, 100, 500_000)
+    load(
+        desk_at(tmp_path), {"bars": pl.DataFrame([(day("2026-03-27"), *halted)], TABLES["bars"].columns, orient="row")}
+    )
+    resumed = (day("2026-03-31"), "000010", "KOSPI", 1000, 1000, 1000, 1000, 9, 9000, 0.0, 500, 500_000)
+    rows = kis(table("bars", [(day("2026-03-30"), *halted), resumed]), "bars", "2026", "2026-03-30", "2026-03-31")
+    assert rows.sort("date")["shares"].to_list() == [100, 500]
+
+
 def test_old_bars_cost_no_call_and_new_ones_need_the_listing(kis, vendors):
     assert kis({}, "bars", "2026", "2026-01-02", "2026-03-26") is None
     with pytest.raises(NotFound, match="needs the listing"):

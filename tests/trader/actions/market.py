@@ -56,23 +56,34 @@ STOCKS = {
     "Absorbed": [10_000] * (BARS - AFTER),
     "Buyer": [22_000] * BARS,
     "Told": course(5_000),
+    # A split into five with a spin-off, of which a schedule tells only the split.
+    "Mixed": course(1_700, 3_040_000, halts=8),
+    "Double": course(4_000),
+    "Mingler": course(9_500),
+    "Ancient": [10_000] * 5,
 }
 CODES = {name: f"{10 * number:06}" for number, name in enumerate([*STOCKS, "Unpriced"], 1)}
 GONE = ("Target", "Absorbed")
 
 
 def tables():
-    stocks = [stock(CODES[name], bars, day(-AFTER) if name in GONE else T0) for name, bars in STOCKS.items()]
+    ends = {"Ancient": day(-200), **dict.fromkeys(GONE, day(-AFTER))}
+    stocks = [stock(CODES[name], bars, ends.get(name, T0)) for name, bars in STOCKS.items()]
     listings = {CODES[name]: {"name": name, "industry": "Chips" if name == "Plain" else "Ships"} for name in STOCKS}
     listings[CODES["Child"]]["listing_date"] = EX
     for name in GONE:
         listings[CODES[name]]["delisting_date"] = EX
+    listings[CODES["Ancient"]]["delisting_date"] = day(-199)
     reported = [
+        {"code": CODES["Mixed"], "date": EX, "kind": "split", "ratio": 5.0},
+        {"code": CODES["Double"], "date": EX, "kind": "bonus", "ratio": 2.0},
+        {"code": CODES["Double"], "date": EX, "kind": "rights"},
         {"code": CODES["Absorbed"], "date": EX, "kind": "merger", "new_code": CODES["Buyer"], "new_ratio": 0.449},
         {"code": CODES["Offer"], "date": EX, "kind": "rights", "new_ratio": 0.5, "amount": 4_000.0},
         {"code": CODES["Told"], "date": day(-AFTER - 2), "kind": "bonus", "ratio": 2.0, "listed": day(3)},
     ]
     dividends = [
+        {"code": CODES["Mingler"], "ex_date": EX, "pay_date": PAID, "amount": 50.0, "filed": BOUGHT},
         {"code": CODES["Plain"], "ex_date": EX, "pay_date": PAID, "amount": 361.0, "filed": day(-10)},
         {"code": CODES["Payer"], "ex_date": EX, "pay_date": PAID, "amount": 9_900.0, "filed": BOUGHT},
     ]

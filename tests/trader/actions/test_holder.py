@@ -67,6 +67,11 @@ def test_a_spin_off_that_the_listing_does_not_show_can_be_entered_for_each_new_s
     assert [(held["shares"], held["cost"]) for held in second.values()] == [(70, 500_000), (10, 300_000), (20, 200_000)]
 
 
+def test_a_spin_off_that_the_prices_do_not_show_yet_leaves_the_stop_where_it_was(holder):
+    holder.buys("Plain", "--stop 5000")
+    has(by_name(holder(f"account spin-off Plain 0.8 Child 0.2 --date {day(-3)}"))["Plain"], shares=80, stop=5_000)
+
+
 def test_a_distribution_leaves_the_shares_and_is_due_until_it_is_recorded(holder):
     holder.buys("Payer")
     before = holder("account")
@@ -75,13 +80,40 @@ def test_a_distribution_leaves_the_shares_and_is_due_until_it_is_recorded(holder
     has(due, amount=990_000, tax=152_460)
     after = holder(due["command"].removeprefix("bokgi ") + f" --date {PAID}")
     has(after, due=[], alerts=[], cash=9_000_000 + 837_540)
-    has(after["purses"][0], awaited=0, profit=after["equity"] - 10_000_000 - 40)
+    has(after["purses"][0], awaited=0, realised=0, profit=after["equity"] - 10_000_000 - 40)
+    has(after["holdings"][0], cost=1_000_000)
 
 
 def test_cash_for_an_unexplained_fall_answers_its_question(holder):
     holder.buys("Fund")
     has(holder("account")["purses"][0], awaited=990_000, equity=9_010_000)
     has(holder("account dividend Fund 100만 --tax 0"), alerts=[], equity=10_010_000)
+
+
+def test_an_ordinary_dividend_does_not_answer_for_the_stock_dividend_of_its_day(holder):
+    holder.buys("Mingler")
+    [due] = holder("account")["due"]
+    after = holder(due["command"].removeprefix("bokgi "))
+    has(after["purses"][0], awaited=50_000, realised=0)
+    has(after["holdings"][0], unexplained_actions=[str(EX)])
+
+
+def test_letting_rights_lapse_keeps_the_bonus_shares_of_the_same_day(holder):
+    holder.buys("Double", "--stop 9000")
+    [question] = holder("account")["alerts"]
+    has(holder.holding(command_in(question, "split")), shares=200, cost=1_000_000, stop=3_600, questions=[])
+
+
+def test_parting_with_every_share_ends_the_doubt_that_there_were_too_many(holder):
+    holder.buys("Riser")
+    after = holder("account sell Riser 100 49000 --tax 0")
+    has(after["purses"][0], realised=3_900_000, unrealised=0, awaited=0)
+
+
+def test_a_stock_that_was_delisted_before_the_book_began_has_its_last_price_and_its_question(holder):
+    holder("account buy Ancient 10 7000 --force")
+    has(holder.holding(), value=100_000, priced_by_trade=False)
+    assert "was delisted" in holder.sees("account")
 
 
 def test_shares_sold_on_the_ex_date_of_a_bonus_issue_leave_its_new_shares_and_no_lesson(holder):
@@ -234,6 +266,8 @@ BAD_INPUT = [
     (f"split Plain 1/0 --date {EX}", "not a number"),
     (f"bonus Halver 0.5 --date {EX}", "no number of shares"),
     (f"bonus Halver 100 --date {day(-3)}", f"reset on {EX}"),
+    (f"bonus Halver 100 --date {T0}", f"reset on {EX}"),
+    ("dividend Plain 3610만", "far more"),
     (f"merger Plain Plain 1 --date {EX}", "another one"),
     (f"merger Plain ACME 1 --date {EX}", "same market"),
     (f"merger Buyer Plain 1 --date {EX}", "not held"),

@@ -5,7 +5,9 @@ from decimal import Decimal
 import pytest
 
 from bokgi.cli.parsing import parse_number
+from bokgi.domain.dividends import unpaid
 from bokgi.domain.errors import BadInput
+from bokgi_contracts.account.book import Due, Payment
 from tests.support.hand_made import T0, day
 from tests.trader.actions.market import BOUGHT, CODES, EX, PAID
 from tests.trader.market import evening, has
@@ -163,3 +165,11 @@ def test_an_amount_is_read_as_koreans_write_it(text, amount):
 def test_an_amount_that_could_mean_two_things_or_nothing_is_refused(text):
     with pytest.raises(BadInput):
         parse_number(text, "AMOUNT")
+
+
+def test_a_dividend_settles_the_one_of_its_very_amount_before_a_like_one_that_is_paid_nearer_its_day():
+    terms = {"code": "A", "name": "A", "currency": "KRW", "shares": 1, "tax": 0, "command": ""}
+    year_end = Due(ex_date=day(-60), pay_date=None, amount=Decimal(36_300), **terms)
+    quarter = Due(ex_date=day(-2), pay_date=day(5), amount=Decimal(36_500), **terms)
+    paid = Payment(id="E1", date=T0, kind="dividend", amount=Decimal(36_300), currency="KRW", code="A")
+    assert unpaid([year_end, quarter], [paid]) == [quarter]

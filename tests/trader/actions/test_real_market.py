@@ -30,6 +30,8 @@ def test_shares_change_only_where_the_listed_shares_moved_by_that_ratio(real_des
             assert 0.9 <= (move - 1) / float(action.ratio - 1) <= 1.001, action
         else:
             assert move == pytest.approx(float(action.ratio), rel=0.025), action
+    gaps = (action for action in actions if action.kind == "reopening" and action.evidence == "auction")
+    assert not [gap for gap in gaps if gap.close < gap.close_before / 2 and listed.get((gap.code, gap.date), 1) > 1.45]
     assert Counter(action.kind for action in changes).keys() == {"split", "reduction", "bonus", "spin_off"}
 
 

@@ -10,6 +10,7 @@ from bokgi.domain.fills import KRX, SIMPLE, Bar, PlannedTrade, simulate_trade
 from bokgi.domain.market_rules import SALE_TAX, sale_tax
 from bokgi.lib.market.actions import read_bars
 from bokgi.lib.market.forward_returns import ForwardReturns
+from bokgi.lib.market.stock_data import StockData
 from tests.support.hand_made import T0, day
 from tests.trader.actions.market import BOUGHT, CODES, EX, LISTED
 
@@ -23,11 +24,14 @@ KINDS = {
     "Parent": ("spin_off", 0.8, "listed_shares"),
     "Bonus": ("bonus", 2, "listed_shares"),
     "Told": ("bonus", 2, "schedule"),
+    "Double": ("rights", None, "schedule"),
     "Offer": ("rights", None, "schedule"),
     "Absorbed": ("merger", 0, "schedule"),
     "Payer": ("distribution", None, "dividend"),
     "Target": ("delisting", None, "listing"),
-    **dict.fromkeys(("Shedder", "Halver", "Rights", "Fund", "Riser"), ("unexplained", None, "prices")),
+    **dict.fromkeys(
+        ("Shedder", "Halver", "Rights", "Fund", "Riser", "Mixed", "Mingler"), ("unexplained", None, "prices")
+    ),
 }
 
 
@@ -95,3 +99,9 @@ def test_the_sale_tax_changes_with_the_first_trade_that_settles_in_the_new_year(
         assert (calendar.shift(last, 2).year, calendar.shift(first, 2).year) == (first.year, first.year + 1)
         assert sale_tax(last) != sale_tax(first)
     assert sale_tax(T0.replace(2025, 12, 29)) == Decimal("0.002")
+
+
+def test_a_study_counts_the_bonus_shares_that_have_yet_to_be_listed_in_the_market_cap(user):
+    snapshots = (user.desk.snapshot(date) for date in (day(-20), EX, T0))
+    caps = [StockData(snapshot, CODES["Bonus"], True).bars(90)["market_cap"][-1] for snapshot in snapshots]
+    assert caps == pytest.approx([1e10] * 3, rel=0.005)

@@ -150,7 +150,9 @@ def bars(need: Need, link: Link) -> Iterator[Delivery]:
         about = {"code": code, "market": market, "shares": shares}
         charts += [{**vars(bar), **about} for bar in chart.rows if bar.date in days]
     if charts := [bar for bar in charts if bar["date"] not in late]:
-        yield {"bars": _to_krx_bars(pl.DataFrame(charts, infer_schema_length=None))}
+        yield {
+            "bars": _to_krx_bars(_with_earlier_shares(pl.DataFrame(charts, infer_schema_length=None), days[0], link))
+        }
     if late:
         raise NotYet("has only after-market prices", sorted(late))
 
@@ -175,6 +177,19 @@ def _stocks_listed_on(day: dt.date, link: Link) -> list[tuple[str, str]]:
     if stocks := listed.select("code", col("market").replace("KOSDAQ GLOBAL", "KOSDAQ")).collect().rows():
         return stocks
     raise NotFound("needs the listing, to know which stocks to ask for")
+
+
+def _with_earlier_shares(rows: pl.DataFrame, first: dt.date, link: Link) -> pl.DataFrame:
+    """Gives the halted bars of a stock that has since resumed the listed shares that the lake has before `first`.
+
+    KIS has only today's count. On every bar, it would hide the split that the halt was for.
+    """
+    before = link.calendar.shift(first, -1)
+    counts = link.snapshot().scan("bars", before, before).select("code", shares_before="shares").collect()
+    has_resumed = col("date") < col("date").filter(col("volume") > 0).max().over("code")
+    earlier = pl.when(has_resumed, col("volume") == 0).then("shares_before")
+    joined = rows.join(counts, on="code", how="left", maintain_order="left")
+    return joined.with_columns(shares=pl.coalesce(earlier, "shares")).drop("shares_before")
 
 
 def _to_krx_bars(rows: pl.DataFrame) -> pl.DataFrame:

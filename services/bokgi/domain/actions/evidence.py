@@ -163,7 +163,9 @@ def _is_repricing(reset: Reset) -> bool:
     if listed < 1 - COUNT_TOLERANCE or clean_ratio(listed, COUNT_TOLERANCE):
         return False
     if reset.at_auction:
-        return reset.price_step > 1 / HIGHEST_REOPENING
+        # A split that came with a spin-off or a reduction multiplies the listed shares by an odd ratio.
+        may_be_split = min(listed, reset.price_step) >= SMALLEST_SPLIT
+        return reset.price_step > 1 / HIGHEST_REOPENING and not may_be_split
     return reset.halted and reset.price_step > 1 and listed > 1 + COUNT_TOLERANCE
 
 

@@ -7,12 +7,12 @@ from decimal import ROUND_FLOOR, Decimal
 from bokgi.domain.ledger import Claim, FractionPaid, Ledger, Position
 from bokgi.domain.money import ZERO, round_money, to_decimal
 from bokgi.domain.stops import Level
-from bokgi_contracts.account.actions import Action
+from bokgi_contracts.account.actions import Action, ActionKind
 from bokgi_contracts.account.book import Fill
 from bokgi_contracts.study.reviews import UNDATED
 
 # These hand out something that the book cannot know of, or has yet to receive.
-LEAVE_A_CLAIM = ("unexplained", "rights", "distribution")
+LEAVE_A_CLAIM: tuple[ActionKind, ...] = ("unexplained", "rights", "distribution")
 
 
 @dataclass(frozen=True)

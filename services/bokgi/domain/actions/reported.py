@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
-from bokgi.domain.actions.evidence import with_new_stock
+from bokgi.domain.actions.evidence import SAME_RATIO, with_new_stock
 from bokgi.domain.actions.resets import Reset
 from bokgi.domain.calendar import DAY
 from bokgi_contracts.account.actions import Action, Dividend
@@ -19,7 +19,8 @@ BY_RATIO = ("split", "reduction", "bonus")
 WITHOUT_RESET = ("merger", "rights", "distribution")
 # An auction can move the price this far from what the ratio alone would make it.
 WIDEST_GAP = 2.05
-SAME_AMOUNT = 0.1
+# A base price is rounded, and never falls below a floor, so it tells the cash paid out only this nearly.
+AMOUNT_TOLERANCE = 0.1
 
 
 def reset_of(report: Action, resets: Iterable[Reset]) -> Reset | None:
@@ -30,9 +31,18 @@ def reset_of(report: Action, resets: Iterable[Reset]) -> Reset | None:
     near = [item for item in resets if item.code == report.code and report.date - RESET_BEFORE <= item.date <= latest]
     if report.kind not in BY_RATIO or not report.ratio:
         return min(near, key=lambda reset: abs(reset.date - report.date), default=None)
-    gaps = {reset: abs(math.log(reset.price_step / float(report.ratio))) for reset in near}
+    ratio = float(report.ratio)
+    if report.kind != "bonus":
+        near = [reset for reset in near if not _contradicts(reset, ratio)]
+    gaps = {reset: abs(math.log(reset.price_step / ratio)) for reset in near}
     nearest = min(gaps, key=gaps.__getitem__, default=None)
     return nearest if nearest and gaps[nearest] < math.log(WIDEST_GAP) else None
+
+
+def _contradicts(reset: Reset, ratio: float) -> bool:
+    """Returns whether listed shares moved, and neither they nor the price by this ratio: more happened than is told."""
+    pairs = ((reset.listed_ratio, 1), (reset.listed_ratio, ratio), (reset.price_step, ratio))
+    return not any(math.isclose(*pair, rel_tol=SAME_RATIO) for pair in pairs)
 
 
 def at_reset(reports: Sequence[Action], reset: Reset) -> list[Action]:
@@ -62,7 +72,7 @@ def with_distribution(action: Action, dividends: Iterable[Dividend]) -> Action:
     fall = float(action.close_before) * (1 - 1 / action.step)
     for dividend in dividends:
         is_same_day = (dividend.code, dividend.ex_date) == (action.code, action.date)
-        if is_same_day and math.isclose(dividend.amount, fall, rel_tol=SAME_AMOUNT):
+        if is_same_day and math.isclose(dividend.amount, fall, rel_tol=AMOUNT_TOLERANCE):
             return replace(action, kind="distribution", evidence="dividend", amount=dividend.amount)
     return action
 

@@ -56,7 +56,7 @@ class ActionTable:
         unexplained = {reset.code for reset, actions in self._by_reset.items() if actions[0].kind == "unexplained"}
         dividends = read_dividends(self.snapshot, unexplained, self._first_day) if unexplained else []
         found = [
-            self._with_bonus_shares(reported.with_distribution(action, dividends), reset)
+            reported.with_distribution(self._with_bonus_shares(action, reset), dividends)
             for reset, actions in self._by_reset.items()
             for action in actions
         ]
@@ -68,6 +68,20 @@ class ActionTable:
         merged = {action.code for action in found if action.kind == "merger"}
         found += self._delistings(codes - merged)
         return sorted(filter(evidence.is_material, found), key=lambda action: action.date)
+
+    def unlisted_step(self) -> float:
+        """Returns by how much one stock's latest market cap is too low, as it has gone ex for shares yet to be listed.
+
+        That is the step of a recent fall in its base price, which no rise in its listed shares has followed.
+        """
+        step = 1.0
+        for reset, actions in self._by_reset.items():
+            is_issue = all(action.kind in ("unexplained", "bonus", "rights") for action in actions)
+            if is_issue and not reset.after_halt and self.bars.height - reset.row <= evidence.BONUS_SESSIONS:
+                listed = self.bars["market_cap"][-1] / self.bars["close"][-1]
+                if reset.price_step >= evidence.SMALLEST_BONUS and listed < reset.shares * evidence.SMALLEST_BONUS:
+                    step *= reset.price_step
+        return step
 
     @cached_property
     def _first_day(self) -> dt.date:

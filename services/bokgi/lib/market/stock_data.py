@@ -45,7 +45,10 @@ class StockData:
 
     def _korean_bars(self, first: dt.date) -> pl.DataFrame:
         """Returns the market-wide table's adjusted bars, or the user's imported ones if those reach further."""
-        rows = read_bars(self.snapshot, first, None, [self.code], GRADE).adjusted()
+        table = read_bars(self.snapshot, first, None, [self.code], GRADE)
+        is_last = col("date") == col("date").last()
+        whole_cap = (col("market_cap") * table.unlisted_step()).round().cast(pl.Int64)
+        rows = table.adjusted().with_columns(market_cap=pl.when(is_last).then(whole_cap).otherwise("market_cap"))
         latest = col("factor").last()
         market_wide = rows.with_columns(col(OHLC) / latest, volume=col("volume") * latest)
         imported = self.snapshot.scan("stock_bars", first).filter(code=self.code).sort("date").collect()

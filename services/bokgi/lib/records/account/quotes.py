@@ -31,6 +31,7 @@ from bokgi_contracts.account.actions import Action, Dividend
 from bokgi_contracts.account.book import Currency, Filing
 
 WARM_UP = 150 * DAY
+FUNDS = ("etf", "etn")
 RATES = ("USDKRW_BOK", "USDKRW")
 FILINGS_LAG = 7 * DAY
 ALARMING = ("distress", "dilution", "market_warning", "halt")
@@ -143,9 +144,7 @@ class Quotes:
         if currency == "USD":
             return TradingTerms(currency, self.settings.fee_usd)
         row = self.listing.get(code, {})
-        return TradingTerms(
-            currency, self.settings.fee_krw, row.get("market") or "KOSPI", row.get("kind") in ("etf", "etn")
-        )
+        return TradingTerms(currency, self.settings.fee_krw, row.get("market") or "KOSPI", row.get("kind") in FUNDS)
 
     def series(self, code: str, currency: Currency) -> list[Quote]:
         """Returns all of a stock's quotes, oldest first. Empty if the lake has none."""
@@ -166,12 +165,22 @@ class Quotes:
         codes = [code for code in korean_codes if code not in self._series]
         if not codes:
             return
-        table = read_bars(self.snapshot, self.since - WARM_UP, None, codes)
+        self._load_bars(codes, self.since - WARM_UP)
+        # A stock that was delisted long before the book began still has its last price.
+        if gone := [code for code in codes if code not in self._series and self._is_company(code)]:
+            self._load_bars(gone, None)
+        self._series |= {code: self._load_fund(code) for code in codes if code not in self._series}
+
+    def _is_company(self, code: str) -> bool:
+        return self.listing.get(code, {}).get("kind") not in (None, *FUNDS)
+
+    def _load_bars(self, codes: Iterable[str], first: dt.date | None) -> None:
+        """Loads the quotes and the actions of those of these stocks that have bars since `first`."""
+        table = read_bars(self.snapshot, first, None, codes)
         for bars in table.adjusted().partition_by("code"):
             self._series[bars["code"][0]] = _to_quotes(bars, prices.suspect_returns(col("date")))
         for action in table.actions():
             self._actions[action.code].append(action)
-        self._series |= {code: self._load_fund(code) for code in codes if code not in self._series}
 
     def _load_fund(self, code: str) -> list[Quote]:
         """Loads a Korean fund's quotes from its own bars, as funds are not in the whole market's."""

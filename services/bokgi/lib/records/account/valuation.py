@@ -9,7 +9,7 @@ from typing import NamedTuple
 from bokgi.domain.ledger import Claim, Flow, Ledger, Position
 from bokgi.domain.money import ZERO, round_money, to_decimal
 from bokgi.lib.records.account.quotes import Quote, Quotes
-from bokgi_contracts.account.book import Currency, Fill
+from bokgi_contracts.account.book import RIGHTS, Currency, Fill
 from bokgi_contracts.study.reviews import UNDATED
 
 
@@ -60,7 +60,9 @@ def value_of_flow(flow: Flow, quotes: Quotes) -> Decimal:
     the account's doing since.
     """
     entry = flow.entry
-    if not isinstance(entry, Fill) or (quote := quotes.latest(entry.code, entry.currency, entry.date)) is None:
+    if not isinstance(entry, Fill) or entry.why == RIGHTS:
+        return flow.amount
+    if (quote := quotes.latest(entry.code, entry.currency, entry.date)) is None:
         return flow.amount
     if entry.why != UNDATED and quote.low and quote.high and quote.low <= entry.price <= quote.high:
         return flow.amount

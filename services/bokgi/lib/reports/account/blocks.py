@@ -48,6 +48,7 @@ from bokgi_contracts.account.book import (
 )
 from bokgi_contracts.account.performance import Performance
 
+DUE_SHOWN = 20
 TONES: dict[str, Tone] = {
     "filled": "good",
     "rejected": "bad",
@@ -115,9 +116,10 @@ def _purse_facts(purse: Purse, words: Words) -> Iterator[tuple[str, str]]:
 
 
 def _due_blocks(statement: Statement, words: Words) -> list[Block]:
-    """Returns a line for each dividend that is due, with the command that records it."""
-    lines = []
-    for due in statement.due:
+    """Returns a line for each of the latest dividends that are due, with the command that records it."""
+    earlier = len(statement.due) - DUE_SHOWN
+    lines = [words("due.earlier", count=earlier)] if earlier > 0 else []
+    for due in statement.due[-DUE_SHOWN:]:
         key = "due.undated"
         if due.pay_date:
             key = "due.paid" if due.pay_date <= statement.date else "due.coming"
