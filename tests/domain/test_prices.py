@@ -48,7 +48,7 @@ def test_a_halts_close_stands_in_for_its_other_prices(bar):
 def test_value_area_run_and_acceleration_equal_the_plain_definitions(two):
     above, raw = stock("000010", two[0]), stock("000020", two[1])
     found = chart.with_value_area(adjusted_as_published(pl.concat([above, raw]))).filter(code="000020")
-    expected = reference.adjusted_as_published(raw.to_dicts())
+    expected = reference.adjusted(raw.to_dicts())
     area = reference.value_area(expected)
 
     assert in_todays_won(found, "close") == pytest.approx([bar["close"] for bar in expected])
