@@ -31,7 +31,7 @@ def known_at(table: str, rows: pl.DataFrame, calendar: Calendar, received: dt.da
     `received` is when the rows came, which limits a time that can only be estimated.
     """
     match table:
-        case "bars" | "indices" | "market_flows" | "stock_flows" | "stock_bars":
+        case "bars" | "indices" | "market_flows" | "stock_flows" | "stock_bars" | "valuations":
             return _for_each_date(rows, calendar.closes_at)
         case "short_sales":
             return _for_each_date(rows, lambda day: in_seoul(day, SHORT_SALES_PUBLISHED))

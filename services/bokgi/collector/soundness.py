@@ -123,6 +123,8 @@ REQUIREMENTS: dict[str, list[Requirement]] = {
     ],
     # An amount beyond the price, or a pay date before the ex-date, is in real filings. Readers leave those out.
     "dividends": [_positive("amount"), _in_order("ex_date", "record_date")],
+    # Sources write a loss-maker's PER as empty, as 0 or below it.
+    "valuations": [Requirement(_NO_WEEKENDS, _WEEKDAY)],
     "financials": [
         Requirement(sentence("error.row_year"), col("year").is_between(1900, 2100)),
         Requirement(sentence("error.row_quarter"), col("quarter").is_between(1, 4)),

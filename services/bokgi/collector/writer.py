@@ -25,7 +25,12 @@ from bokgi.lib.store.lake.manifest import LakeDamaged, Manifest, Part, encode_ma
 from bokgi.lib.store.lake.store import Lake, read_parts
 from bokgi.lib.store.lake.tables import TABLES, Table
 
-BACKTESTED = {"bars", "indices", "instruments", "themes", "macro", "us_bars", "intraday", "financials", "actions"}
+# Vendors give these for a few stocks at a time, nearly every day, which is no reason to measure every record again.
+FETCHED_BY_STOCK = {"intraday", "dividends", "stock_flows"}
+BACKTESTED = {
+    *("bars", "indices", "instruments", "themes", "macro", "us_bars", "financials", "valuations", "actions"),
+    *FETCHED_BY_STOCK,
+}
 
 
 @dataclass
@@ -127,8 +132,7 @@ def _write_version(
         return current, changes
     for stored in parts.values():
         _add_checksums(lake, stored)
-    # Half-hours fetched for one day's run bear on a pick whose trade has yet to begin.
-    backtested = BACKTESTED - {"intraday"} if fetched_at else BACKTESTED
+    backtested = BACKTESTED - FETCHED_BY_STOCK if fetched_at else BACKTESTED
     stamp = uuid.uuid4().hex
     manifest = Manifest(
         version=version,

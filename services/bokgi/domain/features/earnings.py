@@ -8,6 +8,7 @@ Consolidated and separate statements are never mixed; the consolidated ones are 
 import polars as pl
 from polars import col
 
+from bokgi.domain.features.as_known import first_evening, with_latest
 from bokgi.domain.features.windows import DECIMALS, quotient, stock_number
 
 GROWTH_CAP = 3
@@ -18,7 +19,11 @@ MAX_QUARTER_AGE_DAYS = 200
 SUE_QUARTERS = 8
 SUE_MIN_QUARTERS = 4
 Z_DECIMALS = 8  # Its running totals are exact to about twelve.
-LAGS = range(SUE_QUARTERS + 5)
+STATE_QUARTERS = SUE_QUARTERS + 5
+# Acceleration compares two quarters with those of a year before, and decides which basis a state is on.
+BASIS_QUARTERS = 6
+TRAILING = {"revenue_ttm": "revenue", "op_income_ttm": "op_income", "net_income_ttm": "net_income"}
+IS_FRESH = (col("date") - col("quarter_end")).dt.total_days() <= MAX_QUARTER_AGE_DAYS
 
 
 def _income(lag: int) -> pl.Expr:
@@ -32,20 +37,47 @@ def _growth(lag: int, distance: int = 4) -> pl.Expr:
     return quotient(_income(lag) - base, base.abs()).clip(-GROWTH_CAP, GROWTH_CAP)
 
 
-def _states(reports: pl.DataFrame, moments: pl.DataFrame) -> pl.DataFrame:
-    """Returns each company's state on each of its `moments`: thirteen quarters' income as it was then known.
+def _reports(financials: pl.DataFrame) -> pl.DataFrame:
+    """Returns the reports in the order in which they came."""
+    return (
+        financials.drop_nulls("op_income")
+        .with_columns(usable_from=first_evening(col("known_at")))
+        .sort("usable_from", col("filed").is_not_null(), "known_at")
+        .select(
+            "code",
+            "basis",
+            "usable_from",
+            *TRAILING.values(),
+            "equity",
+            stock=stock_number(col("code")),
+            period=col("year") * 4 + col("quarter") - 1,
+            report_date=col("known_at").dt.date() - pl.duration(days=1),
+            report_date_is_deadline=col("filed").is_null(),
+        )
+        .with_columns(series=col("stock").cast(pl.Int64) * 2 + (col("basis") == "CFS"))
+    )
 
-    `reports` is in the order in which they came.
-    """
+
+def _states(reports: pl.DataFrame, dates: pl.DataFrame, depth: int) -> pl.DataFrame:
+    """Returns each state that is a company's latest on one of the `dates`: `depth` quarters as they were then known."""
+    moments = (
+        reports.select("stock", since="usable_from")
+        .join_asof(dates, left_on="since", right_on="date", strategy="forward")
+        .drop_nulls("date")
+        .group_by("stock", "date")
+        .agg(col("since").max())
+        .select("stock", "since")
+        .sort("since", "stock")
+    )
     newest = reports.select("stock", since="usable_from", period=col("period").cum_max().over("stock"))
     states = (
         moments.join_asof(newest, on="since", by="stock", check_sortedness=False)
         .with_row_index("state")
         .join(reports.select("stock", "basis", "series").unique(maintain_order=True), on="stock", maintain_order="left")
     )
-    # Each of the thirteen quarters of each state, as the row of its latest version known by then.
+    # Each of the quarters of each state, as the row of its latest version known by then.
     quarters = (
-        states.select("since", quarter=pl.int_ranges(_quarter_key(), _quarter_key() - len(LAGS), -1))
+        states.select("since", quarter=pl.int_ranges(_quarter_key(), _quarter_key() - depth, -1))
         .explode("quarter")
         .with_row_index("slot")
     )
@@ -59,12 +91,20 @@ def _states(reports: pl.DataFrame, moments: pl.DataFrame) -> pl.DataFrame:
 
     def at(column: str, lag: int = 0) -> pl.Series:
         """Returns a report column for each state, from the quarter `lag` before its latest."""
-        return reports[column].gather(rows.gather_every(len(LAGS), lag))
+        return reports[column].gather(rows.gather_every(depth, lag))
+
+    def trailing(column: str) -> pl.Expr:
+        """Returns a report column's sum over each state's last four quarters, or null if one of them lacks it."""
+        return pl.sum_horizontal(
+            (at(column, lag).cast(pl.Float64).alias(str(lag)) for lag in range(4)), ignore_nulls=False
+        )
 
     return (
         states.with_columns(
-            *(at(name) for name in ("code", "report_date", "report_date_is_deadline")),
-            **{f"income_{lag}": at("op_income", lag).cast(pl.Float64) for lag in LAGS},
+            *(at(name) for name in ("code", "report_date", "report_date_is_deadline", "equity")),
+            **{f"income_{lag}": at("op_income", lag).cast(pl.Float64) for lag in range(depth)},
+            **{name: trailing(column) for name, column in TRAILING.items()},
+            quarter_end=quarter_end(col("period") // 4, col("period") % 4 + 1),
             revenue_0=at("revenue"),
             revenue_4=at("revenue", 4),
         )
@@ -118,9 +158,6 @@ def _state_figures(states: pl.DataFrame) -> pl.DataFrame:
         quotient(_income(0), col("revenue_0")) > quotient(_income(4), col("revenue_4")),
         ignore_nulls=False,
     )
-    trailing_income = pl.sum_horizontal(year, ignore_nulls=False)
-    year_number = col("period") // 4
-    quarter = col("period") % 4 + 1
     return states.select(
         "code",
         "stock",
@@ -129,16 +166,16 @@ def _state_figures(states: pl.DataFrame) -> pl.DataFrame:
         "report_date",
         "report_date_is_deadline",
         "ea_acceleration",
-        latest_quarter=pl.format("{}Q{}", year_number, quarter),
-        quarter_end=quarter_end(year_number, quarter),
+        "quarter_end",
+        "op_income_ttm",
+        latest_quarter=pl.format("{}Q{}", col("quarter_end").dt.year(), col("quarter_end").dt.quarter()),
         op_income_krw=_income(0).cast(pl.Int64),
-        op_income_ttm=trailing_income,
         ea_yoy_latest=_growth(0),
         ea_qoq=_growth(0, distance=1),
         ea_yoy_5q=pl.concat_list(_growth(lag) for lag in reversed(range(5))),
         monotonic_up=pl.sum_horizontal((_growth(n) > _growth(n + 1) for n in range(4)), ignore_nulls=False) == 4,
         sue=pl.when(enough).then(quotient(_income(0) - _income(4), surprises.list.std())).round(DECIMALS),
-        quality_grade=pl.when(trailing_income.is_not_null()).then(
+        quality_grade=pl.when(col("op_income_ttm").is_not_null()).then(
             quality_points.replace_strict({4: "A", 3: "B", 2: "C", 1: "D", 0: "D"})
         ),
     )
@@ -152,40 +189,24 @@ def quarter_end(year: pl.Expr, quarter: pl.Expr) -> pl.Expr:
 def earnings_as_known(financials: pl.DataFrame, wanted: pl.DataFrame, common_codes: pl.Series) -> pl.DataFrame:
     """Returns the earnings figures of each (date, code) in `wanted`, with `ea_z` across that date's common shares."""
     dates = wanted.select(col("date").unique().sort())
-    reports = (
-        financials.drop_nulls("op_income")
-        .with_columns(usable_from=col("known_at").dt.date())
-        .sort("usable_from", col("filed").is_not_null())
-        .select(
-            "code",
-            "basis",
-            "usable_from",
-            "op_income",
-            "revenue",
-            stock=stock_number(col("code")),
-            period=col("year") * 4 + col("quarter") - 1,
-            report_date=col("usable_from") - pl.duration(days=1),
-            report_date_is_deadline=col("filed").is_null(),
-        )
-        .with_columns(series=col("stock").cast(pl.Int64) * 2 + (col("basis") == "CFS"))
-    )
-    moments = (
-        reports.select("stock", since="usable_from")
-        .join_asof(dates, left_on="since", right_on="date", strategy="forward")
-        .drop_nulls("date")
-        .group_by("stock", "date")
-        .agg(col("since").max())
-        .select("stock", "since")
-        .sort("since", "stock")
-    )
-    figures = _state_figures(_states(reports, moments))
-    fresh = (col("date") - col("quarter_end")).dt.total_days() <= MAX_QUARTER_AGE_DAYS
+    figures = _state_figures(_states(_reports(financials), dates, STATE_QUARTERS))
     z = ((col("ea_acceleration") - col("mean")) / col("deviation")).round(Z_DECIMALS)
     return (
         wanted.select("date", "code", stock=stock_number(col("code")))
         .sort("date", maintain_order=True)
         .join_asof(figures.drop("code"), left_on="date", right_on="since", by="stock", check_sortedness=False)
-        .with_columns(pl.when(fresh).then(col("ea_acceleration", "sue", "op_income_ttm")))
+        .with_columns(pl.when(IS_FRESH).then(col("ea_acceleration", "sue", "op_income_ttm")))
         .join(_market_mean_and_deviation(figures, dates, common_codes), on="date", maintain_order="left")
         .with_columns(ea_z=pl.when(col("code").is_in(common_codes.implode())).then(z))
     )
+
+
+def results_as_known(financials: pl.DataFrame, rows: pl.DataFrame) -> pl.DataFrame:
+    """Returns the `TRAILING` sums and the latest `equity` for each of `rows`, which are sorted by stock and date."""
+    dates = rows.select(col("date").unique().sort())
+    figures = col(*TRAILING, "equity")
+    states = _states(_reports(financials), dates, BASIS_QUARTERS)
+    latest = with_latest(
+        rows.select("stock", "date"), states.select("stock", "since", "quarter_end", figures.cast(pl.Float64))
+    )
+    return latest.select(pl.when(IS_FRESH).then(figures))

@@ -186,6 +186,14 @@ TABLES = {
             stale_after_sessions=125,
         ),
         Table(
+            "valuations",
+            _columns(("date", Date), ("code", String), ("per pbr", Float64)),
+            key=("code", "date"),
+            day=col("date"),
+            nullable=("per", "pbr"),
+            stale_after_sessions=30,
+        ),
+        Table(
             "actions",
             _columns(
                 ("date", Date),
