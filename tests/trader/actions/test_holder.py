@@ -106,8 +106,8 @@ def test_letting_rights_lapse_keeps_the_bonus_shares_of_the_same_day(holder):
 
 def test_parting_with_every_share_ends_the_doubt_that_there_were_too_many(holder):
     holder.buys("Riser")
-    after = holder("account sell Riser 100 49000 --tax 0")
-    has(after["purses"][0], realised=3_900_000, unrealised=0, awaited=0)
+    after = holder("account sell Riser 100 50000 --tax 0")
+    has(after["purses"][0], realised=4_000_000, unrealised=0, awaited=0)
 
 
 def test_a_stock_that_was_delisted_before_the_book_began_has_its_last_price_and_its_question(holder):
