@@ -5,6 +5,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+Grade = Literal["behind", "unproven", "proven", "unmeasured"]
+
 
 class Estimate(Struct, frozen=True):
     """A mean over `n` cases with its 95% interval, which is null while there are too few to form one."""
@@ -13,6 +15,16 @@ class Estimate(Struct, frozen=True):
     low: float | None = None
     high: float | None = None
     n: int = 0
+
+
+class Lead(Struct, frozen=True, kw_only=True):
+    """An account against KOSPI over some days. `yearly` is how much faster it grew in a year, with its interval."""
+
+    years: float
+    total_return: float
+    kospi_return: float
+    yearly: Estimate
+    information_ratio: float | None
 
 
 class TrackRecord(Struct, frozen=True, kw_only=True):
@@ -27,6 +39,7 @@ class TrackRecord(Struct, frozen=True, kw_only=True):
     total_return: float | None = None
     kospi_return: float | None = None
     max_drawdown: float | None = None
+    grade: Grade = "unmeasured"
 
 
 class Horizon(Struct, frozen=True, kw_only=True):

@@ -5,7 +5,7 @@ import datetime as dt
 from msgspec import Struct
 
 from bokgi_contracts.core.common import Agent, Code, Count, Number, Rank, Reason
-from bokgi_contracts.core.evidence import TrackRecord
+from bokgi_contracts.core.evidence import Grade, TrackRecord
 from bokgi_contracts.core.opinions import Opinion, Spend
 from bokgi_contracts.core.runs import Run, Status
 from bokgi_contracts.discovery.agents.chart import D2Output
@@ -60,6 +60,8 @@ class Standing(Struct, frozen=True, kw_only=True):
     caveat: dict[str, str] = {}
     outdated: bool = False
     """The records were measured before the latest import."""
+    grade: Grade | None = None
+    """That of the backtest. Null in results that were stored before strategies were graded."""
 
 
 @with_optional_fields(dict.fromkeys(STOCK_GATES, Count))

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from bokgi.app.runs import NotFound
-from bokgi.domain.errors import BokgiError
+from bokgi.domain.errors import BadInput, BokgiError
 from bokgi.domain.parsing import parse_json
 from bokgi.lab.results import Backtest
 from bokgi.lib.desk import Desk
@@ -22,3 +22,11 @@ def read_backtest(desk: Desk, name: str) -> Backtest:
         return parse_json(path.read_bytes(), Backtest)
     except ValueError as error:
         raise BokgiError("error.backtest_unreadable", file=path.name, cause=error) from None
+
+
+def is_old(result: Backtest, desk: Desk) -> bool:
+    """Returns whether the strategy's file has other rules now than this result was made with, or is gone."""
+    try:
+        return result.digest not in (None, desk.strategies.rules(result.strategy).digest)
+    except BadInput:
+        return True

@@ -38,7 +38,7 @@ def list_days(desk: Desk, strategy: str | None, last: dt.date | None = None, *, 
     """Returns the days up to `last` that have a run, newest first. The strategy is by default the followed one."""
     journal = desk.journal
     strategy = strategy or desk.settings.follow
-    desk.strategies.text(strategy)  # A misspelt name must not pass for an empty book.
+    desk.strategies.get(strategy)  # A misspelt name must not pass for an empty book.
     dates = run_dates(journal, (DISCOVERY.name, BRIEF.name), last or dt.date.max, limit)
     if not dates:
         return []

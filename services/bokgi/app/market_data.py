@@ -80,5 +80,5 @@ def export_book_tables(desk: Desk, folder: Path, strategy: str, words: Words) ->
 
     if not desk.lake.manifest().tables:
         raise data_unavailable("problem.empty_lake")
-    desk.strategies.text(strategy)  # A misspelt name must not pass for an empty book.
+    desk.strategies.get(strategy)  # A misspelt name must not pass for an empty book.
     return export(desk, folder, words, strategy)

@@ -57,7 +57,7 @@ def stock_on(desk: Desk, query: str, day: dt.date | None, strategy: str | None, 
     unavailable = None
     if korean:
         strategy = strategy or desk.settings.follow
-        desk.strategies.text(strategy)  # A misspelt name is an error, and not a reason for a missing `why`.
+        desk.strategies.get(strategy)  # A misspelt name is an error, and not a reason for a missing `why`.
         try:
             why = with_reasoning(explain(Inspection(desk, session, strategy), instrument.code), words)
         except RunStop as stop:

@@ -82,7 +82,7 @@ def propose_picks(desk: Desk, book: Book, strategy: str | None) -> PickOrders:
     """Writes a ticket for each of the day's picks. The strategy is by default the one that the user follows."""
     gate = current_gate(open_account(desk, book), "KRW", desk)
     strategy = strategy or desk.settings.follow
-    desk.strategies.text(strategy)  # A misspelt name must not pass for a day without a pick.
+    desk.strategies.get(strategy)  # A misspelt name must not pass for a day without a pick.
     return PickOrders(strategy, gate.session, propose(requests_from_picks(desk, strategy, gate.session), book, desk))
 
 

@@ -113,8 +113,8 @@ def _score_step(inspection: Inspection, code: str) -> list[Step]:
     """Returns a failed step if the stock lacks a figure that the strategy's score insists on, and otherwise none."""
     score = inspection.strategy.score
     figures = inspection.market.figures(inspection.strategy).filter(code=code).row(0, named=True)
-    lacking = [term for term in score.terms if figures[term] is None]
-    if score.missing == "neutral" or not lacking:
+    lacking = [term for term in score.weights if figures[term] is None]
+    if not score.needs_every_figure or not lacking:
         return []
     return [Step(step="D7", passed=False, reasons=(Reason("why.no_terms", {"terms": ", ".join(lacking)}),))]
 
@@ -145,11 +145,13 @@ def _universe_step(inspection: Inspection, code: str, today: pl.DataFrame) -> St
         reason = Reason("why.suspect", {"jump": suspect.jump, "date": str(suspect.date)})
     elif row["halted"]:
         reason = Reason("why.halted")
+    elif not inspection.strategy.universe.most_traded:
+        return _formula_universe_step(inspection, code, is_inside=row["in_universe"])
     elif row["value_20d"] is None:
         reason = Reason("why.too_new", {"bars": row["bar"], "needed": LIQUIDITY_BARS})
     else:
         inside = row["in_universe"]
-        size = inspection.strategy.universe.size
+        size = inspection.strategy.universe.most_traded
         check = Check(
             name="liquidity_rank", value=row["liquidity_rank"], comparison="<=", threshold=size, passed=inside
         )
@@ -157,3 +159,16 @@ def _universe_step(inspection: Inspection, code: str, today: pl.DataFrame) -> St
         reason = Reason("why.liquidity", {"value_20d": row["value_20d"], "least": least})
         return Step(step="universe", passed=inside, checks=(check,), reasons=(reason,))
     return Step(step="universe", passed=False, reasons=(reason,))
+
+
+def _formula_universe_step(inspection: Inspection, code: str, *, is_inside: bool) -> Step:
+    """Returns whether the stock is in a universe that formulas choose, with the one that left it out."""
+    universe = inspection.strategy.universe
+    panel = inspection.market.panel(universe.formulas)
+    if is_inside:
+        reason = Reason("why.in_universe")
+    elif code in panel.table(panel.passing(universe))["code"]:
+        reason = Reason("why.past_size", {"size": universe.size, "order": universe.order})
+    else:
+        reason = Reason("why.fails_condition", {"where": universe.where})
+    return Step(step="universe", passed=is_inside, reasons=(reason,))

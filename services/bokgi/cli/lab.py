@@ -37,10 +37,17 @@ def backtest(
         Costs, typer.Option(help="krx: as the market fills. simple: a flat 0.23% and no limits.")
     ] = Costs.krx,
     capital: Annotated[str, typer.Option(help="The starting cash, in won.")] = "1,000,000,000",
+    reveal: Annotated[
+        bool,
+        typer.Option("--reveal", help="Read the latest fifth of the history, which a new strategy stops short of."),
+    ] = False,
+    placebos: Annotated[
+        int | None, typer.Option(help="How many runs on random scores. By default 100, or 20 for daily picks.")
+    ] = None,
     lang: Lang = None,
     as_json: AsJson = False,
 ) -> None:
-    """Measure what a strategy's picks were worth, over every session of a range."""
+    """Measure what a strategy would have made over a range, against KOSPI and against luck."""
     with command(as_json, lang) as cli:
         from bokgi.lab import backtest as lab
         from bokgi.lab.publishing import write_backtest_files
@@ -50,7 +57,14 @@ def backtest(
         if won % 1 or not 10_000 <= won <= 10**14:
             raise BadInput("error.backtest_capital_invalid")
         request = lab.BacktestRequest(
-            strategy or ["v6"], optional_date(first), optional_date(last), walk_forward, costs.value, int(won)
+            strategy or ["v6"],
+            optional_date(first),
+            optional_date(last),
+            walk_forward,
+            costs.value,
+            int(won),
+            reveal,
+            placebos,
         )
         with working("Backtesting"):
             results = [write_backtest_files(result, cli.desk, cli.words) for result in lab.backtest(request, cli.desk)]

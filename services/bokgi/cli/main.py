@@ -42,6 +42,7 @@ PANELS = {
         "memory": "research:memory",
     },
     "Trade and manage risk": {
+        "portfolio": "formulas:portfolio",
         "orders": "orders:orders",
         "risk": "risk:risk",
         "review": "reviews:review",
@@ -57,6 +58,8 @@ PANELS = {
         "export": "data:export",
     },
     "Test strategies": {
+        "scan": "formulas:scan",
+        "fields": "formulas:fields",
         "strategies": "lab:strategies",
         "backtest": "lab:backtest",
         "signals": "lab:signals",

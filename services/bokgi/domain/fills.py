@@ -123,14 +123,12 @@ def simulate_trade(
     """
     remaining = iter(bars)
     bar = next(remaining, None)
-    if bar is None or bar.date != order.entry_date:
+    if bar is None:
         return Trip("no_bar_at_entry")
-    if bar.halted:
-        return Trip("halted_at_entry")
-    if _is_limit_locked(bar, rules, buying=True):
-        return Trip("locked_at_entry")
+    entry_price = price_at_open(bar, order.entry_date, rules, buying=True)
+    if isinstance(entry_price, str):
+        return Trip(entry_price)
 
-    entry_price = _fill_price(bar.open, bar, rules, rules.slippage)
     stop = bar.open * (1 - order.stop_loss) if order.stop_loss else -math.inf
     target = bar.open * (1 + order.target_gain) if order.target_gain else math.inf
     held: list[Bar] = []
@@ -146,13 +144,33 @@ def simulate_trade(
         last = bar
         bar = next(remaining, None)
         if rules.settles_delistings and (bar is None or bar.date > last.date + DELISTED_AFTER):
-            settled_on = last.date + DELISTED_AFTER
-            if delisting_date and last.date < delisting_date < settled_on:
-                settled_on = delisting_date
-            settled_on = calendar.shift(settled_on - DAY, 1)
+            settled_on = settlement_day(last.date, delisting_date, calendar)
             if settled_on <= today and (bar is None or settled_on < bar.date):
-                return Trip("delisted", tuple(held), entry_price, settled_on, _fill_price(last.close, last, rules, 0))
+                return Trip("delisted", tuple(held), entry_price, settled_on, settlement_price(last, rules))
     return Trip("open", tuple(held), entry_price)
+
+
+def price_at_open(bar: Bar, day: dt.date, rules: FillRules, *, buying: bool) -> float | NoFill:
+    """Returns the price of an order at the open of `day`, given the stock's latest bar, or why it is not filled."""
+    if bar.date != day:
+        return "no_bar_at_entry"
+    if bar.halted:
+        return "halted_at_entry"
+    if _is_limit_locked(bar, rules, buying=buying):
+        return "locked_at_entry"
+    return _fill_price(bar.open, bar, rules, rules.slippage if buying else -rules.slippage)
+
+
+def settlement_day(last: dt.date, delisting_date: dt.date | None, calendar: Calendar) -> dt.date:
+    """Returns the session on which a stock whose last bar is of `last` is known to be gone."""
+    silent_until = last + DELISTED_AFTER
+    known = delisting_date if delisting_date and last < delisting_date < silent_until else silent_until
+    return calendar.shift(known - DAY, 1)
+
+
+def settlement_price(last: Bar, rules: FillRules) -> float:
+    """Returns the price at which a delisted stock is settled: its last close."""
+    return _fill_price(last.close, last, rules, 0)
 
 
 def _exit_on(

@@ -45,9 +45,18 @@ def select_picks(figures: pl.DataFrame, macro: pl.DataFrame, strategy: Strategy)
     return pick_from_verdicts(days, judged, strategy)
 
 
+def _survivors(judged: pl.DataFrame, strategy: Strategy) -> pl.DataFrame:
+    return judged.filter(True, *map(passes_gate, strategy.applied_gates))
+
+
+def scored_survivors(judged: pl.DataFrame, strategy: Strategy) -> pl.DataFrame:
+    """Returns the stocks that passed every gate and can be scored, best first within each date."""
+    return rank_candidates(_survivors(judged, strategy), strategy)
+
+
 def pick_from_verdicts(days: pl.DataFrame, judged: pl.DataFrame, strategy: Strategy) -> Selection:
     """Ranks the stocks that passed every gate, takes each date's picks, and gives each date its status."""
-    survivors = judged.filter(True, *map(passes_gate, strategy.applied_gates))
+    survivors = _survivors(judged, strategy)
     picks = rank_candidates(survivors, strategy).filter(col("rank") <= strategy.trade.picks)
     has_macro_gate = pl.lit(strategy.gates.D1 is not None)
     no_chart_judged = pl.lit(False)

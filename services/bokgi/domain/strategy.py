@@ -1,11 +1,13 @@
-"""A strategy: the universe, gates, score and trade that the pipeline runs with."""
+"""A strategy of either kind: daily picks, with their gates and their trade, or a portfolio that is rebalanced."""
 
+import datetime as dt
 import hashlib
 import json
 from abc import abstractmethod
-from typing import Annotated, Any, Literal, NamedTuple, Self, TypeVar
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self, TypeVar
 
 from pydantic import (
+    AfterValidator,
     BaseModel,
     ConfigDict,
     Discriminator,
@@ -17,23 +19,49 @@ from pydantic import (
     model_validator,
 )
 
+from bokgi.domain.errors import BadInput
+from bokgi.domain.features.prices import LIQUIDITY_BARS
+from bokgi.domain.formulas.fields import FIELDS
+from bokgi.domain.formulas.parser import near_names, parse_formula
+from bokgi.domain.formulas.tree import Formula, Kind
+from bokgi.domain.parsing import InvalidValue
 from bokgi_contracts.core.common import Comparison, Gate
 from bokgi_contracts.discovery.registry import GATES, STOCK_GATES
 
-Term = Literal[
-    "stock_rs",
-    "theme_rs",
-    "rs_vs_theme",
-    "accel_ratio",
-    "high_proximity_52w",
-    "turnover",
-    "ofm_cvd_z",
-    "ea_z",
-    "sue",
-    "earnings_yield",
-]
 # A daily run reads a year of bars, so no window may ask for more than this.
 Bars = Annotated[int, Field(ge=1, le=200)]
+
+LIQUIDITY = f"mean(value, {LIQUIDITY_BARS})"
+# The names under which a score's formula, and the scores that a caller gives, stand among its terms.
+FORMULA = "formula"
+GIVEN = "given"
+
+
+def _checked_as(kind: Kind) -> AfterValidator:
+    """Returns the validator of a formula of this kind, which leaves its text as it is."""
+
+    def check(text: str) -> str:
+        try:
+            parse_formula(text, kind)
+        except BadInput as error:
+            raise InvalidValue(error.sentence.key, **error.sentence.values) from None
+        return text
+
+    return AfterValidator(check)
+
+
+def _check_term(name: str) -> str:
+    """Returns the name if it is that of a field with a number."""
+    numbers = [name for name, field in FIELDS.items() if not field.is_text]
+    if name not in numbers:
+        raise InvalidValue("error.formula_field", name=name, near=near_names(name, numbers))
+    return name
+
+
+Number = Annotated[str, _checked_as("number")]
+Condition = Annotated[str, _checked_as("condition")]
+StrategyKind = Literal["picks", "portfolio"]
+Share = Annotated[float, Field(gt=0, le=1)]
 
 
 class Section(BaseModel):
@@ -63,8 +91,49 @@ class Text(Section):
         return {"en": self.en or self.ko, "ko": self.ko or self.en}
 
 
+class Found(Section):
+    """The span of history on which the rules were found, and on which a result therefore proves nothing."""
+
+    first: dt.date = Field(alias="from")
+    last: dt.date = Field(alias="to")
+
+    @model_validator(mode="after")
+    def _check_order(self) -> Self:
+        if self.first > self.last:
+            raise ValueError("from cannot be after to")
+        return self
+
+
 class Universe(Section):
-    size: int = Field(ge=1, le=500)
+    """The eligible stocks that meet `where`, and of those the first `size` in `order`, highest first."""
+
+    size: int | None = Field(default=None, ge=1, le=10_000)
+    where: Condition | None = None
+    order: Number = LIQUIDITY
+
+    @model_validator(mode="after")
+    def _check_order_has_size(self) -> Self:
+        if self.size is None and self.order != LIQUIDITY:
+            raise ValueError("order needs a size")
+        return self
+
+    @property
+    def most_traded(self) -> int | None:
+        """The size, if the universe is simply that many of the most traded stocks."""
+        return self.size if self.where is None and self.order == LIQUIDITY else None
+
+    @property
+    def condition(self) -> Formula | None:
+        return None if self.where is None else parse_formula(self.where, "condition")
+
+    @property
+    def ordering(self) -> Formula:
+        return parse_formula(self.order)
+
+    @property
+    def formulas(self) -> list[Formula]:
+        """The formulas that choose its stocks, in the order in which they do."""
+        return [*([self.condition] if self.condition else []), *([self.ordering] if self.size else [])]
 
 
 class MacroGate(Section):
@@ -177,10 +246,39 @@ class Gates(Section):
 
 
 class Score(Section):
+    """What ranks the stocks, highest first: weighted `terms` that are each standardised, or one `formula` as it is."""
+
     method: Literal["z", "percentile"] = "z"
-    terms: dict[Term, float] = Field(min_length=1)
+    terms: dict[Annotated[str, AfterValidator(_check_term)], float] = {}
+    formula: Number | None = None
+    given: str | None = None
+    """The digest of the scores that a caller in Python has worked out, which then stand in for a formula."""
     missing: Literal["neutral", "exclude"] = "neutral"
     runner_up_margin: NonNegativeFloat = 0.3
+
+    @model_validator(mode="after")
+    def _check_one_way(self) -> Self:
+        if sum(map(bool, (self.terms, self.formula, self.given))) != 1:
+            raise ValueError("give either terms or a formula")
+        if not self.terms and (self.method, self.missing) != ("z", "neutral"):
+            raise ValueError("method and missing are for terms; in a formula, use percentile() and fill()")
+        return self
+
+    @property
+    def weights(self) -> dict[str, float]:
+        """The weight of each figure that the score reads, by its name."""
+        return self.terms or {FORMULA if self.formula else GIVEN: 1.0}
+
+    @property
+    def formulas(self) -> dict[str, Formula]:
+        """The formula of each of those figures. Given scores have none."""
+        texts = {FORMULA: self.formula} if self.formula else {term: term for term in self.terms}
+        return {name: parse_formula(text) for name, text in texts.items()}
+
+    @property
+    def needs_every_figure(self) -> bool:
+        """Whether a stock that lacks one of them is left unranked, as it always is by a formula."""
+        return self.missing == "exclude" or not self.terms
 
 
 class Trade(Section):
@@ -220,12 +318,33 @@ class WalkForward(Section):
     grid: dict[str, Any] = {}
 
 
-class Strategy(Section):
+class Rules(Section):
+    """What both kinds of strategy have."""
+
     about: Text = Field(default_factory=Text)
     caveat: Text = Field(default_factory=Text)
+    found: Found | None = None
     universe: Universe
-    gates: Gates = Field(default_factory=Gates)
     score: Score
+
+    @property
+    def formulas(self) -> list[Formula]:
+        """Every formula that the rules read."""
+        return [*self.universe.formulas, *self.score.formulas.values()]
+
+    @property
+    def digest(self) -> str:
+        """A hash of the rules. It is the same for two files that trade alike, whatever their wording."""
+        rules = self.model_dump(exclude={"about", "caveat", "found", "advice", "walk_forward"}, exclude_defaults=True)
+        rules["score"].pop("runner_up_margin", None)
+        return hashlib.sha256(json.dumps(rules, sort_keys=True).encode()).hexdigest()[:16]
+
+
+class Strategy(Rules):
+    """Daily picks: each day's best stocks are bought, and each is held for a time."""
+
+    kind: ClassVar[StrategyKind] = "picks"
+    gates: Gates = Field(default_factory=Gates)
     trade: Trade
     sizing: Sizing = Field(default_factory=Sizing)
     advice: Advice = Field(default_factory=Advice)
@@ -261,9 +380,43 @@ class Strategy(Section):
             return min(self.sizing.risk_share / self.trade.stop_loss, 1)
         return self.sizing.position_share or 1 / (self.trade.picks * self.trade.hold_sessions)
 
+
+class Construction(Section):
+    """How a portfolio is made of its scores."""
+
+    rebalance: Literal["weekly", "monthly", "quarterly"]
+    hold: int = Field(ge=1, le=500)
+    keep_within: PositiveInt | None = None
+    """A stock that is held stays while it ranks this high."""
+    weight: Number | None = None
+    max_position: Share | None = None
+    max_industry: Share | None = None
+    anchor_above: Share | None = None
+    """Each stock of the universe with this much of KOSPI is held at that weight, beside those that are chosen."""
+
+    @model_validator(mode="after")
+    def _check_buffer(self) -> Self:
+        if self.keep_within and self.keep_within < self.hold:
+            raise ValueError("keep_within cannot be below hold")
+        return self
+
     @property
-    def digest(self) -> str:
-        """A hash of the rules. It is the same for two files that trade alike, whatever their wording."""
-        rules = self.model_dump(include={"universe", "gates", "score", "trade", "sizing"}, exclude_defaults=True)
-        rules["score"].pop("runner_up_margin", None)
-        return hashlib.sha256(json.dumps(rules, sort_keys=True).encode()).hexdigest()[:16]
+    def formulas(self) -> dict[str, Formula]:
+        """The formula of each figure that it reads beside the score."""
+        texts = {
+            "size": self.weight,
+            "index_weight": "index_weight" if self.anchor_above else None,
+            "industry": "industry" if self.max_industry else None,
+        }
+        return {name: parse_formula(text, None) for name, text in texts.items() if text}
+
+
+class Portfolio(Rules):
+    """A portfolio: on a timetable, the holdings are brought to target weights."""
+
+    kind: ClassVar[StrategyKind] = "portfolio"
+    portfolio: Construction
+
+    @property
+    def formulas(self) -> list[Formula]:
+        return [*super().formulas, *self.portfolio.formulas.values()]

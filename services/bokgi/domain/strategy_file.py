@@ -4,31 +4,50 @@ import math
 from collections.abc import Iterator, Sequence
 from functools import lru_cache, reduce
 from itertools import product
-from typing import Any, get_args
+from typing import Any, TypeVar, get_args
 
 from pydantic import ValidationError
 
 from bokgi.domain.errors import BadInput, Sentence, did_you_mean, sentence
 from bokgi.domain.parsing import parse_toml
-from bokgi.domain.strategy import Section, Strategy, Term
+from bokgi.domain.strategy import Portfolio, Rules, Section, Strategy
 
 MAX_VARIANTS = 1_000
 ENTRIES = ("value_area", "moving_average")
 VARIABLE_SECTIONS = ("universe", "gates", "score", "trade", "sizing")
 Changes = dict[str, Any]
+R = TypeVar("R", bound=Rules)
 
 
 @lru_cache(maxsize=64)
-def parse_strategy(text: str) -> Strategy:
-    """Returns the strategy in a file's text. Raises BadInput, naming the key, if it is wrong."""
+def parse_rules(text: str) -> Strategy | Portfolio:
+    """Returns the strategy, of either kind, in a file's text. Raises BadInput, naming the key, if it is wrong."""
     try:
         fields = parse_toml(text)
     except ValueError as error:
         raise BadInput("error.strategy_not_toml", cause=error) from None
-    strategy = _validated(fields)
+    rules = rules_from(fields)
+    if rules.score.given:
+        raise BadInput("error.strategy_scores_not_given")
+    return rules
+
+
+def rules_from(fields: dict[str, Any]) -> Strategy | Portfolio:
+    """Returns the strategy that a file's tables make: a portfolio if they have that table."""
+    if "portfolio" in fields:
+        return _validated(fields, Portfolio)
+    strategy = _validated(fields, Strategy)
     # One variant shows a misspelt key. Making them all is left to the walk-forward.
     next(_variants(strategy), None)
     return strategy
+
+
+def parse_strategy(text: str) -> Strategy:
+    """Returns the strategy of daily picks in a file's text. Raises BadInput if it is wrong, or is a portfolio."""
+    rules = parse_rules(text)
+    if isinstance(rules, Portfolio):
+        raise BadInput("error.strategy_is_portfolio")
+    return rules
 
 
 def variants(strategy: Strategy) -> list[tuple[Changes, Strategy]]:
@@ -67,7 +86,7 @@ def _dotted_items(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str
 
 def _with_changes(strategy: Strategy, changes: Changes) -> Strategy:
     """Returns the strategy, without its grid, with these dotted keys set."""
-    fields = strategy.model_dump(exclude_none=True, exclude={"walk_forward"})
+    fields = strategy.model_dump(by_alias=True, exclude_none=True, exclude={"walk_forward"})
     for key, value in changes.items():
         *path, last = key.split(".")
         table = fields
@@ -77,33 +96,35 @@ def _with_changes(strategy: Strategy, changes: Changes) -> Strategy:
                 raise BadInput("error.grid_not_table", key=key, name=name)
         table[last] = value
     try:
-        return _validated(fields)
+        return _validated(fields, Strategy)
     except BadInput as error:
         raise BadInput("error.grid_variant_wrong", cause=error) from None
 
 
-def _validated(fields: dict[str, Any]) -> Strategy:
+def _validated(fields: dict[str, Any], kind: type[R]) -> R:
     """Returns the strategy that the fields make, or raises BadInput with up to three of their problems."""
     try:
-        return Strategy.model_validate(fields)
+        return kind.model_validate(fields)
     except ValidationError as error:
         problems = error.errors()
         # A misspelt key also shows as a missing one, which would only distract.
         unknown = [problem for problem in problems if problem["type"] == "extra_forbidden"]
-        sentences = [_explain(dict(problem)) for problem in (unknown or problems)[:3]]
+        sentences = [_explain(dict(problem), kind) for problem in (unknown or problems)[:3]]
         joined = reduce(lambda first, then: sentence("error.strategy_problems", first=first, then=then), sentences)
         raise BadInput(joined.key, **joined.values) from None
 
 
-def _explain(problem: dict[str, Any]) -> Sentence:
+def _explain(problem: dict[str, Any], kind: type[Rules]) -> Sentence:
     """Words one of pydantic's problems in terms of the file's keys."""
     path = [str(part) for part in problem["loc"]]
     key = ".".join(part for part in path if part not in (*ENTRIES, "[key]"))
     match problem["type"]:
         case "extra_forbidden":
-            return _unknown_key(key, path[-1], list(_section_at(path[:-1]).model_fields))
-        case "literal_error" if path[-1] == "[key]":
-            return _unknown_key(key, path[-2], get_args(Term))
+            return _unknown_key(
+                key,
+                path[-1],
+                [field.alias or name for name, field in _section_at(path[:-1], kind).model_fields.items()],
+            )
         case "union_tag_invalid":
             return sentence("error.strategy_entry", key=key, entry=problem["ctx"]["tag"], choices=", ".join(ENTRIES))
         case "missing":
@@ -123,7 +144,7 @@ def _unknown_key(key: str, word: str, choices: Sequence[str]) -> Sentence:
     return sentence("error.strategy_key_unknown", key=key, near=did_you_mean(word, choices), choices=", ".join(choices))
 
 
-def _section_at(path: Sequence[str]) -> type[Section]:
+def _section_at(path: Sequence[str], kind: type[Rules]) -> type[Section]:
     """Returns the class of the section at this path of a pydantic problem."""
 
     def sections_in(annotation: object) -> list[type[Section]]:
@@ -131,7 +152,7 @@ def _section_at(path: Sequence[str]) -> type[Section]:
             return [annotation]
         return [section for inner in get_args(annotation) for section in sections_in(inner)]
 
-    choices: list[type[Section]] = [Strategy]
+    choices: list[type[Section]] = [kind]
     for name in path:
         if name in ENTRIES:
             choices = [choices[ENTRIES.index(name)]]

@@ -131,4 +131,5 @@ def _with_records(decision: Decision, strategy: Strategy, inputs: DiscoveryInput
         lagged=min(measured) < 0 if measured else None,
         caveat=strategy.caveat.by_language(),
         outdated=outdated,
+        grade=backtest.grade if backtest else "unmeasured",
     )

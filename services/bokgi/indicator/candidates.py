@@ -1,15 +1,16 @@
 """The universe going into the gates, and the measures of the stocks that come out."""
 
 from collections.abc import Sequence
-from typing import Any, get_args
+from typing import Any
 
 import polars as pl
 from polars import col
 
 from bokgi.domain.features.prices import STRENGTH_BARS, suspect_returns
 from bokgi.domain.features.windows import DAY_AND_STOCK, trailing_windows
+from bokgi.domain.formulas.fields import TERMS
 from bokgi.domain.packages import convert_or_stop, fields_for
-from bokgi.domain.strategy import Strategy, Term
+from bokgi.domain.strategy import Strategy
 from bokgi.lib.market.features import Market
 from bokgi_contracts.discovery.agents.selection import MarketState, Measures
 from bokgi_contracts.discovery.results import Decision, Pick, Suspect
@@ -56,10 +57,10 @@ def measures(market: Market, strategy: Strategy, codes: Sequence[str]) -> tuple[
     if not codes:
         return ()
     levels = market.chart_bars.select(*DAY_AND_STOCK, *map(in_won, ("close", "atr", "year_high")))
-    figures = market.figures(strategy, get_args(Term)).join(levels, on=DAY_AND_STOCK)
+    figures = market.figures(strategy, TERMS).join(levels, on=DAY_AND_STOCK)
     measured = []
     for row in rows_of(figures, market, codes):
-        metrics = {term: row[term] for term in get_args(Term)}
+        metrics = {term: row[term] for term in (*TERMS, *strategy.score.weights)}
         fields = fields_for(Measures, {**row, "metrics": metrics, "plan": _plan(row, market, strategy)})
         measured.append(convert_or_stop(Measures, fields, f"measures_{market.last}_{row['code']}"))
     return tuple(measured)

@@ -7,7 +7,7 @@ from bokgi.indicator.gate_packages import BUILDERS
 from bokgi.lib.bus.delivery import Route, WarmUp
 from bokgi.lib.desk import Desk
 from bokgi.lib.records.run_inputs import DiscoveryInputs
-from bokgi.lib.store.strategy_files import SHIPPED
+from bokgi.lib.store.strategy_files import SHIPPED_PICKS
 from bokgi.lib.store.wire import in_batches
 from bokgi_contracts.core.messages import RunEvent
 from bokgi_contracts.discovery.events import (
@@ -67,7 +67,7 @@ def compute_ahead(started: RunStarted, desk: Desk) -> None:
     market, strategy = desk.market_of(started.run_id, desk.lake.manifest().version)
     for frame in ("stocks", *(frame for gate in strategy.stock_gates for frame in BUILDERS[gate].frames)):
         getattr(market, frame)
-    for other in map(desk.strategies.get, SHIPPED):
+    for other in map(desk.strategies.get, SHIPPED_PICKS):
         desk.market(market.last, market.snapshot.manifest.version, other).figures(other)
 
 

@@ -15,7 +15,7 @@ import polars as pl
 from bokgi.domain import money
 from bokgi.domain.estimates import Floats
 from bokgi.domain.fills import FillRules, PlannedTrade
-from bokgi.domain.strategy import Strategy
+from bokgi.domain.strategy import Strategy, Universe
 from bokgi.lab.history import History, ValuedTrip
 
 DEFAULT_CAPITAL_KRW = 1_000_000_000
@@ -25,15 +25,15 @@ DEFAULT_CAPITAL_KRW = 1_000_000_000
 class Intent:
     """A pick that is to be bought.
 
-    `signal` is the index of the session that picked it, `hold` its holding period in sessions, and `universe_size`
-    the size of the universe that it is compared with.
+    `signal` is the index of the session that picked it, `hold` its holding period in sessions, and `universe` the
+    stocks that it is compared with.
     """
 
     signal: int
     order: PlannedTrade
     share_of_equity: Decimal
     hold: int
-    universe_size: int
+    universe: Universe
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,7 +72,7 @@ def intents_of(picks: pl.DataFrame, strategy: Strategy, history: History) -> lis
             history.order(code, signal, trade.hold_sessions, trade.stop_loss, trade.target_gain),
             share,
             trade.hold_sessions,
-            strategy.universe.size,
+            strategy.universe,
         )
         for signal, code in signals
         if signal + 1 < len(history.sessions)

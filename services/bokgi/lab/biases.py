@@ -7,23 +7,32 @@ from polars import col
 
 from bokgi.domain.features.themes import INDUSTRIES
 from bokgi.domain.selection import Selection, passes_gate
+from bokgi.domain.strategy import Rules, Strategy
 from bokgi.lab.history import History
 from bokgi.lab.trials import Trial
 from bokgi_contracts.core.common import Reason
 from bokgi_contracts.discovery.registry import GATES
 
+FROM_REPORTS = {"ea_z", "sue", "earnings_yield", "revenue_ttm", "op_income_ttm", "net_income_ttm"}
 GATES_BEFORE_FLOW = GATES[: GATES.index("D5")]
 
 
-def known_biases(selection: Selection, tried: Sequence[Trial], history: History, costs: str) -> Iterator[Reason]:
-    """Yields a note on each known bias that applies to this backtest.
+def known_biases(
+    rules: Rules, selection: Selection | None, tried: Sequence[Trial], history: History, costs: str
+) -> Iterator[Reason]:
+    """Yields a note on each known bias that applies to this backtest. A portfolio has no `selection`.
 
     `tried` is the strategy, or every variant that a walk-forward could choose.
     """
     market = history.market
-    judged = selection.judged
-    strategies = [trial.strategy for trial in tried]
+    judged = selection.judged if selection else pl.DataFrame()
+    strategies = [trial.strategy for trial in tried if isinstance(trial.strategy, Strategy)]
+    fields = {name for formula in rules.formulas for name in formula.fields()}
     delisted = market.instruments.filter(col("delisting_date").is_not_null(), kind="common")
+    for name, coverage in market.thin_fields(rules).items():
+        yield Reason("bias.thin_field", {"name": name, "share": coverage})
+    if "industry" in fields or "theme" in fields:
+        yield Reason("bias.industry_field", {"lacking": _share(delisted, col("industry").is_null())})
     if "as_of" in judged:
         share = _share(judged.unique("date"), col("as_of") == INDUSTRIES)
         if share:
@@ -33,7 +42,7 @@ def known_biases(selection: Selection, tried: Sequence[Trial], history: History,
         reaching = judged.filter(True, *map(passes_gate, before_flow))
         key = "bias.order_flow" if strategies[0].gates.D5 else "bias.order_flow_term"
         yield Reason(key, {"share": _share(reaching, col("has_30min"))})
-    if "ea_z" in judged:
+    if "ea_z" in judged or fields & FROM_REPORTS:
         reports = market.snapshot.scan("financials").select("code", "filed").collect()
         covered = _share(delisted, col("code").is_in(reports["code"].unique().implode()))
         yield Reason("bias.earnings", {"undated": _share(reports, col("filed").is_null()), "covered": covered})

@@ -4,22 +4,22 @@ import datetime as dt
 import hashlib
 
 from bokgi.domain.errors import BadInput
-from bokgi.domain.strategy import Strategy
+from bokgi.domain.strategy import Portfolio, Strategy
 from bokgi.lib.desk import Desk
 from bokgi.lib.records.statistics import Statistics
 from bokgi_contracts.core.common import Reason
 
 MEASURED = "measured"
 # Raise this when a correction changes what the same data yields, so that records are measured again.
-METHOD_REVISION = 3
+METHOD_REVISION = 4
 
 
-def valid_strategies(desk: Desk, notes: list[Reason]) -> dict[str, Strategy]:
+def valid_strategies(desk: Desk, notes: list[Reason]) -> dict[str, Strategy | Portfolio]:
     """Returns the home's strategies by name. For each file that cannot be read, it adds a note to `notes`."""
     strategies = {}
     for name in desk.strategies.names():
         try:
-            strategies[name] = desk.strategies.get(name)
+            strategies[name] = desk.strategies.rules(name)
         except BadInput as error:
             notes.append(Reason("lab.bad_strategy", {"error": str(error)}))
     return strategies
@@ -27,7 +27,7 @@ def valid_strategies(desk: Desk, notes: list[Reason]) -> dict[str, Strategy]:
 
 def inputs_digest(desk: Desk) -> str:
     """Returns a digest of all that the statistics depend on: the method, the lake, the strategies and the calendar."""
-    digests = [(name, strategy.digest) for name, strategy in valid_strategies(desk, []).items()]
+    digests = [(name, strategy.digest, strategy.found) for name, strategy in valid_strategies(desk, []).items()]
     inputs = (METHOD_REVISION, desk.lake.manifest().history, digests, *desk.calendar().corrections)
     return hashlib.sha256(repr(inputs).encode()).hexdigest()[:32]
 

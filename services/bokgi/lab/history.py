@@ -14,7 +14,8 @@ from polars import col
 
 from bokgi.domain.estimates import Floats
 from bokgi.domain.features.windows import stock_number
-from bokgi.domain.fills import Bar, FillRules, PlannedTrade, Trip, simulate_trade
+from bokgi.domain.fills import Bar, FillRules, PlannedTrade, Trip, settlement_day, simulate_trade
+from bokgi.domain.strategy import Universe
 from bokgi.lib.market.features import Market
 
 BARS_AT_A_TIME = 32
@@ -57,8 +58,9 @@ class History:
         self.kospi_open: Floats = kospi["kospi_open"].to_numpy()
         self.kospi_close: Floats = kospi["kospi_close"].to_numpy()
         self._courses: dict[tuple[PlannedTrade, FillRules], ValuedTrip] = {}
-        self._members: dict[int, NDArray[np.bool_]] = {}
-        self._universe_returns: dict[tuple[int, int, int, bool], float | None] = {}
+        self._last_bars: dict[tuple[str, int], Bar] = {}
+        self._members: dict[Universe, NDArray[np.bool_]] = {}
+        self._universe_returns: dict[tuple[Universe, int, int, bool], float | None] = {}
 
     @cached_property
     def _columns(self) -> pl.DataFrame:
@@ -88,13 +90,24 @@ class History:
             np.copyto(closes[session], closes[session - 1], where=np.isnan(closes[session]))
         return Prices(np.where(traded, opens, closes), closes, traded)
 
-    def members(self, size: int) -> NDArray[np.bool_]:
-        """Returns, by session and column, whether the stock is in the universe of this size."""
-        if size not in self._members:
-            rows = self.with_indices(self.market.subjects.filter(col("liquidity_rank") <= size).select("date", "stock"))
-            self._members[size] = np.zeros_like(self.prices.traded)
-            self._members[size][rows["session"].to_numpy(), rows["column"].to_numpy()] = True
-        return self._members[size]
+    def members(self, universe: Universe) -> NDArray[np.bool_]:
+        """Returns, by session and column, whether the stock is in this universe."""
+        if universe not in self._members:
+            rows = self.with_indices(self.market.subjects.filter(self.market.inside(universe)).select("date", "stock"))
+            self._members[universe] = np.zeros_like(self.prices.traded)
+            self._members[universe][rows["session"].to_numpy(), rows["column"].to_numpy()] = True
+        return self._members[universe]
+
+    @cached_property
+    def column_of(self) -> dict[str, int]:
+        """Each stock's column in the prices, by code."""
+        stocks = self.market.subjects.select("code", "stock").unique("stock").join(self._columns, on="stock")
+        return dict(stocks.select("code", "column").iter_rows())
+
+    @cached_property
+    def valuation_closes(self) -> Floats:
+        """The closes, with 0 where a stock has yet to list and so cannot be held."""
+        return np.nan_to_num(self.prices.close)
 
     def with_forward_returns(self, rows: pl.DataFrame, hold: int) -> pl.DataFrame:
         """Adds to rows `with_indices` the return from the next open to the open `hold` sessions later, before costs.
@@ -113,19 +126,19 @@ class History:
         """Returns KOSPI's return from the open of session `entry` to the open, or else the close, of `leave`."""
         return float((self.kospi_open if at_open else self.kospi_close)[leave] / self.kospi_open[entry] - 1)
 
-    def universe_return(self, size: int, entry: int, leave: int, at_open: bool) -> float | None:
+    def universe_return(self, universe: Universe, entry: int, leave: int, at_open: bool) -> float | None:
         """Returns the return of equal amounts in the signal day's universe over the same days, before costs."""
-        key = (size, entry, leave, at_open)
+        key = (universe, entry, leave, at_open)
         if key not in self._universe_returns:
             prices = self.prices
-            bought = np.flatnonzero(self.members(size)[entry - 1] & prices.traded[entry])
+            bought = np.flatnonzero(self.members(universe)[entry - 1] & prices.traded[entry])
             ratios = (prices.open if at_open else prices.close)[leave, bought] / prices.open[entry, bought]
             self._universe_returns[key] = float(ratios.mean() - 1) if len(bought) else None
         return self._universe_returns[key]
 
-    def universe_curve(self, size: int) -> Floats:
+    def universe_curve(self, universe: Universe) -> Floats:
         """Returns the growth of one won in the previous close's universe, equally weighted each day, before costs."""
-        held = self.members(size)[:-1]
+        held = self.members(universe)[:-1]
         closes = self.prices.close
         daily = np.where(held, closes[1:] / closes[:-1] - 1, 0).sum(axis=1) / np.maximum(held.sum(axis=1), 1)
         return np.concatenate([[1.0], np.cumprod(1 + daily)])
@@ -177,6 +190,27 @@ class History:
             bars["date"].to_numpy(),
             dict(zip(firsts["code"], pairwise(starts), strict=True)),
         )
+
+    def last_bar(self, code: str, session: int) -> Bar:
+        """Returns the latest bar, up to this session, of a stock that has had one."""
+        if (code, session) not in self._last_bars:
+            bars, dates, extents = self._indexed_bars
+            start, end = extents[code]
+            count = int(dates[start:end].searchsorted(np.datetime64(self.sessions[session]), "right"))
+            self._last_bars[code, session] = Bar._make(bars.row(start + count - 1))
+        return self._last_bars[code, session]
+
+    @cached_property
+    def settlements(self) -> dict[int, list[str]]:
+        """The stocks whose delisting becomes known on each session."""
+        _, dates, extents = self._indexed_bars
+        found: dict[int, list[str]] = {}
+        for code in self.column_of:
+            last = dates[extents[code][1] - 1].astype(dt.date)
+            if last < self.market.last:
+                day = settlement_day(last, self._delistings.get(code), self.calendar)
+                found.setdefault(bisect_left(self.sessions, day), []).append(code)
+        return found
 
     def _bars_from(self, order: PlannedTrade) -> Iterator[Bar]:
         """Yields the stock's bars from the order's entry date on, a few rows at a time: most trips need no more."""

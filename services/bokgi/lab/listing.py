@@ -4,10 +4,11 @@ import datetime as dt
 from dataclasses import dataclass, field
 
 from bokgi.domain.errors import BadInput
+from bokgi.domain.strategy import StrategyKind
 from bokgi.lib.desk import Desk
 from bokgi.lib.records.statistics import Statistics
 from bokgi.lib.store.strategy_files import SHIPPED
-from bokgi_contracts.core.evidence import TrackRecord
+from bokgi_contracts.core.evidence import Grade, TrackRecord
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,8 @@ class ListedStrategy:
     name: str
     file: str
     shipped: bool = False
+    kind: StrategyKind | None = None
+    grade: Grade = "unmeasured"
     error: str | None = None
     about: dict[str, str] = field(default_factory=dict)
     caveat: dict[str, str] = field(default_factory=dict)
@@ -36,7 +39,7 @@ def list_strategies(desk: Desk) -> list[ListedStrategy]:
     outdated = statistics.is_outdated(desk.lake.manifest())
     for name in files.names():
         try:
-            strategy = files.get(name)
+            strategy = files.rules(name)
         except BadInput as error:
             listed.append(ListedStrategy(name, str(files.folder / f"{name}.toml"), error=str(error)))
             continue
@@ -46,6 +49,8 @@ def list_strategies(desk: Desk) -> list[ListedStrategy]:
                 name=name,
                 file=str(files.path(name)),
                 shipped=name in SHIPPED,
+                kind=strategy.kind,
+                grade=backtest.grade if backtest else "unmeasured",
                 about=strategy.about.by_language(),
                 caveat=strategy.caveat.by_language(),
                 backtest=backtest,

@@ -80,7 +80,7 @@ def _outcomes(trades: Iterable[tuple[Intent, ValuedTrip, float | None]], history
             rows.append((intent.signal, len(history.sessions), None, None, None))
             continue
         window = (intent.signal + 1, course.exit_session, course.trip.exit_at_open)
-        benchmarks = (history.kospi_return(*window), history.universe_return(intent.universe_size, *window))
+        benchmarks = (history.kospi_return(*window), history.universe_return(intent.universe, *window))
         rows.append((intent.signal, course.exit_session, net, *benchmarks))
     signal, leave, net_returns, kospi, universe = np.array(rows, np.float64).reshape(-1, 5).T
     return Outcomes(signal.astype(np.int64), leave.astype(np.int64), net_returns, kospi, universe, overlap)

@@ -1,5 +1,7 @@
 """A backtest's files: the page, the JSON and the trades."""
 
+from itertools import chain, count
+
 import polars as pl
 from msgspec.structs import replace
 
@@ -20,7 +22,10 @@ def write_backtest_files(result: Backtest, desk: Desk, words: Words) -> Backtest
         options.append("walk-forward")
     if result.capital != DEFAULT_CAPITAL_KRW:
         options.append(str(result.capital))
-    stem = ".".join([result.strategy, str(result.first), str(result.last), result.costs, *options])
+    plain = ".".join([result.strategy, str(result.first), str(result.last), result.costs, *options])
+    # A saved result stays as it is, since the rules or the data behind it may have changed since.
+    numbered = (f"{plain}.{number}" for number in count(2))
+    stem = next(name for name in chain([plain], numbered) if not (folder / f"{name}.json").exists())
     language = words.language
     files = ReportFiles(
         desk.reports,

@@ -7,18 +7,21 @@ from decimal import Decimal
 from itertools import groupby
 
 import numpy as np
+from msgspec.structs import replace
 from polars import col
 
 from bokgi.domain.errors import RunStop
 from bokgi.domain.estimates import Floats, drawdowns, rounded
 from bokgi.domain.fills import KRX
-from bokgi.domain.strategy import Strategy
-from bokgi.lab.account import DEFAULT_CAPITAL_KRW, Intent, intents_of, simulate_account
+from bokgi.domain.strategy import Portfolio, Rules, Strategy
+from bokgi.lab.account import DEFAULT_CAPITAL_KRW, Intent, SimulatedAccount, intents_of, simulate_account
 from bokgi.lab.freshness import MEASURED, inputs_digest, valid_strategies
 from bokgi.lab.history import History
 from bokgi.lab.outcomes import Outcomes, outcomes_of_every_pick, outcomes_of_lots
+from bokgi.lab.rebalancing import Rebalancer, decisions_of
 from bokgi.lab.signal_study import signal_records
 from bokgi.lab.span import Span, warm_up_sessions
+from bokgi.lab.summary import curves_of
 from bokgi.lab.trials import Trial, record_trials, tried_digests
 from bokgi.lib.desk import Desk
 from bokgi.lib.records.model_book import model_book
@@ -70,12 +73,13 @@ def measure(desk: Desk) -> Measured:
         if first < last:
             history = span.history(first, last, list(strategies.values()))
             done.through = last
-            subjects |= _signal_subjects(history, strategies["v6"])
+            subjects |= _signal_subjects(history, desk.strategies.get("v6"))
             for name, strategy in strategies.items():
-                subjects[sealed_subject(name)] = _sealed_records(name, strategy, history, desk)
+                if isinstance(strategy, Strategy):
+                    subjects[sealed_subject(name)] = _sealed_records(name, strategy, history, desk)
                 start = span.earliest(warm_up_sessions(strategy))
-                if start < last:
-                    subjects[backtest_subject(strategy)] = _backtest_records(strategy, history, start)
+                if start < last and (account := _simulated(strategy, history, start)):
+                    subjects[backtest_subject(strategy)] = _backtest_records(strategy, account, history)
                     done.strategies.append(name)
                     # Editing a file and reading its record is a try like any other.
                     if name not in SHIPPED and strategy.digest not in tried_digests(desk.journal):
@@ -97,11 +101,19 @@ def _signal_subjects(history: History, strategy: Strategy) -> dict[str, dict[dt.
     return {SIGNALS: {day: records[day] for day in firsts}, LATEST_SIGNALS: {last: records[last]}}
 
 
-def _backtest_records(strategy: Strategy, history: History, start: dt.date) -> dict[dt.date, TrackRecord]:
-    """Backtests a strategy from `start`, and returns its record as of each session."""
+def _simulated(strategy: Strategy | Portfolio, history: History, start: dt.date) -> SimulatedAccount | None:
+    """Returns the strategy's account from `start` on, or None for a portfolio that has yet to make a decision."""
     first = history.session_of[start]
+    if isinstance(strategy, Portfolio):
+        decisions = decisions_of(strategy, history, first)
+        return Rebalancer(strategy, history, KRX, DEFAULT_CAPITAL_KRW).account(decisions) if decisions else None
     picks = history.market.select(strategy).picks.filter(col("date") >= start)
-    account = simulate_account(intents_of(picks, strategy, history), history, KRX, DEFAULT_CAPITAL_KRW, first)
+    return simulate_account(intents_of(picks, strategy, history), history, KRX, DEFAULT_CAPITAL_KRW, first)
+
+
+def _backtest_records(rules: Rules, account: SimulatedAccount, history: History) -> dict[dt.date, TrackRecord]:
+    """Returns the record of a strategy's account, with its grade, as of each session."""
+    first = account.first
     equity = account.equity
     kospi = history.kospi_close[first:]
     curves = {
@@ -109,7 +121,9 @@ def _backtest_records(strategy: Strategy, history: History, start: dt.date) -> d
         "kospi_return": kospi / kospi[0] - 1,
         "max_drawdown": np.minimum.accumulate(drawdowns(equity)),
     }
-    return _records_by_session(outcomes_of_lots(account.lots, history), history, first, curves)
+    records = _records_by_session(outcomes_of_lots(account.lots, history), history, first, curves)
+    graded = curves_of(account, history, rules)
+    return {day: replace(record, grade=graded.grade(days)) for days, (day, record) in enumerate(records.items(), 1)}
 
 
 def _sealed_records(name: str, strategy: Strategy, history: History, desk: Desk) -> dict[dt.date, TrackRecord]:
@@ -126,7 +140,7 @@ def _sealed_records(name: str, strategy: Strategy, history: History, desk: Desk)
         terms = day.decision
         for pick in terms.picks:
             order = history.order(pick.code, signal, terms.hold_sessions, terms.stop_loss, terms.target_gain)
-            intents.append(Intent(signal, order, Decimal(0), terms.hold_sessions, strategy.universe.size))
+            intents.append(Intent(signal, order, Decimal(0), terms.hold_sessions, strategy.universe))
     return (
         _records_by_session(outcomes_of_every_pick(intents, history, KRX), history, intents[0].signal, {})
         if intents

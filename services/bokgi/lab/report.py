@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
+from msgspec.structs import asdict
 
 from bokgi.domain.estimates import Floats, drawdowns
 from bokgi.lab.results import Backtest, Slice
@@ -19,6 +20,7 @@ HEADLINES = {
     "universe_return": "+.1%",
     "annual_return": "+.1%",
     "sharpe": ".2f",
+    "information_ratio": "+.2f",
     "max_drawdown": ".1%",
     "turnover": ".1f",
     "abstained": ".0%",
@@ -29,17 +31,24 @@ MEANS = {"excess_vs_kospi": "points_range", "excess_vs_universe": "points_range"
 
 def backtest_report(result: Backtest, words: Words) -> Document:
     """Returns a backtest as a document, without the sections that would be empty."""
+    biases = [words.reason(bias) for bias in result.biases if bias.key != "bias.thin_field"]
+    returns = {"total_return": "+.1%", "kospi_return": "+.1%"}
+    years = _slice_table(result.by_year, returns, words)
+    if result.kind == "portfolio":
+        years = table_of(result.by_year, {"name": "word", **returns}, words)
+    regimes = [_slice_table(result.by_regime, {"sessions": ","}, words)] if result.by_regime else []
     sections = [
         Section("", list(_headline_blocks(result, words))),
         Section(words("report.charts"), _charts(result, words), in_terminal=False),
+        Section(words("lab.against_kospi"), _lead_blocks(result, words)),
         Section(words("lab.folds"), list(_fold_blocks(result, words))),
         Section(words("lab.gates"), list(_gate_blocks(result, words))),
         Section(
             words("lab.by_year"),
-            [_slice_table(result.by_year, {"total_return": "+.1%", "kospi_return": "+.1%"}, words)],
+            [years],
         ),
-        Section(words("lab.by_regime"), [_slice_table(result.by_regime, {"sessions": ","}, words)]),
-        Section(words("lab.biases"), [Bullets([words.reason(bias) for bias in result.biases])]),
+        Section(words("lab.by_regime"), regimes),
+        Section(words("lab.biases"), [Bullets(biases)]),
     ]
     span = {"strategy": result.strategy, "first": result.first, "last": result.last}
     return Document(
@@ -54,24 +63,63 @@ def backtest_report(result: Backtest, words: Words) -> Document:
 
 def comparison_table(results: Sequence[Backtest], words: Words) -> Block:
     """Returns a table with one row of headline figures for each backtest."""
-    names = ("total_return", "sharpe", "max_drawdown")
-    given = {name: [getattr(result.metrics, name) for result in results] for name in names}
-    given |= {name: [getattr(result.intervals, name) for result in results] for name in MEANS}
-    columns = {"strategy": "", **{name: HEADLINES[name] for name in names}, **MEANS}
-    return table_of(results, columns, words, **given)
+    names = ("total_return", "kospi_return", "information_ratio", "sharpe", "max_drawdown")
+    given: dict[str, list[object]] = {name: [getattr(result.metrics, name) for result in results] for name in names}
+    given["since"] = [result.first for result in results]
+    given["strategy_grade"] = [result.grade and words(f"grade.badge_{result.grade}") for result in results]
+    placebos = (result.placebos for result in results)
+    given["placebos_beaten"] = [among and f"{among.beaten} / {among.count}" for among in placebos]
+    columns = {"strategy": "", "strategy_grade": "", "since": "", **{name: HEADLINES[name] for name in names}}
+    return table_of(results, columns | {"placebos_beaten": "s"}, words, **given)
+
+
+def _lead_blocks(result: Backtest, words: Words) -> list[Block]:
+    """Returns the table of the account against KOSPI: in all, and within and outside the span that it was found on."""
+    parts = {"all": result.lead, "found": result.where_found, "elsewhere": result.elsewhere}
+    leads = {words(f"lab.days_{name}"): lead for name, lead in parts.items() if lead}
+    columns = {"name": "", "years": ".1f", "total_return": "+.1%", "kospi_return": "+.1%"}
+    columns |= {"yearly": "points_range", "information_ratio": "+.2f"}
+    blocks: list[Block] = [table_of(list(leads.values()), columns, words, name=list(leads))] if leads else []
+    if result.where_found and not result.elsewhere:
+        blocks.append(Paragraph(words("lab.all_found")))
+    return blocks
+
+
+def _verdict_blocks(result: Backtest, words: Words) -> Iterator[Block]:
+    """Yields the grade and the caveat, the place among placebos, and what was held back or looked at."""
+    metrics = result.metrics
+    sentences = []
+    if result.grade:
+        returns = {"own": metrics.total_return, "kospi": metrics.kospi_return}
+        sentences += [
+            words(f"grade.{result.grade}"),
+            words("grade.returns", since=result.first, through=result.last, **returns),
+        ]
+    if result.kind == "picks":
+        excess = result.intervals.excess_vs_kospi
+        sentences.append(words(f"record.{classify_excess(excess)}", span=words("lab.here"), excess=excess, n=excess.n))
+    yield Notice(" ".join(filter(None, (*sentences, result.caveat.get(words.language)))))
+    yield from (Notice(words.reason(bias)) for bias in result.biases if bias.key == "bias.thin_field")
+    if result.placebos:
+        yield Paragraph(words("lab.placebos", **asdict(result.placebos)))
+    if result.held_back_from:
+        yield Paragraph(words("lab.held_back", date=result.held_back_from))
+    if result.looks:
+        yield Paragraph(words("lab.looks", count=result.looks))
 
 
 def _headline_blocks(result: Backtest, words: Words) -> Iterator[Block]:
     """Yields the opening blocks: the verdict, the main figures, and notes on days, unfilled picks and luck."""
     metrics = result.metrics
-    excess = result.intervals.excess_vs_kospi
-    verdict = words(f"record.{classify_excess(excess)}", span=words("lab.here"), excess=excess, n=excess.n)
-    yield Notice(" ".join(filter(None, (verdict, result.caveat.get(words.language)))))
+    yield from _verdict_blocks(result, words)
     skipped = sum(result.unfilled.get(why, 0) for why in ("no_cash", "share_above_budget"))
     if skipped > MANY_SKIPPED * len(result.picks):
         yield Notice(words("lab.skipped", skipped=skipped, picks=len(result.picks)))
     facts = [(name, words.format_field(getattr(metrics, name), spec)) for name, spec in HEADLINES.items()]
-    facts += [(name, words.format_field(getattr(result.intervals, name), spec)) for name, spec in MEANS.items()]
+    if result.kind == "picks":
+        facts += [(name, words.format_field(getattr(result.intervals, name), spec)) for name, spec in MEANS.items()]
+    else:
+        facts = [fact for fact in facts if fact[0] != "abstained"]
     facts.append(("trades", words("lab.trades", closed=metrics.closed_trades, open=metrics.open_trades)))
     yield Facts(
         [(words("column.yearly_turnover" if name == "turnover" else f"column.{name}"), value) for name, value in facts]
@@ -80,10 +128,16 @@ def _headline_blocks(result: Backtest, words: Words) -> Iterator[Block]:
     def counts(by_kind: dict[str, int]) -> str:
         return ", ".join(f"{words.word(kind)} ({count:,})" for kind, count in by_kind.items())
 
-    lines = [words("lab.days", total=sum(result.days.values()), counts=counts(result.days))]
+    lines = [
+        words(
+            "lab.days" if result.kind == "picks" else "lab.decisions",
+            total=sum(result.days.values()),
+            counts=counts(result.days),
+        )
+    ]
     if result.unfilled:
         lines.append(words("lab.unfilled", counts=counts(result.unfilled)))
-    if {"no_cash", "share_above_budget"} & result.unfilled.keys():
+    if result.kind == "picks" and {"no_cash", "share_above_budget"} & result.unfilled.keys():
         every = result.every_pick.excess_vs_kospi
         lines.append(words("lab.every_pick", excess=every, n=every.n))
     if metrics.deflated_sharpe is not None and metrics.variants_tried > 1:

@@ -5,8 +5,9 @@ from typing import Any
 
 from msgspec import Struct
 
+from bokgi.domain.strategy import StrategyKind
 from bokgi_contracts.core.common import Reason
-from bokgi_contracts.core.evidence import Estimate
+from bokgi_contracts.core.evidence import Estimate, Grade, Lead
 
 
 class Trade(Struct, frozen=True, kw_only=True):
@@ -66,6 +67,7 @@ class Metrics(Struct, frozen=True, kw_only=True):
     closed_trades: int
     open_trades: int
     final_equity: float
+    information_ratio: float | None = None
 
 
 class Slice(TradeMeans, frozen=True, kw_only=True):
@@ -100,11 +102,22 @@ class Fold(Struct, frozen=True, kw_only=True):
     train_sharpe: float | None
 
 
+class Placebos(Struct, frozen=True, kw_only=True):
+    """The same rules on random scores: how many the strategy has `beaten`, and the middle 90% of their returns."""
+
+    count: int
+    beaten: int
+    low: float
+    median: float
+    high: float
+
+
 class Backtest(Struct, frozen=True, kw_only=True):
     """One strategy's result.
 
     `intervals` is over the trades that the account made, and `every_pick` over all picks as if cash were no limit.
-    `days` counts the sessions by status, and `unfilled` the picks that were not bought, by reason.
+    `days` counts the sessions by status, and `unfilled` the picks that were not bought, by reason. A portfolio's `days`
+    are those of its decisions, its `picks` are its targets, and its trades are its purchases as they were sold.
     """
 
     strategy: str
@@ -129,5 +142,18 @@ class Backtest(Struct, frozen=True, kw_only=True):
     picks: tuple[dict[str, Any], ...]
     trades: tuple[Trade, ...]
     equity: tuple[EquityPoint, ...]
+    kind: StrategyKind = "picks"
+    digest: str | None = None
+    """Of the rules that were tested. Null, as are the grade and the leads, in files from before there was one."""
+    grade: Grade | None = None
+    lead: Lead | None = None
+    where_found: Lead | None = None
+    elsewhere: Lead | None = None
+    """With `where_found`, the days within and outside the span that the strategy's file says it was found on."""
+    placebos: Placebos | None = None
+    held_back_from: dt.date | None = None
+    """The first of the latest sessions, if this test stopped short of them."""
+    looks: int | None = None
+    """If it read those sessions, how often the user's own ideas have done so, this one included."""
     bias_notes: tuple[str, ...] = ()
     reports: tuple[str, ...] = ()

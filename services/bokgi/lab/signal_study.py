@@ -7,7 +7,6 @@ cannot flatter it. A macro signal is compared with all days.
 import datetime as dt
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import get_args
 
 import numpy as np
 import polars as pl
@@ -17,7 +16,8 @@ from bokgi.domain import signals
 from bokgi.domain.estimates import Floats, estimate, estimate_difference, rounded
 from bokgi.domain.features import chart, orderflow, patterns
 from bokgi.domain.features.windows import DAY_AND_STOCK, trailing_windows
-from bokgi.domain.strategy import ChartGate, Strategy, Term, require_gate
+from bokgi.domain.formulas.fields import TERMS
+from bokgi.domain.strategy import ChartGate, Strategy, require_gate
 from bokgi.lab.history import History
 from bokgi_contracts.core.evidence import Estimate, Horizon, SignalRecord
 
@@ -76,7 +76,7 @@ def _probes(strategy: Strategy) -> Iterator[Probe]:
     ):
         yield from (Probe(rule.name, group, rule.side, rule.field, rule.expression()) for rule in rules)
     yield from (Probe(name, "chart", "bull", "run", col("scenario") == name) for name in ENTRY_SCENARIOS)
-    for term in get_args(Term):
+    for term in TERMS:
         top = col(term).rank("average").over("session") > 0.8 * pl.len().over("session") + 0.5
         yield Probe(signals.top_fifth_name(term), "score", "bear" if term == "turnover" else "bull", term, top)
 
@@ -86,7 +86,7 @@ def _stock_figures(history: History, strategy: Strategy) -> pl.DataFrame:
     market = history.market
     gate = strategy.gates.D2
     assert isinstance(gate, ChartGate)
-    figures = market.figures(strategy, get_args(Term))
+    figures = market.figures(strategy, TERMS)
     # These chart figures need a window of bars apiece, and change slowly: each week's first session is enough.
     weekly = history.session_table.filter(col("date").dt.truncate("1w").is_first_distinct())
     sampled = figures.select(DAY_AND_STOCK).join(weekly, on="date", how="semi")

@@ -1,23 +1,23 @@
 """Which sessions a backtest can cover."""
 
 import datetime as dt
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 from bokgi.domain.calendar import DAY, FIRST_YEAR, Calendar
 from bokgi.domain.errors import BadInput, RunStop, data_unavailable
-from bokgi.domain.features.prices import SCREEN_BARS, YEAR_BARS
-from bokgi.domain.strategy import AverageGate, Strategy
+from bokgi.domain.features.prices import SCREEN_BARS
+from bokgi.domain.strategy import AverageGate, Rules, Strategy, Universe
 from bokgi.lab.history import History
 from bokgi.lib.desk import Desk
 from bokgi.lib.market.completeness import first_incomplete_session, require_tables
 from bokgi.lib.market.features import Market
 
 
-def warm_up_sessions(strategy: Strategy) -> int:
-    """Returns how many sessions of history a strategy needs before its first pick."""
-    gate = strategy.gates.D2
+def warm_up_sessions(rules: Rules) -> int:
+    """Returns how many sessions of history a strategy needs before its first decision."""
+    gate = rules.gates.D2 if isinstance(rules, Strategy) else None
     needs = [SCREEN_BARS, gate.trend_bars if isinstance(gate, AverageGate) else 0]
-    return max(*needs, YEAR_BARS if "high_proximity_52w" in strategy.score.terms else 0)
+    return max(*needs, *(formula.warm_up for formula in rules.formulas))
 
 
 class Span:
@@ -62,7 +62,20 @@ class Span:
         sessions = self.calendar.sessions(self.calendar.shift(first, 1 - SCREEN_BARS), last)
         return first_incomplete_session(self.desk.snapshot(last, self.manifest.version), sessions)
 
-    def history(self, first: dt.date, last: dt.date, strategies: Sequence[Strategy]) -> History:
-        """Returns the market over a range, for the largest universe that these strategies use."""
-        size = max(strategy.universe.size for strategy in strategies)
-        return History(Market(self.desk.snapshot(last, self.manifest.version), self.calendar, first, last, size))
+    def market(self, first: dt.date, last: dt.date, universes: Iterable[Universe] = ()) -> Market:
+        """Returns the market over a range, with the stocks of all these universes."""
+        return Market.of(self.desk.snapshot(last, self.manifest.version), self.calendar, first, last, universes)
+
+    def market_on(self, day: dt.date | None, bars: int = SCREEN_BARS) -> Market:
+        """Returns the market on one session, by default the latest, once it has this many sessions of data up to it."""
+        session = self.desk.session(day) if day else self.ends
+        bars = max(bars, SCREEN_BARS)
+        if session < self.earliest(bars):
+            raise BadInput("error.backtest_short_history", starts=self.starts, bars=bars, earliest=self.earliest(bars))
+        if fault := self.fault(session, session):
+            raise fault[1]
+        return self.market(session, session)
+
+    def history(self, first: dt.date, last: dt.date, strategies: Iterable[Rules]) -> History:
+        """Returns the market over a range, for the universes of these strategies."""
+        return History(self.market(first, last, (strategy.universe for strategy in strategies)))

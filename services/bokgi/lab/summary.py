@@ -7,11 +7,14 @@ import numpy as np
 import polars as pl
 
 from bokgi.domain.estimates import deflated_sharpe, drawdowns, rounded, sharpe
+from bokgi.domain.grades import Curves
 from bokgi.domain.returns import annual_rate, years_between
+from bokgi.domain.strategy import Rules, Universe
 from bokgi.lab.account import SimulatedAccount
 from bokgi.lab.history import History
 from bokgi.lab.outcomes import Outcomes
 from bokgi.lab.results import EquityPoint, Metrics, Slice, Trade, TradeMeans
+from bokgi_contracts.core.evidence import Lead
 
 
 def _rounded_or_none(value: float | None) -> float | None:
@@ -52,12 +55,19 @@ def trades_of(account: SimulatedAccount, outcomes: Outcomes, history: History) -
     return tuple(trades)
 
 
-def equity_points(account: SimulatedAccount, history: History, universe_size: int) -> tuple[EquityPoint, ...]:
+def equity_points(account: SimulatedAccount, history: History, universe: Universe) -> tuple[EquityPoint, ...]:
     """Returns the account's value at each close, beside the same capital in KOSPI and in the universe."""
-    curves = (history.kospi_close[account.first :], history.universe_curve(universe_size)[account.first :])
-    kospi, universe = (np.round(curve / curve[0] * account.equity[0]).astype(np.int64).tolist() for curve in curves)
+    curves = (history.kospi_close[account.first :], history.universe_curve(universe)[account.first :])
+    in_kospi, in_universe = (
+        np.round(curve / curve[0] * account.equity[0]).astype(np.int64).tolist() for curve in curves
+    )
     values = map(_int_if_whole, account.equity.tolist())
-    return tuple(map(EquityPoint, history.sessions[account.first :], values, kospi, universe))
+    return tuple(map(EquityPoint, history.sessions[account.first :], values, in_kospi, in_universe))
+
+
+def curves_of(account: SimulatedAccount, history: History, rules: Rules) -> Curves:
+    """Returns the account's curve beside KOSPI's, to be compared and graded."""
+    return Curves(history.sessions[account.first :], account.equity, history.kospi_close[account.first :], rules.found)
 
 
 def metrics_of(
@@ -66,6 +76,7 @@ def metrics_of(
     means: TradeMeans,
     days: Mapping[str, int],
     tried: Sequence[float | None],
+    lead: Lead,
 ) -> Metrics:
     """Returns a backtest's headline figures.
 
@@ -82,6 +93,7 @@ def metrics_of(
         kospi_return=rounded(end.kospi / start - 1),
         universe_return=rounded(end.universe / start - 1),
         sharpe=_rounded_or_none(sharpe(equity)),
+        information_ratio=lead.information_ratio,
         deflated_sharpe=_rounded_or_none(deflated_sharpe(equity, tried)),
         variants_tried=len(tried),
         max_drawdown=rounded(drawdowns(equity).min()),

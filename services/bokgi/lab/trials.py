@@ -5,12 +5,13 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import insert, select
+from sqlalchemy import exists, func, insert, select
 
-from bokgi.domain.strategy import Strategy
+from bokgi.domain.strategy import Rules
 from bokgi.domain.strategy_file import Changes
 from bokgi.lib.store.journal.schema import trials
 from bokgi.lib.store.journal.store import Journal
+from bokgi.lib.store.strategy_files import SHIPPED
 
 
 @dataclass(frozen=True)
@@ -18,7 +19,7 @@ class Trial:
     """One variant that was tried: the `changes` that made `strategy`, and its Sharpe ratio if it was measured."""
 
     changes: Changes
-    strategy: Strategy
+    strategy: Rules
     sharpe: float | None
 
 
@@ -37,6 +38,20 @@ def tried_digests(journal: Journal) -> set[str]:
     """Returns the digest of every set of rules that has been tried."""
     with journal.database.reading() as connection:
         return set(connection.scalars(select(trials.c.digest).distinct()))
+
+
+def has_been_tested_from(journal: Journal, digest: str, day: dt.date) -> bool:
+    """Returns whether a backtest of these rules has read this day or a later one. Measuring a record is none."""
+    found = exists().where(trials.c.digest == digest, trials.c.last >= day, trials.c.sharpe.is_not(None))
+    with journal.database.reading() as connection:
+        return bool(connection.scalar(select(found)))
+
+
+def count_looks(journal: Journal, day: dt.date) -> int:
+    """Returns how many tries of the user's own ideas have read this day or a later one."""
+    query = select(func.count()).where(trials.c.last >= day, trials.c.strategy.not_in(SHIPPED))
+    with journal.database.reading() as connection:
+        return connection.execute(query).scalar_one()
 
 
 def tried_sharpes(journal: Journal, first: dt.date, last: dt.date) -> list[float | None]:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from functools import cached_property, lru_cache
 
 from bokgi.domain.calendar import DISCOVERY_CUTOFF, Calendar, in_seoul
-from bokgi.domain.strategy import Strategy
+from bokgi.domain.strategy import Strategy, Universe
 from bokgi.domain.strategy_file import parse_strategy
 from bokgi.lib.clock import Clock, product_clock, system_clock
 from bokgi.lib.market.features import Market
@@ -93,7 +93,7 @@ class Desk:
         """
         stamp = self.lake.manifest(lake_version).stamp
         versions = (lake_version, intraday_version or lake_version)
-        return self._market(day, versions, stamp, self.calendar(), strategy.universe.size)
+        return self._market(day, versions, stamp, self.calendar(), strategy.universe)
 
     def market_of(self, run_id: str, lake_version: int) -> tuple[Market, Strategy]:
         """Returns the figures and the strategy of a discovery run, with any half-hour bars that it has fetched."""
@@ -103,8 +103,8 @@ class Desk:
         return self.market(run.date, lake_version, strategy, fetched.lake_version if fetched else None), strategy
 
     def _read_market(
-        self, day: dt.date, versions: tuple[int, int], stamp: str, calendar: Calendar, size: int
+        self, day: dt.date, versions: tuple[int, int], stamp: str, calendar: Calendar, universe: Universe
     ) -> Market:
         """Opens the market on the lake's and the half-hour bars' versions. `stamp` is only part of the cache's key."""
         snapshot = self.snapshot(day, versions[0]).with_table("intraday", self.lake.manifest(versions[1]))
-        return Market(snapshot, calendar, day, day, size)
+        return Market.of(snapshot, calendar, day, day, [universe])

@@ -60,7 +60,7 @@ def selection_package(
         raise data_unavailable("problem.no_charts")
     contenders = _contenders(macro, verdicts, measured, strategy) if measured else []
     if measured and not contenders:
-        terms = strategy.score.terms
+        terms = strategy.score.weights
         lacking = [term for term in terms if all(stock.metrics[term] is None for stock in measured)] or terms
         raise data_unavailable("problem.no_terms", terms=", ".join(lacking))
     counts = {}
@@ -69,7 +69,7 @@ def selection_package(
         if gate in strategy.stock_gates:
             left = len(survivors(gate, verdicts.get(gate, ())))
         counts[f"after_{gate}"] = left
-    term_records = (evidence.get(top_fifth_name(term)) for term in strategy.score.terms)
+    term_records = (evidence.get(top_fifth_name(term)) for term in strategy.score.weights)
     return build_package(
         D7Input,
         {
@@ -114,9 +114,9 @@ def _contenders(
         details = {
             "verdict_chain": calls[code],
             "confidence_chain": {gate: answer.confidence for gate, answer in chains[code].items()},
-            "terms": {term: row[term] for term in strategy.score.terms},
+            "terms": {term: row[term] for term in strategy.score.weights},
             "raw_metrics": {**stocks[code].metrics, "ea_weight": row["ea_weight"]},
-            "score_components_z": {_component_name(term): row[f"{term}_z"] for term in strategy.score.terms},
+            "score_components_z": {_component_name(term): row[f"{term}_z"] for term in strategy.score.weights},
         }
         return fields_for(Contender, {**row, **to_builtins(stocks[code], builtin_types=[dt.date]), **details})
 

@@ -5,10 +5,8 @@ from operator import itemgetter
 from pathlib import Path
 
 from bokgi.domain.bookkeeping import fill_kind
-from bokgi.domain.errors import BadInput
 from bokgi.lib.records.account.statement import Account
-from bokgi.lib.reports.render.spreadsheet import Cell, Rows, to_csv, to_xlsx
-from bokgi.lib.store.files import replacing
+from bokgi.lib.reports.render.spreadsheet import Cell, Rows, check_export, write_sheets
 from bokgi_contracts.account.book import Conversion, Entry, Exchange, Fill, Payment, Split, StopSet, Transfer
 
 HOLDINGS = ("code", "name", "currency", "shares", "average_cost", "stop", "opened", "close", "value", "unrealised")
@@ -23,18 +21,10 @@ def export_book(account: Account, day: dt.date, path: Path, *, entries: bool, ov
 
     A workbook has both tables. A CSV has the holdings or, if asked, the entries.
     """
-    if path.suffix.lower() not in (".csv", ".xlsx"):
-        raise BadInput("error.book_export_suffix", name=path.name)
-    if path.exists() and not overwrite:
-        raise BadInput("error.book_export_exists", path=path)
+    check_export(path, overwrite=overwrite)
     held = [[getattr(holding, name) for name in HOLDINGS] for holding in account.statement(day).holdings]
     sheets: dict[str, Rows] = {"holdings": [HOLDINGS, *held], "entries": [ENTRIES, *_entry_rows(account, day)]}
-    is_csv = path.suffix.lower() == ".csv"
-    with replacing(path) as file:
-        if is_csv:
-            file.write(to_csv(sheets["entries" if entries else "holdings"]))
-        else:
-            file.write(to_xlsx(sheets))
+    write_sheets(path, sheets, "entries" if entries else "holdings")
 
 
 def _entry_rows(account: Account, day: dt.date) -> Rows:

@@ -11,8 +11,7 @@ from bokgi.domain.calendar import DAY
 from bokgi.domain.errors import BadInput, BokgiError
 from bokgi.domain.features.prices import SCREEN_BARS
 from bokgi.domain.fills import Bar
-from bokgi.domain.strategy import Strategy
-from bokgi.domain.strategy_file import parse_strategy
+from bokgi.domain.strategy_file import parse_rules
 from bokgi.lib.desk import Desk
 from bokgi.lib.market.completeness import first_incomplete_session, require_tables
 from bokgi.lib.market.features import Market
@@ -20,9 +19,9 @@ from bokgi.lib.records.account.entries import append_entries, entries_of
 from bokgi.lib.records.account.statement import Account, account_of
 from bokgi.lib.records.model_book import model_book
 from bokgi.trader.gate import RiskGate
-from bokgi.trader.order_requests import requests_from_decision
 from bokgi.trader.orders import is_kill_switch_on, mark_entry, proposal_entries
 from bokgi.trader.paper_broker import PaperSession
+from bokgi.trader.paper_strategy import follower_of
 from bokgi.trader.tickets import OrderRequest
 from bokgi_contracts.account.book import Entry, Fill, PaperPlan, SessionDone, Ticket, Transfer
 
@@ -44,7 +43,9 @@ def start(desk: Desk, strategy: str, capital: Decimal, first: dt.date | None, *,
     def change(present: list[Entry]) -> list[Entry]:
         if present:
             raise BadInput("error.paper_already_started")
-        plan = PaperPlan(id="plan", date=day, strategy=strategy, rules=rules, auto=auto, caps=caps)
+        # A portfolio has limits of its own, and is no set of trades with stops.
+        has_caps = caps and parse_rules(rules).kind == "picks"
+        plan = PaperPlan(id="plan", date=day, strategy=strategy, rules=rules, auto=auto, caps=has_caps)
         return [plan, Transfer(id="capital", date=day, amount=capital, currency="KRW")]
 
     append_entries(desk.journal, "paper", change)
@@ -79,11 +80,10 @@ def advance(desk: Desk, until: dt.date | None = None) -> list[dt.date]:
         return []
     _check_data(desk, days[0], days[-1])
     plan = next(entry for entry in entries if isinstance(entry, PaperPlan))
-    strategy = parse_strategy(plan.rules)
-    market = Market(desk.snapshot(days[-1]), desk.calendar(), days[0], days[-1], strategy.universe.size)
-    requests = _requests_by_day(plan, strategy, market, desk)
-    codes = {entry.code for entry in entries if isinstance(entry, Ticket)}
-    codes |= {request.code for of_day in requests.values() for request in of_day}
+    rules = parse_rules(plan.rules)
+    market = Market.of(desk.snapshot(days[-1]), desk.calendar(), days[0], days[-1], [rules.universe])
+    follower = follower_of(plan, rules, market, desk)
+    codes = {entry.code for entry in entries if isinstance(entry, Ticket)} | follower.codes
     bars = _bars_by_code(replace(market, first=plan.date), codes)
     delistings = dict(market.instruments.drop_nulls("delisting_date").select("code", "delisting_date").iter_rows())
     priced = account_of(desk, "paper", entries, market.snapshot)
@@ -97,7 +97,7 @@ def advance(desk: Desk, until: dt.date | None = None) -> list[dt.date]:
             session = PaperSession(day, list(present), bars, market.calendar, delistings, halted)
             session.work()
             account = priced.with_entries([*session.entries, SessionDone(id=f"session/{day}", date=day)])
-            for request in requests.get(day, ()):
+            for request in follower.requests(day, account):
                 account = account.with_entries(
                     [*account.entries, *_ticket_entries(request, account, day, plan, halted)]
                 )
@@ -129,35 +129,6 @@ def advance_unattended(desk: Desk) -> None:
         has_next_opened = desk.clock() >= calendar.opens_at(calendar.shift(last, 1))
         is_ready = has_next_opened or bool(model_book(desk.journal, plan.strategy, since=last))
         advance(desk, last if is_ready else last - DAY)
-
-
-def _requests_by_day(
-    plan: PaperPlan, strategy: Strategy, market: Market, desk: Desk
-) -> dict[dt.date, list[OrderRequest]]:
-    """Returns the purchases that the strategy asks for on each of the market's days.
-
-    They follow the model book's decision where a day has one, which may be Claude's; else the rules', as a run would
-    give.
-    """
-    trade = strategy.trade
-    requests: dict[dt.date, list[OrderRequest]] = {}
-    for day, code in market.select(strategy).picks.select("date", "code").iter_rows():
-        request = OrderRequest(code, market.names[code], "KRW", "buy", f"{plan.strategy} {day}")
-        requests.setdefault(day, []).append(
-            replace(
-                request, hold_sessions=trade.hold_sessions, stop_loss=trade.stop_loss, target_gain=trade.target_gain
-            )
-        )
-    requests |= {
-        day.date: requests_from_decision(day.decision, day.run_id)
-        for day in model_book(desk.journal, plan.strategy)
-        if market.first <= day.date <= market.last
-    }
-    share = money.to_decimal(strategy.position_share)
-    return {
-        day: [replace(request, at_open=True, share_of_equity=share) for request in of_day]
-        for day, of_day in requests.items()
-    }
 
 
 def _ticket_entries(

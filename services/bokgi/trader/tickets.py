@@ -40,6 +40,8 @@ class OrderRequest:
     stop_loss: float | None = None
     target_gain: float | None = None
     share_of_equity: Decimal | None = None
+    amount: Decimal | None = None
+    """What a portfolio spends at the open. Its purchase has no stop, and no size but this."""
     at_open: bool = False
     stop_typed: bool = False
     """The user gave `stop`, as opposed to a study."""
@@ -85,6 +87,8 @@ def write_ticket(request: OrderRequest, gate: RiskGate, ticket_id: str) -> Ticke
     )
     if request.side == "sell":
         return _with_effects(ticket, gate)
+    if request.amount:
+        return replace(ticket, amount=request.amount, shares=request.amount // close)
     exit_date = calendar.shift(session, request.hold_sessions) if request.hold_sessions else None
     with_exits = replace(ticket, exit_date=exit_date, stop_loss=request.stop_loss, target_gain=request.target_gain)
     entry = limit or close

@@ -60,7 +60,7 @@ async def serve(
         channels(desk.settings)
     if "trader" in names or scheduled:
         # A misspelt BOKGI_FOLLOW would otherwise look like a strategy that never picks.
-        desk.strategies.text(desk.settings.follow)
+        desk.strategies.get(desk.settings.follow)
     if scheduled and bus is None:
         # On NATS the key is the judge's, and may be unknown to the gateway's process.
         require_model(judge_for(desk), desk)

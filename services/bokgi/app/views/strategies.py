@@ -1,7 +1,7 @@
 """A strategy with its record."""
 
 from bokgi.lab.listing import ListedStrategy
-from bokgi.lib.reports.discovery.records import record_sentences
+from bokgi.lib.reports.discovery.records import GRADE_TONES, grade_sentence, record_sentences
 from bokgi.lib.reports.render.document import Card
 from bokgi.lib.text.words import Words
 
@@ -10,6 +10,11 @@ def strategy_card(entry: ListedStrategy, words: Words, *more: str) -> Card:
     """Returns a strategy's description and record, followed by the lines in `more`; or why its file is invalid."""
     if entry.error:
         return Card(entry.name, words("lab.invalid"), "bad", [entry.error])
-    record = record_sentences(entry.name, entry.backtest, entry.sealed, entry.caveat, words, entry.outdated)
-    lines = [*filter(None, [entry.about.get(words.language)]), *record, *more]
-    return Card(entry.name, words("lab.shipped" if entry.shipped else "lab.own"), "plain", lines)
+    if entry.kind == "portfolio":
+        # A portfolio's trades are only the steps between its weights, so their mean says little.
+        record = [grade_sentence(entry.backtest, words), entry.caveat.get(words.language, "")]
+    else:
+        record = record_sentences(entry.name, entry.backtest, entry.sealed, entry.caveat, words, entry.outdated)
+    lines = [*filter(None, [entry.about.get(words.language), *record]), *more]
+    badge = f"{words('lab.shipped' if entry.shipped else 'lab.own')}, {words(f'grade.badge_{entry.grade}')}"
+    return Card(entry.name, badge, GRADE_TONES[entry.grade], lines)

@@ -30,7 +30,7 @@ REGIME_SERIES = {*NET_LIQUIDITY_PARTS, "VIX"}
 UNFETCHED = ("note.vendor_failed", "note.vendor_lacks")
 # The sync's notes that say why a run lacks its data, the most telling first, and the problem that each becomes.
 CAUSES = {"note.stalled": "problem.stalled", "note.snapshot": "problem.snapshot", "note.unproven": "problem.unproven"}
-GROUP_TERMS = {"theme_rs", "rs_vs_theme"}
+GROUP_TERMS = {"theme_rs", "rs_vs_theme", "theme", "industry"}
 
 
 class DiscoveryPlan(DataPlan):
@@ -109,7 +109,8 @@ def _unfetched(notes: list[Reason]) -> RunStop | None:
 
 def _needs_groups(strategy: Strategy) -> bool:
     """Returns whether the strategy reads themes or industries."""
-    return strategy.gates.D4 is not None or not GROUP_TERMS.isdisjoint(strategy.score.terms)
+    fields = (name for formula in strategy.formulas for name in formula.fields())
+    return strategy.gates.D4 is not None or not GROUP_TERMS.isdisjoint(fields)
 
 
 def fetch_half_hours(event: HalfHoursRequested, desk: Desk) -> list[HalfHoursFetched]:

@@ -19,6 +19,7 @@ BOARDS = ["KOSPI", "KOSDAQ", "KOSDAQ GLOBAL"]
 MARKETS = pl.Enum([*BOARDS, "KONEX"])
 PUBLISHED_CHANGE_TOLERANCE = 0.011  # In points: change_pct is published to two decimals.
 HALTED = (col("volume") == 0) | (col("open") == 0)
+ELIGIBLE = col("common") & ~col("suspect") & ~col("halted")
 LIQUIDITY_BARS = 20
 STRENGTH_BARS = 60
 SCREEN_BARS = STRENGTH_BARS + 1
@@ -88,6 +89,12 @@ def with_screen_figures(adjusted: pl.DataFrame) -> pl.DataFrame:
     )
 
 
+def is_common(instruments: pl.DataFrame) -> pl.Expr:
+    """Returns whether a bar is of a common share on KOSPI or KOSDAQ."""
+    stocks = instruments.filter(kind="common").select(stock_number(col("code"))).to_series()
+    return col("stock").is_in(stocks.implode()) & col("market").is_in(BOARDS)
+
+
 def cross_section(
     screened: pl.DataFrame, kospi: pl.DataFrame, instruments: pl.DataFrame, universe_size: int
 ) -> pl.DataFrame:
@@ -95,20 +102,16 @@ def cross_section(
 
     The order of the codes settles ties.
     """
-    common = col("stock").is_in(
-        instruments.filter(kind="common").select(stock_number(col("code"))).to_series().implode()
-    )
-    eligible = col("common") & ~col("suspect") & ~col("halted")
     return (
         screened.with_columns(
             kospi_ret_60d=col("date").replace_strict(kospi["date"], kospi["kospi_ret_60d"], default=None)
         )
         .with_columns(
-            common=common & col("market").is_in(BOARDS),
+            common=is_common(instruments),
             stock_rs=(col("stk_ret_60d") - col("kospi_ret_60d")).round(DECIMALS),
         )
         .with_columns(
-            liquidity_rank=pl.when(eligible).then(-col("value_20d")).rank("ordinal").over("date"),
+            liquidity_rank=pl.when(ELIGIBLE).then(-col("value_20d")).rank("ordinal").over("date"),
             member=col("common") & ~col("suspect") & col("stock_rs").is_not_null(),
         )
         .with_columns(in_universe=(col("liquidity_rank") <= universe_size).fill_null(False))

@@ -72,14 +72,19 @@ def member_ranks(market: pl.DataFrame, members: pl.DataFrame, only: pl.DataFrame
     )
 
 
-def leadership(wanted: pl.DataFrame, members: pl.DataFrame, market: pl.DataFrame) -> pl.DataFrame:
-    """Adds each wanted stock's rank and strength within its primary theme; null where it is in none."""
+def with_primary_theme(wanted: pl.DataFrame, members: pl.DataFrame) -> pl.DataFrame:
+    """Returns each wanted (date, code, stock) with its primary theme on that date; null where it is in none."""
     primary = members.filter("primary").select("as_of", "stock", "theme_id", primary_theme="theme")
-    rows = (
+    return (
         wanted.select(*DAY_AND_STOCK, "stock")
         .join(snapshot_dates(wanted, members), on="date", maintain_order="left")
         .join(primary, on=["as_of", "stock"], how="left", maintain_order="left")
     )
+
+
+def leadership(wanted: pl.DataFrame, members: pl.DataFrame, market: pl.DataFrame) -> pl.DataFrame:
+    """Adds each wanted stock's rank and strength within its primary theme; null where it is in none."""
+    rows = with_primary_theme(wanted, members)
     places = member_ranks(market, members, only=rows).filter("primary")
     return rows.hstack(look_up_columns(rows, places, ("theme_n", "theme_rs", "theme_rank", "rs_vs_theme")))
 

@@ -25,6 +25,7 @@ class DiscoveryPolicy(RunPolicy[Trigger, Result]):
 
     def draft(self, trigger: Trigger, mode: Mode, desk: Desk) -> Run:
         day = desk.session(trigger.date)
+        desk.strategies.get(trigger.strategy)  # A portfolio makes no daily pick.
         rules = desk.strategies.text(trigger.strategy)
         run = mode.new_run(DISCOVERY.name, day, in_seoul(day, DISCOVERY_CUTOFF), trigger.strategy, rules, mode.judge)
         statistics = Statistics.latest(desk.journal, day)

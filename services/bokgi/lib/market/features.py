@@ -4,7 +4,7 @@ Each read takes only the history that its figures declare, so its cost does not 
 """
 
 import datetime as dt
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
@@ -14,6 +14,7 @@ import polars as pl
 from polars import col
 
 from bokgi.domain.calendar import Calendar
+from bokgi.domain.errors import BadInput
 from bokgi.domain.features import chart, earnings, macro, orderflow, patterns, prices, strength, themes
 from bokgi.domain.features.windows import (
     DAY_AND_STOCK,
@@ -23,9 +24,12 @@ from bokgi.domain.features.windows import (
     quotient,
     trailing_windows,
 )
+from bokgi.domain.formulas.fields import TERMS
+from bokgi.domain.formulas.tree import Formula, lookback_of
 from bokgi.domain.selection import Selection, select_picks
-from bokgi.domain.strategy import AverageGate, Strategy
+from bokgi.domain.strategy import GIVEN, AverageGate, Rules, Strategy, Universe
 from bokgi.lib.market.actions import ActionTable
+from bokgi.lib.market.formulas import LEAST_COVERAGE, Panel
 from bokgi.lib.market.once import get_or_compute, once
 from bokgi.lib.store.lake.store import Snapshot
 from bokgi.lib.store.lake.tables import TABLES
@@ -58,9 +62,25 @@ class Market:
     first: dt.date
     last: dt.date
     universe_size: int
+    """How many of the most traded stocks are in the universe."""
     chosen: tuple[str, ...] | None = None
     """The stocks to study, in place of the universe."""
+    universes: tuple[Universe, ...] = ()
+    """Those that formulas choose. Their stocks are in the universe too."""
+    given_scores: pl.DataFrame | None = field(default=None, compare=False, repr=False)
+    """A caller's own `given` score for each (date, code)."""
     _cache: dict[Hashable, Any] = field(default_factory=dict, init=False, compare=False, repr=False)
+
+    @classmethod
+    def of(
+        cls, snapshot: Snapshot, calendar: Calendar, first: dt.date, last: dt.date, universes: Iterable[Universe]
+    ) -> "Market":
+        """Returns the market whose universe has the stocks of all of these."""
+        distinct = dict.fromkeys(universes)
+        size = max((universe.most_traded or 0 for universe in distinct), default=0)
+        return cls(
+            snapshot, calendar, first, last, size, universes=tuple(one for one in distinct if not one.most_traded)
+        )
 
     def bars(self, warm_up: int, codes: Sequence[str] | None = None) -> pl.DataFrame:
         """Returns adjusted bars of the span, with at least `warm_up` bars up to its start where a stock has them."""
@@ -90,6 +110,10 @@ class Market:
         Over a long span, reading every stock's year of warm-up once is cheaper than reading twice.
         """
         return self.last - self.first > dt.timedelta(days=90)
+
+    @property
+    def _screened_warm_up(self) -> int:
+        return prices.YEAR_BARS if self._is_long else prices.SCREEN_BARS
 
     def _in_span(self, rows: pl.DataFrame) -> pl.DataFrame:
         """Drops the warm-up rows that come before the span."""
@@ -135,14 +159,52 @@ class Market:
     @once
     def screened_bars(self) -> pl.DataFrame:
         """Returns every stock's bars, warm-up included, with the figures that the universe is chosen by."""
-        return prices.with_screen_figures(self.bars(prices.YEAR_BARS if self._is_long else prices.SCREEN_BARS))
+        return prices.with_screen_figures(self.bars(self._screened_warm_up))
 
     @once
     def stocks(self) -> pl.DataFrame:
         """Returns a row for every stock with a bar, on every session of the span."""
-        return prices.cross_section(
+        stocks = prices.cross_section(
             self._in_span(self.screened_bars.drop(*PRICE_DETAIL)), self.kospi, self.instruments, self.universe_size
         )
+        for number, universe in enumerate(self.universes):
+            panel = self.panel(universe.formulas)
+            members = panel.table(panel.members(universe)).with_columns(inside=True)
+            inside = look_up_columns(stocks, members, ["inside"]).to_series().fill_null(False)
+            stocks = stocks.with_columns(inside.alias(f"universe_{number}"), in_universe=col("in_universe") | inside)
+        return stocks
+
+    def inside(self, universe: Universe) -> pl.Expr:
+        """Returns whether a row of `stocks` is in this universe, which is one that the market was opened for."""
+        if universe.most_traded:
+            return (col("liquidity_rank") <= universe.most_traded).fill_null(False)
+        return col(f"universe_{self.universes.index(universe)}")
+
+    def panel(self, chain: Sequence[Formula]) -> Panel:
+        """Returns the whole market with the history that these formulas read. They are as for `lookback_of`."""
+        lookback = lookback_of(chain)
+        warm_up = max(lookback.bars, self._screened_warm_up)
+
+        def read() -> pl.DataFrame:
+            is_read = warm_up == self._screened_warm_up
+            return self.screened_bars if is_read else prices.with_screen_figures(self.bars(warm_up))
+
+        bars = self.kept(("bars", warm_up), read)
+        return self.kept(("panel", warm_up, lookback.sessions), lambda: Panel(self, bars, lookback.sessions))
+
+    def thin_fields(self, rules: Rules) -> dict[str, float]:
+        """Returns the coverage of each field of the rules that most of their stocks lack."""
+        scored = rules.formulas[len(rules.universe.formulas) :]
+        if rules.universe.most_traded and isinstance(rules, Strategy) and set(rules.score.weights) <= set(TERMS):
+            # Discovery's own figures have these, and reading them for the whole market would be dear.
+            shares = self.figures(rules).select(col(list(rules.score.weights)).is_not_null().mean().round(4))
+            return {name: share for name, share in shares.row(0, named=True).items() if (share or 0) < LEAST_COVERAGE}
+        return self.panel(rules.formulas).thin_fields(rules.universe, scored)
+
+    def formula_values(self, universe: Universe, formulas: Mapping[str, Formula]) -> pl.DataFrame:
+        """Returns each (date, code, stock) of the universe with the value of each formula among its stocks."""
+        panel = self.panel([*universe.formulas, *formulas.values()])
+        return panel.table(panel.members(universe), **formulas)
 
     @once
     def subjects(self) -> pl.DataFrame:
@@ -220,22 +282,42 @@ class Market:
 
     def figures(self, strategy: Strategy, more: Iterable[str] = ()) -> pl.DataFrame:
         """Returns one row for each subject, with what the strategy's gates and score read, and the terms in `more`."""
-        needs = {*strategy.stock_gates, *strategy.score.terms, *more}
-        rows = self.subjects.select(
-            *DAY_AND_STOCK,
-            "liquidity_rank",
-            "stock_rs",
-            "market_cap",
-            turnover=quotient(col("value_20d"), col("market_cap")).round(DECIMALS),
-        )
-        if isinstance(gate := strategy.gates.D2, AverageGate):
-            needs.remove("D2")
+        needs = {*strategy.stock_gates, *strategy.score.weights, *more}
+        gate = strategy.gates.D2
+        rows = self.terms(needs - {"D2"} if isinstance(gate, AverageGate) else needs)
+        if isinstance(gate, AverageGate):
             sizes = (gate.average_bars, gate.trend_bars)
             rows = rows.hstack(
                 self._subject_columns(
                     sizes, lambda: chart.with_moving_averages(self.subject_bars, *sizes), AVERAGE_COLUMNS
                 )
             )
+        rows = self.with_score_figures(rows, strategy)
+        return rows if self.chosen else rows.filter(self.subjects.select(self.inside(strategy.universe)).to_series())
+
+    def with_score_figures(self, rows: pl.DataFrame, rules: Rules) -> pl.DataFrame:
+        """Adds to (date, code, stock) rows the figures that the score reads and that they lack."""
+        if rules.score.given:
+            if self.given_scores is None:
+                raise BadInput("error.strategy_scores_not_given")
+            return rows.hstack(look_up_columns(rows, self.given_scores, [GIVEN]))
+        lacking = {name: formula for name, formula in rules.score.formulas.items() if name not in rows}
+        if not lacking:
+            return rows
+        found = look_up_columns(rows, self.formula_values(rules.universe, lacking), list(lacking))
+        return rows.hstack(found.cast(pl.Float64))
+
+    def terms(self, names: Iterable[str]) -> pl.DataFrame:
+        """Returns one row for each subject, with these of discovery's terms, and what these gates read."""
+        needs = set(names)
+        rows = self.subjects.select(
+            *DAY_AND_STOCK,
+            "stock",
+            "liquidity_rank",
+            "stock_rs",
+            "market_cap",
+            turnover=quotient(col("value_20d"), col("market_cap")).round(DECIMALS),
+        )
         wanted = {name: columns for name, (users, columns) in SOURCES.items() if needs & {*users, *columns}}
         # Each keeps one core busy for most of its time, and polars releases the interpreter while it works.
         with ThreadPoolExecutor(2) as pool:
@@ -245,7 +327,7 @@ class Market:
                 rows = rows.hstack(found)
         if "op_income_ttm" in rows:
             rows = rows.with_columns(earnings_yield=quotient(col("op_income_ttm"), col("market_cap")).round(DECIMALS))
-        return rows if self.chosen else rows.filter(col("liquidity_rank") <= strategy.universe.size)
+        return rows
 
     def _subject_columns(
         self, key: Hashable, frame: Callable[[], pl.DataFrame], columns: Sequence[str]

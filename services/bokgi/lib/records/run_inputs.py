@@ -26,7 +26,7 @@ from bokgi.lib.records.model_book import BookDay, model_book
 from bokgi.lib.records.prescriptions import REGISTRY
 from bokgi.lib.records.statistics import MEASURED_LAKE, Statistics
 from bokgi.lib.store.lake.manifest import Manifest
-from bokgi.lib.store.strategy_files import SHIPPED
+from bokgi.lib.store.strategy_files import SHIPPED_PICKS
 from bokgi_contracts.account.book import AccountTerms, Entry, Fill
 from bokgi_contracts.brief.events import BriefPublished
 from bokgi_contracts.brief.results import Brief, Edition
@@ -87,7 +87,7 @@ class DiscoveryInputs(RunInputs):
     @cached_property
     def other_strategies(self) -> dict[str, Strategy]:
         """The shipped strategies other than the run's own, by name."""
-        return {name: self.desk.strategies.get(name) for name in SHIPPED if name != self.run.strategy}
+        return {name: self.desk.strategies.get(name) for name in SHIPPED_PICKS if name != self.run.strategy}
 
     @cached_property
     def signals(self) -> dict[str, SignalRecord]:

@@ -11,7 +11,7 @@ from typing import TypeVar
 import msgspec
 from sqlalchemy import bindparam, func, insert, select
 
-from bokgi.domain.strategy import Strategy
+from bokgi.domain.strategy import Rules
 from bokgi.lib.store.journal.schema import statistics
 from bokgi.lib.store.journal.store import Journal
 from bokgi.lib.store.lake.manifest import Manifest
@@ -31,7 +31,7 @@ _LATEST = (
 )
 
 
-def backtest_subject(strategy: Strategy) -> str:
+def backtest_subject(strategy: Rules) -> str:
     """Returns the subject under which a strategy's backtest record is stored.
 
     It goes by the rules, not the name: an edited strategy does not inherit a record.
@@ -71,7 +71,7 @@ class Statistics:
             body = connection.scalar(_LATEST, {"subject": subject, "date": self.date, "version": self.version})
         return None if body is None else msgspec.json.decode(body, type=kind)
 
-    def records(self, name: str, strategy: Strategy) -> tuple[TrackRecord | None, TrackRecord | None]:
+    def records(self, name: str, strategy: Rules) -> tuple[TrackRecord | None, TrackRecord | None]:
         """Returns the strategy's backtest record and the record of its sealed picks."""
         return self.read(backtest_subject(strategy), TrackRecord), self.read(sealed_subject(name), TrackRecord)
 

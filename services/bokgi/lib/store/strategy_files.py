@@ -1,15 +1,17 @@
 """The shipped strategies, and the user's own in the home's strategies folder."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
 
 from bokgi.domain.errors import BadInput, did_you_mean
-from bokgi.domain.strategy import Strategy
-from bokgi.domain.strategy_file import parse_strategy
+from bokgi.domain.strategy import Portfolio, Strategy
+from bokgi.domain.strategy_file import parse_rules
 
-SHIPPED = ("v6", "steady", "trend")
+SHIPPED_PICKS = ("v6", "steady", "trend")
+SHIPPED = (*SHIPPED_PICKS, "core")
 MAX_FILE_BYTES = 64 * 1024
 NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 
@@ -47,16 +49,32 @@ class Strategies:
             if path.stat().st_size > MAX_FILE_BYTES:
                 raise BadInput("error.strategy_file_too_big", limit=MAX_FILE_BYTES // 1024)
             text = path.read_text("utf-8-sig")
-            parse_strategy(text)
+            parse_rules(text)
         except UnicodeDecodeError:
             raise BadInput("error.toml_not_utf8", path=path) from None
         except BadInput as error:
             raise BadInput("error.strategy_file_wrong", path=path, cause=error) from None
         return text
 
+    def rules(self, name: str) -> Strategy | Portfolio:
+        """Reads and parses the strategy of this name, of either kind."""
+        return parse_rules(self.text(name))
+
     def get(self, name: str) -> Strategy:
-        """Reads and parses the strategy of this name."""
-        return parse_strategy(self.text(name))
+        """Reads and parses the strategy of daily picks of this name. Raises BadInput if it is a portfolio."""
+        rules = self.rules(name)
+        if isinstance(rules, Portfolio):
+            raise BadInput("error.strategy_has_no_picks", name=name)
+        return rules
+
+    def names_with_picks(self) -> list[str]:
+        """Returns the names of the strategies that can be read and make daily picks."""
+        names = []
+        for name in self.names():
+            with suppress(BadInput):
+                self.get(name)
+                names.append(name)
+        return names
 
     def shadowed(self) -> list[Path]:
         """Returns the user's files that are never read, because they have a shipped strategy's name."""

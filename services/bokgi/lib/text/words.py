@@ -19,7 +19,7 @@ from bokgi_contracts.discovery.results import Chain, Result
 
 V = TypeVar("V", bound=Verdict)
 LANGUAGES = ("en", "ko")
-ERROR_AREAS = ("runs", "account", "files", "sync", "store", "domain", "agents", "teams", "commands")
+ERROR_AREAS = ("runs", "account", "files", "sync", "store", "domain", "agents", "teams", "commands", "lab")
 # The files in locales/, without their language, in the order in which they are searched. Those that a daily report
 # needs come first, so that it parses no others.
 PARTS = (
@@ -30,6 +30,7 @@ PARTS = (
     "reviews.",
     "operations.",
     "picks.",
+    "lab.",
     "briefs.",
     "retro.",
     "schedule.",

@@ -3,12 +3,11 @@
 import datetime as dt
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import get_args
 
 import polars as pl
 
+from bokgi.domain.formulas.fields import TERMS
 from bokgi.domain.gates import passes
-from bokgi.domain.strategy import Term
 from bokgi.lib.market.forward_returns import ForwardReturns
 from bokgi.lib.records.discoveries import verdicts_of
 from bokgi.lib.records.model_book import BookDay
@@ -22,7 +21,7 @@ from bokgi_contracts.discovery.registry import STOCK_GATES
 PICKED = "picked"
 # Where a stock can leave the chain, in order.
 EXITS = (*STOCK_GATES, "D7", PICKED)
-FACTORS = ("final_score", *get_args(Term), "run_up")
+FACTORS = ("final_score", *TERMS, "run_up")
 FIGURES = {**dict.fromkeys(HORIZONS, pl.Float64), **{f"{horizon}_pending": pl.Boolean for horizon in HORIZONS}}
 
 

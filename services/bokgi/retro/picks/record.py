@@ -40,7 +40,7 @@ def record_of(cohorts: Sequence[Cohort], after: ForwardReturns, calendar: Calend
     means = _Means(sessions)
     cases = stock_cases(cohorts, after)
     picks = cases.filter(exit=PICKED)
-    weights = {str(term): weight for term, weight in strategy.score.terms.items()}
+    weights = {str(term): weight for term, weight in strategy.score.weights.items()}
     macro = [means.macro_gate(market_cases(days, after))] if strategy.gates.D1 else []
     months = picks.group_by(col("date").dt.strftime("%Y-%m").alias("month"), maintain_order=True)
     return Record(

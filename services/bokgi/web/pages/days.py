@@ -78,7 +78,7 @@ def history_page(context: Context, strategy: Text = None, last: Text = None) -> 
     desk = context.desk
     words = context.words
     days = list_days(desk, strategy, optional_date(last), limit=PAGE_SIZE + 1)
-    books = [Link(name, "days", strategy=name) for name in desk.strategies.names()]
+    books = [Link(name, "days", strategy=name) for name in desk.strategies.names_with_picks()]
     blocks: list[Widget] = [Links(books, address("days", strategy=strategy or desk.settings.follow))]
     if days:
         headers = ["web.date", "web.discovery", "web.record", "web.morning", "web.close", "web.evening"]

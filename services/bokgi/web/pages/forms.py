@@ -20,7 +20,7 @@ def _cost_note(context: RequestContext) -> str:
 
 
 def strategy_field(context: RequestContext, chosen: str | None = None) -> Field:
-    names = [(name, name) for name in context.desk.strategies.names()]
+    names = [(name, name) for name in context.desk.strategies.names_with_picks()]
     return Field("strategy", context.words("web.strategy"), value=chosen or context.desk.settings.follow, options=names)
 
 

@@ -5,13 +5,13 @@ from dataclasses import replace
 
 from litestar import get
 
-from bokgi.app.backtests import backtest_files, read_backtest
+from bokgi.app.backtests import backtest_files, is_old, read_backtest
 from bokgi.app.views.strategies import strategy_card
 from bokgi.domain.errors import BokgiError
 from bokgi.lab.listing import list_strategies
 from bokgi.lab.report import backtest_report, comparison_table
 from bokgi.lab.results import Backtest
-from bokgi.lib.reports.render.document import Notice, Paragraph, Table
+from bokgi.lib.reports.render.document import Notice, Paragraph, Section, Table
 from bokgi.web.request_context import Context, Page, Part, RequestContext
 from bokgi.web.widgets import Link, Panel, Widget
 
@@ -30,7 +30,12 @@ def _saved_backtests(context: RequestContext) -> Iterator[Widget]:
     if saved:
         table = comparison_table(list(saved.values()), context.words)
         assert isinstance(table, Table)
-        rows = [(Link(name, "backtests", name), *row[1:]) for name, row in zip(saved, table.rows, strict=True)]
+        labels = (
+            context.words("lab.old_label", name=name) if is_old(result, context.desk) else name
+            for name, result in saved.items()
+        )
+        links = (Link(label, "backtests", name) for label, name in zip(labels, saved, strict=True))
+        rows = [(link, *row[1:]) for link, row in zip(links, table.rows, strict=True)]
         yield replace(table, rows=rows)
     yield Paragraph(context.words("web.more_backtests" if saved else "web.no_backtests"))
 
@@ -45,7 +50,11 @@ def backtests_page(context: Context) -> Page:
 
 @get("/backtests/{name:str}", sync_to_thread=True)
 def backtest_page(context: Context, name: Part) -> Page:
-    return context.show("backtests", backtest_report(read_backtest(context.desk, name), context.words))
+    result = read_backtest(context.desk, name)
+    report = backtest_report(result, context.words)
+    if is_old(result, context.desk):
+        report = replace(report, sections=[Section("", [Notice(context.words("lab.old"))]), *report.sections])
+    return context.show("backtests", report)
 
 
 PAGES = [backtests_page, backtest_page]

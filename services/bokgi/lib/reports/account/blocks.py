@@ -233,7 +233,7 @@ def order_card(order: Order, words: Words) -> Card:
         "session": ticket.session,
     }
     lines = [words.reason(reason) for reason in order.reasons]
-    lines.append(words(f"order.{ticket.side}" if ticket.limit else "order.at_open", **terms))
+    lines.append(words(f"order.{ticket.side}" if ticket.limit else f"order.{ticket.side}_at_open", **terms))
     if ticket.stop:
         lines.append(_stop_line(ticket, words))
     if ticket.exit_date:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import asdict
 
+from bokgi.domain.formulas.fields import FIELDS
 from bokgi.lib.market.completeness import list_first_few
 from bokgi.lib.reports.account.holdings import format_shares, user_holdings_blocks
 from bokgi.lib.reports.discovery.blocks import model_reasoning, position_blocks, verdict_card
@@ -21,12 +22,6 @@ from bokgi_contracts.discovery.registry import DECIDING_AGENTS, STOCK_GATES
 from bokgi_contracts.discovery.results import Result
 
 CANDIDATES_SHOWN = 10
-TERM_FORMATS = {
-    **dict.fromkeys(("stock_rs", "theme_rs", "rs_vs_theme"), "points"),
-    **dict.fromkeys(("ofm_cvd_z", "ea_z", "sue"), "+.2f"),
-    **dict.fromkeys(("earnings_yield", "high_proximity_52w", "turnover"), ".1%"),
-    "accel_ratio": ".2f",
-}
 # Results from before candidates carried their terms were all scored on these.
 ORIGINAL_TERMS = ("rs_vs_theme", "stock_rs", "accel_ratio", "ofm_cvd_z")
 
@@ -180,12 +175,9 @@ def _candidate_blocks(result: Result, words: Words) -> Iterator[Block]:
     # Beside the score's own terms, the figure behind D6's weight.
     if "D6" in result.gates:
         figures.append("ea_z")
-    columns = {
-        "rank": "",
-        "stock": "",
-        "final_score": ".2f",
-        **{name: TERM_FORMATS[name] for name in figures},
-    }
+    # A score's one formula is the score itself, and needs no column of its own.
+    formats = {name: FIELDS[name].format for name in figures if name in FIELDS}
+    columns = {"rank": "", "stock": "", "final_score": ".2f", **formats}
     if "D4" in result.gates:
         columns["theme"] = ""
     yield table_of(shown, columns, words, stock=names, theme=[item.primary_theme for item in shown], **terms)

@@ -4,8 +4,19 @@ from collections.abc import Mapping
 
 from bokgi.lib.reports.render.document import Block, Card, Notice, Paragraph, Tone
 from bokgi.lib.text.words import Words
-from bokgi_contracts.core.evidence import TrackRecord, classify_excess
+from bokgi_contracts.core.evidence import Grade, TrackRecord, classify_excess
 from bokgi_contracts.discovery.results import Result, Standing
+
+GRADE_TONES: dict[Grade, Tone] = {"behind": "bad", "unproven": "caution", "proven": "good", "unmeasured": "plain"}
+
+
+def grade_sentence(backtest: TrackRecord | None, words: Words) -> str:
+    """Returns a strategy's grade, with its backtest's return beside KOSPI's."""
+    if backtest is None or backtest.grade == "unmeasured":
+        return words("grade.missing")
+    span = {"since": backtest.since, "through": backtest.through}
+    returns = words("grade.returns", own=backtest.total_return, kospi=backtest.kospi_return, **span)
+    return f"{words(f'grade.{backtest.grade}')} {returns}"
 
 
 def record_sentences(
@@ -16,8 +27,10 @@ def record_sentences(
     words: Words,
     outdated: bool,
 ) -> list[str]:
-    """Returns the sentences on a strategy's backtest and sealed record, and then its caveat."""
+    """Returns the sentences on a strategy's grade, backtest and sealed record, and then its caveat."""
     sentences = [] if backtest else [words("record.missing", strategy=name)]
+    if backtest and backtest.grade != "unmeasured":
+        sentences.append(grade_sentence(backtest, words))
     for kind, record in (("backtest", backtest), ("sealed", sealed)):
         if record:
             excess = record.excess_vs_kospi
@@ -58,12 +71,8 @@ def _strategy_card(standing: Standing, words: Words) -> Card:
     lines = [words(f"record.today_{standing.status}", names=names), *_sentences_of(standing, words)]
     record = standing.backtest
     if record and record.hit_rate.n:
-        lines.insert(2, words("record.details", **{name: getattr(record, name) for name in record.__struct_fields__}))
+        lines.append(words("record.details", **{name: getattr(record, name) for name in record.__struct_fields__}))
     if standing.sealed is None:
         lines.append(words("record.no_sealed"))
-    proven = standing.backtest is not None and classify_excess(standing.backtest.excess_vs_kospi) == "led"
-    badge = "led" if proven else "unproven"
-    if standing.lagged:
-        badge = "lagged"
-    tones: dict[str, Tone] = {"lagged": "bad", "led": "good", "unproven": "caution"}
-    return Card(standing.strategy, words(f"record.badge_{badge}"), tones[badge], lines)
+    grade = standing.grade or ("behind" if standing.lagged else "unproven")
+    return Card(standing.strategy, words(f"grade.badge_{grade}"), GRADE_TONES[grade], lines)

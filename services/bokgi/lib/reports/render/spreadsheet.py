@@ -6,6 +6,10 @@ import io
 import re
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
+from pathlib import Path
+
+from bokgi.domain.errors import BadInput
+from bokgi.lib.store.files import replacing
 
 # A spreadsheet runs a cell that begins with one of these.
 FORMULA_START = r"^([=+\-@\t\r])"
@@ -37,3 +41,17 @@ def to_xlsx(sheets: Mapping[str, Rows]) -> bytes:
             sheet.autofit()
             sheet.freeze_panes(1, 0)
     return content.getvalue()
+
+
+def check_export(path: Path, *, overwrite: bool) -> None:
+    """Raises BadInput unless the path is a .csv or .xlsx file that may be written."""
+    if path.suffix.lower() not in (".csv", ".xlsx"):
+        raise BadInput("error.book_export_suffix", name=path.name)
+    if path.exists() and not overwrite:
+        raise BadInput("error.book_export_exists", path=path)
+
+
+def write_sheets(path: Path, sheets: Mapping[str, Rows], in_csv: str) -> None:
+    """Writes a workbook of all the sheets or, if the path is a CSV file's, the one that `in_csv` names."""
+    with replacing(path) as file:
+        file.write(to_csv(sheets[in_csv]) if path.suffix.lower() == ".csv" else to_xlsx(sheets))

@@ -10,10 +10,14 @@ def table_of(items: Sequence[object], columns: dict[str, str], words: Words, **g
     """Returns a table with a row for each item.
 
     `columns` maps a name to its format. The values are the items' field of that name, or else those in `given`.
+    A name that the catalogue has no heading for, such as a formula's field, is its own.
     """
     cells = [
         [words.format_field(value, spec) for value in given.get(name) or [getattr(item, name) for item in items]]
         for name, spec in columns.items()
     ]
     numeric = [index for index, spec in enumerate(columns.values()) if spec not in ("", "word")]
-    return Table([words(f"column.{name}") for name in columns], list(zip(*cells, strict=True)), numeric)
+    headings = {name: words.text(f"column.{name}") for name in columns}
+    return Table(
+        [name if text is None else text for name, text in headings.items()], list(zip(*cells, strict=True)), numeric
+    )

@@ -17,6 +17,7 @@ KEPT = (
     "lake",
     "reports",
     "strategies",
+    "scans",
     "prompts",
     "teams",
     "research",

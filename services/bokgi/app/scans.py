@@ -1,0 +1,62 @@
+"""Keeping a scan's formulas under a name, and passing its stocks on."""
+
+import json
+from pathlib import Path
+
+from msgspec.structs import asdict
+
+from bokgi.domain.errors import BadInput, did_you_mean
+from bokgi.lab.scan import Scan, Screen
+from bokgi.lib.desk import Desk
+from bokgi.lib.records.watchlist import set_watched
+from bokgi.lib.reports.render.spreadsheet import check_export, write_sheets
+from bokgi.lib.store.files import replacing
+from bokgi.lib.store.strategy_files import NAME
+from bokgi.lib.store.toml_files import read_toml
+
+FOLDER = "scans"
+
+
+def saved_names(desk: Desk) -> list[str]:
+    return sorted(path.stem for path in (desk.settings.home / FOLDER).glob("[!.]*.toml"))
+
+
+def _path_of(name: str, desk: Desk) -> Path:
+    """Returns where a scan of this name is kept. Raises BadInput if that is no name for a file."""
+    if not NAME.fullmatch(name):
+        raise BadInput("error.scan_name_wrong", name=name[:80])
+    return desk.settings.home / FOLDER / f"{name}.toml"
+
+
+def saved_screen(name: str, desk: Desk) -> Screen:
+    """Reads the scan that was saved under this name."""
+    path = _path_of(name, desk)
+    if not path.is_file():
+        names = saved_names(desk)
+        raise BadInput("error.scan_unknown", name=name, near=did_you_mean(name, names), names=", ".join(names) or None)
+    return read_toml(path, Screen)
+
+
+def save_screen(name: str, screen: Screen, desk: Desk, *, overwrite: bool) -> Path:
+    """Writes the screen as a file in the home, and returns its path."""
+    path = _path_of(name, desk)
+    if path.exists() and not overwrite:
+        raise BadInput("error.book_export_exists", path=path)
+    # A JSON string or number is one in TOML too.
+    values = {key: json.dumps(value, ensure_ascii=False) for key, value in asdict(screen).items() if value is not None}
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with replacing(path) as file:
+        file.write("".join(f"{key} = {value}\n" for key, value in values.items()).encode())
+    return path
+
+
+def export_scan(found: Scan, path: Path, *, overwrite: bool) -> None:
+    """Writes the scan's rows to a .csv or .xlsx file."""
+    check_export(path, overwrite=overwrite)
+    table = found.frame()
+    write_sheets(path, {"scan": [table.columns, *table.rows()]}, "scan")
+
+
+def watch_scan(found: Scan, desk: Desk) -> None:
+    """Adds the scan's stocks to the watchlist."""
+    set_watched(desk.journal, {row.code: row.name for row in found.rows}, is_watched=True)

@@ -1,0 +1,83 @@
+"""scan, fields and portfolio."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from msgspec.structs import replace
+
+from bokgi.cli.account_options import InAccount, Paper, book_named
+from bokgi.cli.common import AsJson, Lang, command, print_note
+from bokgi.cli.parsing import optional_date, optional_number
+
+LATEST = "By default, the latest session that the lake has."
+
+
+def scan(
+    name: Annotated[str | None, typer.Argument(help="A scan that you have saved.")] = None,
+    where: Annotated[str | None, typer.Option(metavar="FORMULA", help="A condition, such as 'pbr < 1'.")] = None,
+    rank: Annotated[
+        str | None, typer.Option(metavar="FORMULA", help="What to sort by, highest first. By default, market_cap.")
+    ] = None,
+    top: Annotated[int | None, typer.Option(min=1, help="How many to show. By default, 20.")] = None,
+    date: Annotated[str | None, typer.Option(help=LATEST)] = None,
+    save: Annotated[str | None, typer.Option(metavar="NAME", help="Keep these formulas under a name.")] = None,
+    export: Annotated[Path | None, typer.Option(dir_okay=False, help="Write the rows to a .csv or .xlsx file.")] = None,
+    watch: Annotated[bool, typer.Option("--watch", help="Add the stocks to your watchlist.")] = False,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace a saved scan or an exported file.")] = False,
+    lang: Lang = None,
+    as_json: AsJson = False,
+) -> None:
+    """Find the market's stocks that meet one formula, and sort them by another."""
+    with command(as_json, lang) as cli:
+        from bokgi.app import scans
+        from bokgi.cli.views.formulas import scan_blocks
+        from bokgi.lab.scan import Screen
+        from bokgi.lab.scan import scan as run_scan
+
+        typed = {key: value for key, value in {"where": where, "rank": rank, "top": top}.items() if value is not None}
+        screen = replace(scans.saved_screen(name, cli.desk) if name else Screen(), **typed)
+        found = run_scan(screen, optional_date(date), cli.desk)
+        if save:
+            print_note(
+                cli.words("scan.saved", name=save, path=scans.save_screen(save, screen, cli.desk, overwrite=overwrite))
+            )
+        if export:
+            scans.export_scan(found, export, overwrite=overwrite)
+            print_note(cli.words("account.exported", file=export))
+        if watch:
+            scans.watch_scan(found, cli.desk)
+            print_note(cli.words("scan.watched", count=len(found.rows)))
+        title = cli.words("scan.title", date=found.date)
+        cli.answer(found, cli.page(title, list(scan_blocks(found, cli.words)), demo=found.demo))
+
+
+def fields(
+    date: Annotated[str | None, typer.Option(help=LATEST)] = None, lang: Lang = None, as_json: AsJson = False
+) -> None:
+    """List the fields and functions of formulas, with how much of the market has each field."""
+    with command(as_json, lang) as cli:
+        from bokgi.cli.views.formulas import vocabulary_blocks
+        from bokgi.lab.scan import vocabulary
+
+        found = vocabulary(optional_date(date), cli.desk, cli.words)
+        cli.answer(found, cli.page(cli.words("scan.fields"), vocabulary_blocks(found, cli.words), demo=cli.is_demo))
+
+
+def portfolio(
+    date: Annotated[str | None, typer.Argument(help=LATEST)] = None,
+    strategy: Annotated[str, typer.Option(help="A portfolio from `bokgi strategies`.")] = "core",
+    capital: Annotated[str | None, typer.Option(help="In won. By default the account's equity, or 1억.")] = None,
+    account: InAccount = None,
+    paper: Paper = False,
+    lang: Lang = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show a portfolio's target weights, and the trades from what you hold to them."""
+    with command(as_json, lang) as cli:
+        from bokgi.app.portfolios import plan_portfolio
+        from bokgi.cli.views.formulas import portfolio_page
+
+        won = optional_number(capital, "--capital")
+        plan = plan_portfolio(cli.desk, strategy, optional_date(date), won, book_named(account, paper))
+        cli.answer(plan, portfolio_page(plan, cli.words), numeric_money=True)

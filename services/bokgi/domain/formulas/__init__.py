@@ -1,0 +1,1 @@
+"""The formula language: its fields and functions, its parser, and its evaluation over a frame of bars."""

@@ -1,0 +1,208 @@
+"""An account that holds a portfolio.
+
+It decides at a close, and trades at the next open: sales first, then purchases as far as the cash goes. A sale that
+a halt or a price limit prevents is made at the next open that allows it, and such a purchase is dropped.
+"""
+
+import datetime as dt
+from collections import Counter, deque
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from decimal import Decimal
+from typing import NamedTuple
+
+import numpy as np
+
+from bokgi.domain import money
+from bokgi.domain.estimates import Floats
+from bokgi.domain.fills import Bar, FillRules, Outcome, PlannedTrade, Trip, price_at_open, settlement_price
+from bokgi.domain.money import ZERO, to_decimal
+from bokgi.domain.portfolio import (
+    SESSIONS_BETWEEN,
+    Candidate,
+    Holding,
+    Orders,
+    Target,
+    can_decide,
+    choose_targets,
+    is_decision_day,
+    orders_for,
+    ranked,
+)
+from bokgi.domain.strategy import Portfolio
+from bokgi.lab.account import Intent, Lot, SimulatedAccount
+from bokgi.lab.history import History, ValuedTrip
+from bokgi.lib.market.portfolios import candidates_on
+
+Decisions = Mapping[int, Sequence[Candidate]]
+"""The candidates of each session on which a portfolio decides."""
+
+
+class _Shares(NamedTuple):
+    """Some of the shares of one purchase, counted as on its day, with their cost."""
+
+    code: str
+    session: int
+    bar: Bar
+    price: float
+    shares: Decimal
+    cost: Decimal
+
+
+class _Sale(NamedTuple):
+    """How some shares left."""
+
+    session: int
+    bar: Bar
+    price: float
+    proceeds: Decimal
+    outcome: Outcome
+
+
+def decisions_of(portfolio: Portfolio, history: History, first: int = 0) -> Decisions:
+    """Returns the decision days from session `first` on, beginning with the first that has a stock to hold."""
+    days = [day for day in history.sessions[first:] if is_decision_day(day, portfolio.portfolio, history.calendar)]
+    found = candidates_on(days, portfolio, history.market)
+    start = next((day for day in days if ranked(found.get(day, ()), portfolio.portfolio)), dt.date.max)
+    return {history.session_of[day]: found.get(day, []) for day in days if day >= start}
+
+
+@dataclass
+class Rebalancer:
+    """Trades one portfolio through a history. `targets` and `unfilled` fill as it goes."""
+
+    portfolio: Portfolio
+    history: History
+    rules: FillRules
+    capital: int
+    targets: dict[int, list[Target]] = field(default_factory=dict)
+    unfilled: Counter[str] = field(default_factory=Counter)
+
+    def __post_init__(self) -> None:
+        self._cash = Decimal(self.capital)
+        self._held: dict[str, deque[_Shares]] = {}
+        self._sold: list[tuple[_Shares, _Sale]] = []
+        # In adjusted shares, by the history's columns.
+        self._units = np.zeros(len(self.history.column_of))
+
+    def trade(self, decisions: Decisions) -> Floats:
+        """Follows the decisions, and returns the equity at each close from the first of them on."""
+        history = self.history
+        equity = []
+        orders = Orders({}, {})
+        for session in range(min(decisions), len(history.sessions)):
+            if self.rules.settles_delistings:
+                self._settle_delistings(session)
+            orders = self._fill(orders, session)
+            value = float(self._cash) + float(self._units @ history.valuation_closes[session])
+            equity.append(round(value) if self.rules.whole_units else value)
+            candidates = decisions.get(session)
+            if candidates is not None and can_decide(candidates, self.portfolio.portfolio):
+                self.targets[session] = choose_targets(candidates, self._held, self.portfolio.portfolio)
+                orders = orders_for(self.targets[session], self._holdings(session), to_decimal(equity[-1]))
+        return np.array(equity, np.float64)
+
+    def _holdings(self, session: int) -> dict[str, Holding]:
+        """Returns each stock's shares and price at the session's close."""
+        bars = {code: self.history.last_bar(code, session) for code in self._held}
+        return {
+            code: Holding(self._shares_of(code, bar), to_decimal(round(bar.close / bar.factor, 4)))
+            for code, bar in bars.items()
+        }
+
+    def _shares_of(self, code: str, bar: Bar) -> Decimal:
+        """Returns the shares held, counted as on this bar's day."""
+        return sum((part.shares * _growth(part, bar) for part in self._held[code]), ZERO)
+
+    def _fill(self, orders: Orders, session: int) -> Orders:
+        """Fills the orders at the session's open, and returns the sales that have to wait."""
+        waiting = {}
+        for code, shares in orders.sales.items():
+            if code in self._held and not self._sell_at_open(code, shares, session):
+                waiting[code] = shares
+        for code, amount in orders.purchases.items():
+            if reason := self._buy_at_open(code, amount, session):
+                self.unfilled[reason] += 1
+        return Orders(waiting, {})
+
+    def _sell_at_open(self, code: str, shares: Decimal, session: int) -> bool:
+        """Sells shares that were counted at the close before. Returns False if the stock cannot be sold."""
+        bar = self.history.last_bar(code, session)
+        price = price_at_open(bar, self.history.sessions[session], self.rules, buying=False)
+        if isinstance(price, str):
+            return False
+        decided_on = self.history.last_bar(code, max(self.targets))
+        part = min(shares / self._shares_of(code, decided_on), Decimal(1))
+        self._sell(code, part, _Sale(session, bar, price, ZERO, "exited"))
+        return True
+
+    def _buy_at_open(self, code: str, amount: Decimal, session: int) -> str | None:
+        """Buys for up to this amount. Returns why nothing was bought, or None."""
+        bar = self.history.last_bar(code, session)
+        price = price_at_open(bar, self.history.sessions[session], self.rules, buying=True)
+        if isinstance(price, str):
+            return price
+        shares = money.affordable_shares(amount, self._cash, price, self.rules)
+        if not shares or self._cash < amount * self.rules.least_fill:
+            reason = "share_above_budget" if price > amount else "no_cash"
+            # Costs leave the last of many small top-ups short, which is no stock missed.
+            return None if code in self._held else reason
+        cost = money.cost_of(shares, price, self.rules)
+        self._cash -= cost
+        self._held.setdefault(code, deque()).append(_Shares(code, session, bar, price, shares, cost))
+        self._units[self.history.column_of[code]] += float(shares) / bar.factor
+        return None
+
+    def _settle_delistings(self, session: int) -> None:
+        """Sells, at their last close, the stocks whose delisting is known on this session."""
+        for code in self.history.settlements.get(session, ()):
+            if code in self._held:
+                bar = self.history.last_bar(code, session)
+                self._sell(code, Decimal(1), _Sale(session, bar, settlement_price(bar, self.rules), ZERO, "delisted"))
+
+    def _sell(self, code: str, part: Decimal, sale: _Sale) -> None:
+        """Sells this part of a holding, oldest shares first."""
+        held = self._held[code]
+        shares = self._shares_of(code, sale.bar)
+        left = shares if part == 1 else round(shares * part, 6)
+        while held and (left > 0 or part == 1):
+            oldest = held.popleft()
+            growth = _growth(oldest, sale.bar)
+            taken = oldest.shares if part == 1 else min(oldest.shares, left / growth)
+            sold = oldest._replace(shares=taken, cost=oldest.cost * taken / oldest.shares)
+            proceeds = money.proceeds_of(taken * growth, sale.price, self.history.sessions[sale.session], self.rules)
+            self._cash += proceeds
+            self._sold.append((sold, sale._replace(proceeds=proceeds)))
+            left -= taken * growth
+            if taken < oldest.shares:
+                held.appendleft(oldest._replace(shares=oldest.shares - taken, cost=oldest.cost - sold.cost))
+                break
+        self._units[self.history.column_of[code]] = sum(float(rest.shares) / rest.bar.factor for rest in held)
+        if not held:
+            del self._held[code]
+
+    def account(self, decisions: Decisions) -> SimulatedAccount:
+        """Follows the decisions, and returns the account. Each part of a purchase that left on its own is a lot."""
+        equity = self.trade(decisions)
+        still_held = ((part, None) for parts in self._held.values() for part in parts)
+        parts = sorted([*self._sold, *still_held], key=lambda pair: pair[0].session)
+        return SimulatedAccount(min(decisions), equity, [self._lot(*pair) for pair in parts], self.unfilled)
+
+    def _lot(self, part: _Shares, sale: _Sale | None) -> Lot:
+        """Returns some shares as the lot of a trade."""
+        history = self.history
+        sessions = history.sessions
+        order = PlannedTrade(part.code, sessions[part.session], sessions[sale.session] if sale else dt.date.max)
+        hold = SESSIONS_BETWEEN[self.portfolio.portfolio.rebalance]
+        intent = Intent(part.session - 1, order, ZERO, hold, self.portfolio.universe)
+        if sale is None:
+            trip = Trip("open", (part.bar, history.last_bar(part.code, len(sessions) - 1)), part.price)
+        else:
+            trip = Trip(sale.outcome, (part.bar, sale.bar), part.price, order.exit_date, sale.price)
+        course = ValuedTrip(trip, sale.session if sale else None, np.zeros(0))
+        return Lot(intent, course, part.shares, part.cost, sale.proceeds if sale else None)
+
+
+def _growth(part: _Shares, bar: Bar) -> Decimal:
+    """Returns how many shares one of these has become by this bar."""
+    return Decimal(1) if bar.factor == part.bar.factor else to_decimal(bar.factor / part.bar.factor)
