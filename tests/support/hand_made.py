@@ -27,8 +27,8 @@ def sessions(count, last=T0):
 
 
 def table(name, rows):
-    """From dicts. A column that a row leaves out is null."""
-    return pl.DataFrame(list(rows), schema=TABLES[name].columns)
+    """From tuples or dicts. A column that a dict leaves out is null."""
+    return pl.DataFrame(list(rows), schema=TABLES[name].columns, orient="row")
 
 
 def halt(close):

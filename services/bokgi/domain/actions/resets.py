@@ -50,14 +50,19 @@ class Reset(NamedTuple):
         return to_decimal(self.close_before), to_decimal(self.close)
 
 
+def may_be_reset(close_before: pl.Expr) -> pl.Expr:
+    """Returns whether a bar's move from this close is not its published change, or is past the daily limit."""
+    change = col("close") / close_before - 1
+    rebased = (change * 100 - col("change_pct")).abs() > PUBLISHED_CHANGE_TOLERANCE
+    return rebased | (change > suspect_returns(col("date")))
+
+
 def find_resets(bars: pl.DataFrame) -> list[Reset]:
     """Returns the resets among raw bars, which are sorted by code and date.
 
     A leap past the daily limit as trading resumes is one too: before a delisting KRX sets no base price at all.
     """
-    change = col("close") / col("close").shift() - 1
-    rebased = (change * 100 - col("change_pct")).abs() > PUBLISHED_CHANGE_TOLERANCE
-    rows = bars.select(pl.arg_where(rebased | (change > suspect_returns(col("date"))))).to_series()
+    rows = bars.select(pl.arg_where(may_be_reset(col("close").shift()))).to_series()
     before = bars[rows - 1].select(
         code_before="code", close_before="close", shares_before=col("market_cap") / col("close"), after_halt=HALTED
     )

@@ -5,25 +5,29 @@ import datetime as dt
 import polars as pl
 from polars import col
 
-# A day's decisions are made at 20:00 in Seoul. What comes in the four hours after that belongs to the next day.
-AFTER_DECISION = dt.timedelta(hours=4, microseconds=-1)
+from bokgi.domain.calendar import DAY, DISCOVERY_CUTOFF
+
+# What comes this late in the day, after its cutoff, belongs to the next.
+AFTER_CUTOFF = DAY - dt.timedelta(hours=DISCOVERY_CUTOFF.hour, minutes=DISCOVERY_CUTOFF.minute, microseconds=1)
 
 
 def first_evening(instant: pl.Expr) -> pl.Expr:
     """Returns the first date by whose 20:00 this instant, which is in Seoul's zone, had come."""
-    return (instant.dt.replace_time_zone(None) + AFTER_DECISION).dt.date()
+    return (instant.dt.replace_time_zone(None) + AFTER_CUTOFF).dt.date()
 
 
 def with_latest(rows: pl.DataFrame, states: pl.DataFrame, by: str = "stock") -> pl.DataFrame:
     """Adds to each row the columns of its stock's latest state, going by the row's `date` and the state's `since`.
 
-    `rows` is sorted by stock and date. Of states that begin on one day the last counts. Without any, all is null.
+    Of states that begin on one day the last counts. Before the first, the columns are null.
     """
-    # One sorted integer key is several times faster than an as-of join by groups.
+    # A search on one integer key is several times faster than an as-of join by groups, and takes rows in any order.
     ordered = states.sort(by, "since", maintain_order=True)
-    starts = ordered.select(key=_key(by, "since"), owner=by).with_row_index("state")
-    found = rows.select(by, key=_key(by, "date")).join_asof(starts, on="key", check_sortedness=False)
-    state = found.select(pl.when(col("owner") == col(by)).then("state")).to_series()
+    begun = (
+        ordered.select(_key(by, "since")).to_series().search_sorted(rows.select(_key(by, "date")).to_series(), "right")
+    )
+    previous = pl.select(pl.when(begun > 0).then(begun - 1)).to_series()
+    state = pl.select(pl.when(ordered[by].gather(previous) == rows[by]).then(previous)).to_series()
     return rows.hstack(ordered.select(pl.exclude(by, "since").gather(state)))
 
 

@@ -202,10 +202,12 @@ def earnings_as_known(financials: pl.DataFrame, wanted: pl.DataFrame, common_cod
 
 
 def results_as_known(financials: pl.DataFrame, rows: pl.DataFrame) -> pl.DataFrame:
-    """Returns the `TRAILING` sums and the latest `equity` for each of `rows`, which are sorted by stock and date."""
+    """Returns the `TRAILING` sums and the latest `equity` for each of `rows`."""
     dates = rows.select(col("date").unique().sort())
     figures = col(*TRAILING, "equity")
-    states = _states(_reports(financials), dates, BASIS_QUARTERS)
+    # A fourth quarter is the year less nine months, so a year that was restated alone can leave it below zero.
+    sound = financials.with_columns(pl.when(col("revenue") >= 0).then("revenue"))
+    states = _states(_reports(sound), dates, BASIS_QUARTERS)
     latest = with_latest(
         rows.select("stock", "date"), states.select("stock", "since", "quarter_end", figures.cast(pl.Float64))
     )

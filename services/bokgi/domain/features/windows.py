@@ -15,6 +15,11 @@ def quotient(top: pl.Expr, bottom: pl.Expr) -> pl.Expr:
     return pl.when(bottom != 0).then(top / bottom)
 
 
+def rounded(figure: pl.Expr) -> pl.Expr:
+    """Rounds a figure of adjusted prices with halves up, since its last bit depends on where their factor began."""
+    return (figure * (1 + 1e-14)).round(DECIMALS)
+
+
 def z_of(value: pl.Expr, mean: pl.Expr, deviation: pl.Expr) -> pl.Expr:
     """Returns the value's z-score, or null where there is no deviation."""
     # Rounding leaves a constant series a tiny deviation, which must count as none.
@@ -75,6 +80,14 @@ def in_stock_order(rows: pl.DataFrame) -> pl.DataFrame:
         pl.int_ranges(col("end") - col("len"), "end", dtype=pl.UInt32)
     )
     return rows.rechunk()[order.to_series().explode()]
+
+
+def previous_of_stock(rows: pl.DataFrame, column: str) -> pl.Series:
+    """Returns each row's value in its stock's row before, for rows in the order of the lake's files."""
+    runs = rows["code"].rle().struct.unnest().with_columns(end=col("len").cum_sum())
+    last_values = runs.with_columns(last=rows[column].gather(runs["end"] - 1))
+    carried = last_values.select(col("last").shift().over("value")).to_series()
+    return rows[column].shift().scatter(runs["end"] - runs["len"], carried)
 
 
 def look_up_columns(rows: pl.DataFrame, many: pl.DataFrame, columns: Sequence[str]) -> pl.DataFrame:

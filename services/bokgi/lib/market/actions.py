@@ -18,12 +18,15 @@ from polars import col
 
 from bokgi.domain.actions import evidence, reported
 from bokgi.domain.actions.evidence import NewListing
-from bokgi.domain.actions.resets import Reset, find_resets
+from bokgi.domain.actions.resets import Reset, find_resets, may_be_reset
 from bokgi.domain.features import prices
+from bokgi.domain.features.windows import in_stock_order, previous_of_stock, stock_number
 from bokgi.domain.money import to_decimal
 from bokgi.lib.market.dividends import read_dividends
 from bokgi.lib.store.lake.store import Snapshot
 from bokgi_contracts.account.actions import Action
+
+RESET_COLUMNS = ("date", "code", "market", "open", "close", "volume", "change_pct", "market_cap")
 
 
 def read_bars(
@@ -36,6 +39,16 @@ def read_bars(
     return ActionTable(snapshot, rows.select(*prices.BAR_COLUMNS, *more).sort("code", "date").collect())
 
 
+def read_adjustments(snapshot: Snapshot, first: dt.date, last: dt.date, codes: pl.Series) -> pl.DataFrame:
+    """Returns the `ActionTable.adjustments` of these stocks. Only the few that have a reset are put in order."""
+    rows = snapshot.scan("bars", first, last).select(RESET_COLUMNS)
+    bars = (rows.clear() if codes.is_empty() else rows).collect()
+    moves = bars.with_columns(close_before=previous_of_stock(bars, "close"))
+    candidates = moves.lazy().filter(may_be_reset(col("close_before"))).select("code").collect()
+    wanted = candidates.filter(col("code").is_in(codes.implode()))["code"]
+    return ActionTable(snapshot, in_stock_order(bars.filter(col("code").is_in(wanted.implode())))).adjustments()
+
+
 @dataclass(frozen=True)
 class ActionTable:
     """The corporate actions within some raw bars, which are sorted by code and date."""
@@ -45,8 +58,17 @@ class ActionTable:
 
     def adjusted(self) -> pl.DataFrame:
         """Returns the bars with their prices adjusted for the actions."""
-        steps = {reset.row: prod(action.step for action in actions) for reset, actions in self._by_reset.items()}
-        return prices.adjust(self.bars, steps)
+        return prices.adjust(self.bars, self._steps)
+
+    def adjustments(self) -> pl.DataFrame:
+        """Returns each stock's `factor` and `unlisted_step`, `since` each day on which one of them changed."""
+        unlisted = self.unlisted_steps()
+        rows = pl.Series(sorted({*self._steps, *(unlisted != unlisted.shift()).arg_true()}), dtype=pl.UInt32)
+        steps = pl.Series([self._steps.get(row, 1.0) for row in rows], dtype=pl.Float64)
+        changes = self.bars[rows].select(
+            stock=stock_number(col("code")), since="date", factor=steps, unlisted_step=unlisted[rows]
+        )
+        return changes.with_columns(col("factor").cum_prod().over("stock"))
 
     def actions(self) -> list[Action]:
         """Returns every action that matters to a holder, oldest first, with what has become known of it since."""
@@ -69,19 +91,34 @@ class ActionTable:
         found += self._delistings(codes - merged)
         return sorted(filter(evidence.is_material, found), key=lambda action: action.date)
 
-    def unlisted_step(self) -> float:
-        """Returns by how much one stock's latest market cap is too low, as it has gone ex for shares yet to be listed.
+    def unlisted_steps(self) -> pl.Series:
+        """Returns by how much each bar's market cap is too low, as the stock has gone ex for shares yet to be listed.
 
         That is the step of a recent fall in its base price, which no rise in its listed shares has followed.
         """
-        step = 1.0
-        for reset, actions in self._by_reset.items():
-            is_issue = all(action.kind in ("unexplained", "bonus", "rights") for action in actions)
-            if is_issue and not reset.after_halt and self.bars.height - reset.row <= evidence.BONUS_SESSIONS:
-                listed = self.bars["market_cap"][-1] / self.bars["close"][-1]
-                if reset.price_step >= evidence.SMALLEST_BONUS and listed < reset.shares * evidence.SMALLEST_BONUS:
-                    step *= reset.price_step
-        return step
+        issues = [
+            (reset.row, reset.code, reset.shares, reset.price_step)
+            for reset, actions in self._by_reset.items()
+            if all(action.kind in ("unexplained", "bonus", "rights") for action in actions)
+            and not reset.after_halt
+            and reset.price_step >= evidence.SMALLEST_BONUS
+        ]
+        schema = pl.Schema({"row": pl.Int64, "issuer": pl.String, "shares_then": pl.Float64, "step": pl.Float64})
+        end = (col("row") + evidence.BONUS_SESSIONS).clip(upper_bound=self.bars.height)
+        after = pl.DataFrame(issues, schema, orient="row").with_columns(row=pl.int_ranges("row", end)).explode("row")
+        is_unlisted = col("market_cap") / col("close") < col("shares_then") * evidence.SMALLEST_BONUS
+        waiting = (
+            after.hstack(self.bars.select("code", "close", "market_cap")[after["row"]])
+            .filter(col("code") == col("issuer"), is_unlisted)
+            .group_by("row")
+            .agg(col("step").product())
+        )
+        return pl.ones(self.bars.height, eager=True).scatter(waiting["row"], waiting["step"])
+
+    @cached_property
+    def _steps(self) -> dict[int, float]:
+        """The step of the actions at each reset, by the index of its bar."""
+        return {reset.row: prod(action.step for action in actions) for reset, actions in self._by_reset.items()}
 
     @cached_property
     def _first_day(self) -> dt.date:

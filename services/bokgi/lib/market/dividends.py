@@ -11,6 +11,7 @@ import polars as pl
 from polars import col
 
 from bokgi.domain.calendar import DAY
+from bokgi.domain.features.as_known import first_evening
 from bokgi.domain.money import to_decimal
 from bokgi.lib.store.lake.store import Snapshot
 from bokgi.lib.store.lake.tables import CONFIRMED
@@ -23,6 +24,9 @@ SAME_EX_DATE = 10 * DAY
 # Since 2023 a company may move its record date from December to the spring, and Yahoo may keep December's.
 MOVED_EX_DATE = 120 * DAY
 LONGEST_CLOSURE = 14 * DAY
+FROM_FILE = col("source").str.starts_with("file:")
+# A vendor is asked about a stock's whole history, and grades the rows that it meets. Other rows have only their file.
+ONLY_FILE = pl.when(FROM_FILE, col("grade").is_null()).then("source").alias("file")
 
 
 def read_dividends(snapshot: Snapshot, codes: Iterable[str], first: dt.date) -> list[Dividend]:
@@ -40,7 +44,21 @@ def sound_dividends(snapshot: Snapshot, codes: Iterable[str], first: dt.date) ->
     # A dividend's other report may lie just before `first`.
     nearby = known.filter(col("ex_date") + SAME_EX_DATE >= first).collect()
     bearable = _with_close_before(nearby, snapshot).filter(~col("exceeds_price"))
-    return _each_once(bearable).filter(col("ex_date") >= first).sort("code", "ex_date")
+    once = _with_repeated_from(bearable).filter(col("repeated_from").is_null())
+    return once.filter(col("ex_date") >= first).sort("code", "ex_date")
+
+
+def dividend_versions(snapshot: Snapshot, last: dt.date) -> pl.DataFrame:
+    """Returns each row that has stood for a dividend up to `last`, with the dates `since` and `until` which it did."""
+    rows = _with_repeated_from(snapshot.vintages("dividends", dt.date.min).filter(col("ex_date") <= last).collect())
+    revised = col("since").shift(-1).over("code", "ex_date", order_by="known_at")
+    return rows.with_columns(until=pl.min_horizontal("repeated_from", revised))
+
+
+def imported_dividends(snapshot: Snapshot) -> pl.DataFrame:
+    """Returns the `file`, `code` and `ex_date` of each imported row, and the date on which it was `known`."""
+    rows = snapshot.vintages("dividends", dt.date.min).filter(FROM_FILE)
+    return rows.select("code", "ex_date", file="source", known=first_evening(col("known_at"))).collect()
 
 
 def impossible_dividends(snapshot: Snapshot) -> pl.DataFrame:
@@ -77,10 +95,14 @@ def _closes(snapshot: Snapshot, codes: pl.Series, ex_date: dt.date) -> pl.DataFr
     return closes.unique(["code", "date"], keep="first", maintain_order=True).sort("date").collect()
 
 
-def _each_once(dividends: pl.DataFrame) -> pl.DataFrame:
-    """Returns the rows without those that a better source also has, under another ex-date."""
+def _with_repeated_from(dividends: pl.DataFrame) -> pl.DataFrame:
+    """Adds `since`, when a row was both known and ex, and `repeated_from`, when a better source's row for it was.
+
+    That row has the same dividend under another ex-date.
+    """
+    since = pl.max_horizontal("ex_date", first_evening(col("known_at")))
     ranked = (
-        dividends.with_columns(col("provisional").fill_null(False))
+        dividends.with_columns(col("provisional").fill_null(False), since=since)
         .sort("provisional", col("filed").is_null(), col("pay_date").is_null(), "source", "ex_date")
         .with_row_index("rank")
     )
@@ -99,4 +121,5 @@ def _each_once(dividends: pl.DataFrame) -> pl.DataFrame:
         (col("source_better") != col("source")) | col("provisional"),
         (later_by.abs() <= SAME_EX_DATE) | is_moved,
     )
-    return ranked.join(repeats, on="rank", how="anti").drop("rank")
+    earliest = repeats.group_by("rank").agg(repeated_from=col("since_better").min())
+    return ranked.join(earliest, on="rank", how="left").drop("rank")

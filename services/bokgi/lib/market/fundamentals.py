@@ -6,28 +6,36 @@ date, whatever else is asked for with it, and is null where its data is missing 
 """
 
 import datetime as dt
+from concurrent.futures import ThreadPoolExecutor
 
 import polars as pl
 from polars import col
 
-from bokgi.domain.features import earnings
+from bokgi.domain.features import dividends, earnings
 from bokgi.domain.features import ratios as valuation
-from bokgi.domain.features.as_known import first_evening
-from bokgi.domain.features.windows import DECIMALS, look_up_columns, stock_number
+from bokgi.domain.features.as_known import first_evening, with_latest
+from bokgi.domain.features.windows import DECIMALS, look_up_columns, rounded, stock_number
+from bokgi.lib.market.actions import read_adjustments
+from bokgi.lib.market.dividends import LONGEST_CLOSURE, ONLY_FILE, dividend_versions, imported_dividends
 from bokgi.lib.store.lake.store import Snapshot
 
 RESULTS_HISTORY = dt.timedelta(days=earnings.BASIS_QUARTERS * 92 + earnings.MAX_QUARTER_AGE_DAYS)
+KOREAN_CODE = r"^\d[0-9A-Z]{5}$"
 STOCK = stock_number(col("code")).alias("stock")
 
 
 def ratios(snapshot: Snapshot, rows: pl.DataFrame) -> pl.DataFrame:
     """Returns `per`, `pbr` and `roe`, from the latest valuation or else from the financial statements."""
     first, last = _span(rows)
-    valuations = snapshot.scan("valuations", first - valuation.MAX_VALUATION_AGE, last).collect()
-    bars = snapshot.scan("bars", *_span(valuations)).filter(col("date").is_in(valuations["date"].unique().implode()))
-    priced = valuations.join(bars.select("date", "code", "market_cap").collect(), on=["date", "code"])
-    valued = valuation.valued_as_known(priced.with_columns(STOCK), rows)
-    return valuation.ratios(rows.select("market_cap").hstack(valued).hstack(_results(snapshot, rows)))
+    first -= valuation.MAX_VALUATION_AGE
+    # Polars releases the interpreter while it works, and neither read keeps two cores busy.
+    with ThreadPoolExecutor(1) as pool:
+        adjusting = pool.submit(read_adjustments, snapshot, first, last, rows["code"].rle().struct.field("value"))
+        results = _results(snapshot, rows)
+        valuations = _with_close(snapshot, snapshot.scan("valuations", first, last).with_columns(STOCK).collect())
+    days = _adjusted(rows, adjusting.result()).with_columns(col("market_cap") * col("unlisted_step"))
+    valued = valuation.valued_as_known(_adjusted(valuations.drop_nulls("close"), adjusting.result()), days)
+    return valuation.ratios(days.select("market_cap").hstack(valued).hstack(results))
 
 
 def trailing_results(snapshot: Snapshot, rows: pl.DataFrame) -> pl.DataFrame:
@@ -36,8 +44,25 @@ def trailing_results(snapshot: Snapshot, rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def dividend_yields(snapshot: Snapshot, rows: pl.DataFrame) -> pl.DataFrame:
-    """Returns `dividend_yield`: twelve months' dividends over the close."""
-    return pl.DataFrame({"dividend_yield": pl.repeat(None, rows.height, dtype=pl.Float64, eager=True)})
+    """Returns `dividend_yield`: twelve months' dividends over the close.
+
+    It is 0 for a common share that has none in a file of the whole market's dividends.
+    """
+    first, last = _span(rows)
+    first -= dividends.HISTORY + LONGEST_CLOSURE
+    recent = snapshot.vintages("dividends", first).filter(col("ex_date") <= last)
+    payers = recent.select(col("code").unique()).collect().to_series()
+    with ThreadPoolExecutor(1) as pool:
+        adjusting = pool.submit(read_adjustments, snapshot, first, last, payers)
+        versions = _priced_dividends(snapshot, first, last)
+        imported = imported_dividends(snapshot)
+        common = snapshot.scan("instruments").filter(kind="common").with_columns(STOCK).collect()
+        days = dividends.with_complete_until(rows, imported, common)
+    # An amount beyond the price is a slip in the filing: there was a payment, but its size is unknown.
+    amount = pl.when(col("amount") < col("close")).then(col("amount") * col("factor"))
+    paid = _adjusted(versions, adjusting.result()).select("stock", "ex_date", "since", "until", ONLY_FILE, amount)
+    year = dividends.trailing_dividends(paid, imported, days)
+    return _adjusted(rows, adjusting.result()).select(dividend_yield=rounded(year["amount"] / col("adjusted_close")))
 
 
 def net_buying(snapshot: Snapshot, rows: pl.DataFrame) -> pl.DataFrame:
@@ -62,6 +87,28 @@ def _results(snapshot: Snapshot, rows: pl.DataFrame) -> pl.DataFrame:
     """Returns each row's trailing results and latest equity."""
     first, _ = _span(rows)
     return earnings.results_as_known(snapshot.vintages("financials", first - RESULTS_HISTORY).collect(), rows)
+
+
+def _priced_dividends(snapshot: Snapshot, first: dt.date, last: dt.date) -> pl.DataFrame:
+    """Returns the Korean `dividend_versions`. Those of the span have the `date` and `close` before they went ex."""
+    versions = dividend_versions(snapshot, last).filter(col("code").str.contains(KOREAN_CODE)).with_columns(STOCK)
+    sessions = snapshot.scan("bars", first, last).select(col("date").unique().sort()).collect()
+    dated = versions.sort("ex_date").join_asof(
+        sessions, left_on="ex_date", right_on="date", allow_exact_matches=False, tolerance=LONGEST_CLOSURE
+    )
+    return _with_close(snapshot, dated)
+
+
+def _with_close(snapshot: Snapshot, rows: pl.DataFrame) -> pl.DataFrame:
+    """Adds the `close` of each row's stock and date, or null where it has no bar."""
+    on_dates = snapshot.scan("bars", *_span(rows)).filter(col("date").is_in(rows["date"].unique().implode()))
+    return rows.hstack(look_up_columns(rows, on_dates.select("date", "code", "close").collect(), ["close"]))
+
+
+def _adjusted(rows: pl.DataFrame, adjustments: pl.DataFrame) -> pl.DataFrame:
+    """Adds each row's `factor`, `unlisted_step` and `adjusted_close`."""
+    adjusted = with_latest(rows, adjustments).with_columns(col("factor", "unlisted_step").fill_null(1))
+    return adjusted.with_columns(adjusted_close=col("close") * col("factor"))
 
 
 def _span(rows: pl.DataFrame) -> tuple[dt.date, dt.date]:

@@ -47,7 +47,7 @@ class StockData:
         """Returns the market-wide table's adjusted bars, or the user's imported ones if those reach further."""
         table = read_bars(self.snapshot, first, None, [self.code], GRADE)
         is_last = col("date") == col("date").last()
-        whole_cap = (col("market_cap") * table.unlisted_step()).round().cast(pl.Int64)
+        whole_cap = (col("market_cap") * table.unlisted_steps()).round().cast(pl.Int64)
         rows = table.adjusted().with_columns(market_cap=pl.when(is_last).then(whole_cap).otherwise("market_cap"))
         latest = col("factor").last()
         market_wide = rows.with_columns(col(OHLC) / latest, volume=col("volume") * latest)
