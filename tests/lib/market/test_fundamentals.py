@@ -217,6 +217,14 @@ def test_a_common_share_that_the_whole_markets_file_lacks_yields_zero_while_the_
     assert on(lake, dividend_yields, "2024-06-28", PREFERRED) == (None,)
 
 
+def test_no_stock_yields_zero_while_those_that_pay_cannot_be_priced(lake):
+    bars = (priced(code).filter(pl.col("date") >= day("2024-01-02")) for code in (GANA, NARAE))
+    market(lake, *bars, dividends=monthly(NARAE))
+
+    assert [on(lake, dividend_yields, "2024-06-28", code)[0] for code in (GANA, NARAE)] == [None, None]
+    assert [on(lake, dividend_yields, "2025-05-30", code)[0] for code in (GANA, NARAE)] == [0, 0.012]
+
+
 def test_a_stock_that_stops_paying_yields_zero_once_its_dividend_is_overdue(lake):
     market(lake, priced(), priced(NARAE), dividends=pl.concat([monthly(NARAE), paid(YEAR_ENDS[0])]))
     assert [on(lake, dividend_yields, date)[0] for date in ("2025-04-24", "2025-04-25")] == [0.03, 0]

@@ -54,8 +54,13 @@ def trailing_dividends(dividends: pl.DataFrame, imported: pl.DataFrame, rows: pl
     return periods.with_columns(amount=pl.when("is_known").then(paid))
 
 
-def with_complete_until(rows: pl.DataFrame, imported: pl.DataFrame, common: pl.DataFrame) -> pl.DataFrame:
-    """Adds `complete_until`: for a common share, the end of the whole market's files, if they cover the row's year."""
+def with_complete_until(
+    rows: pl.DataFrame, imported: pl.DataFrame, common: pl.DataFrame, priced_from: dt.date
+) -> pl.DataFrame:
+    """Adds `complete_until`: for a common share, the end of the whole market's files, if they cover the row's year.
+
+    It is null while the prices are too short to adjust a year's dividends, or only the stocks that pay none would rank.
+    """
     news = _news(imported).sort("since")
     stocks_in_file = col("code").is_in(common["code"].implode()) & col("code").is_first_distinct()
     listed = common["listing_date"].fill_null(dt.date.min).sort().search_sorted(news["since"], "right")
@@ -65,7 +70,9 @@ def with_complete_until(rows: pl.DataFrame, imported: pl.DataFrame, common: pl.D
     whole = counted.with_columns(whole_from=whole_from).drop_nulls("whole_from")
     spans = _spans(whole.with_columns(file_set=0, since=pl.max_horizontal("since", "whole_from")))
     dates = with_latest(rows.select(col("date").unique(), file_set=0), spans, by="file_set")
-    covered = dates.drop_nulls("files_begin").filter(~_files_ended(), ~_files_begin_late(col("files_end") - YEAR))
+    covered = dates.drop_nulls("files_begin").filter(
+        col("date") - HISTORY >= priced_from, ~_files_ended(), ~_files_begin_late(col("files_end") - YEAR)
+    )
     until = col("date").replace_strict(covered["date"], covered["files_end"], default=None, return_dtype=pl.Date)
     return rows.with_columns(complete_until=pl.when(col("stock").is_in(common["stock"].implode())).then(until))
 

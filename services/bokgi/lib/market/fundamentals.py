@@ -57,7 +57,7 @@ def dividend_yields(snapshot: Snapshot, rows: pl.DataFrame) -> pl.DataFrame:
         versions = _priced_dividends(snapshot, first, last)
         imported = imported_dividends(snapshot)
         common = snapshot.scan("instruments").filter(kind="common").with_columns(STOCK).collect()
-        days = dividends.with_complete_until(rows, imported, common)
+        days = dividends.with_complete_until(rows, imported, common, _first_session(snapshot))
     # An amount beyond the price is a slip in the filing: there was a payment, but its size is unknown.
     amount = pl.when(col("amount") < col("close")).then(col("amount") * col("factor"))
     paid = _adjusted(versions, adjusting.result()).select("stock", "ex_date", "since", "until", ONLY_FILE, amount)
@@ -97,6 +97,11 @@ def _priced_dividends(snapshot: Snapshot, first: dt.date, last: dt.date) -> pl.D
         sessions, left_on="ex_date", right_on="date", allow_exact_matches=False, tolerance=LONGEST_CLOSURE
     )
     return _with_close(snapshot, dated)
+
+
+def _first_session(snapshot: Snapshot) -> dt.date:
+    """Returns the date of the lake's first bars."""
+    return min((part.first for part in snapshot.parts("bars") if part.first), default=snapshot.as_of.date())
 
 
 def _with_close(snapshot: Snapshot, rows: pl.DataFrame) -> pl.DataFrame:
