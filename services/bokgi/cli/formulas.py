@@ -1,4 +1,4 @@
-"""scan, fields and portfolio."""
+"""scan, fields, factor and portfolio."""
 
 from pathlib import Path
 from typing import Annotated
@@ -7,7 +7,7 @@ import typer
 from msgspec.structs import replace
 
 from bokgi.cli.account_options import InAccount, Paper, book_named
-from bokgi.cli.common import AsJson, Lang, command, print_note
+from bokgi.cli.common import AsJson, Lang, command, print_note, working
 from bokgi.cli.parsing import optional_date, optional_number
 
 LATEST = "By default, the latest session that the lake has."
@@ -62,6 +62,36 @@ def fields(
 
         found = vocabulary(optional_date(date), cli.desk, cli.words)
         cli.answer(found, cli.page(cli.words("scan.fields"), vocabulary_blocks(found, cli.words), demo=cli.is_demo))
+
+
+def factor(
+    formula: Annotated[str, typer.Argument(help="What should be higher for the better stocks, such as '-pbr'.")],
+    where: Annotated[
+        str | None,
+        typer.Option(
+            metavar="FORMULA", help="The universe's condition. Without this or --size, it is 1억 won traded a day."
+        ),
+    ] = None,
+    size: Annotated[int | None, typer.Option(help="Keep only so many of the most traded stocks.")] = None,
+    hold: Annotated[int, typer.Option(help="The sessions that a stock is held for.")] = 20,
+    first: Annotated[str | None, typer.Option("--from", help="By default, as early as the data allows.")] = None,
+    last: Annotated[str | None, typer.Option("--to", help="By default, short of the history's latest fifth.")] = None,
+    reveal: Annotated[bool, typer.Option("--reveal", help="Read the latest fifth of the history too.")] = False,
+    lang: Lang = None,
+    as_json: AsJson = False,
+) -> None:
+    """Measure whether a formula predicts returns: its rank IC, and its quintiles after costs."""
+    with command(as_json, lang) as cli:
+        from bokgi.lab.factor import FactorRequest, study_factor
+        from bokgi.lab.factor_report import factor_report
+        from bokgi.lab.publishing import write_factor_files
+
+        request = FactorRequest(formula, where, size, hold, optional_date(first), optional_date(last), reveal)
+        with working("Studying the factor"):
+            study = write_factor_files(study_factor(request, cli.desk), cli.desk, cli.words)
+        cli.answer(study, factor_report(study, cli.words))
+        if not as_json:
+            print("", *study.reports, sep="\n")
 
 
 def portfolio(

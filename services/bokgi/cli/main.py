@@ -60,6 +60,7 @@ PANELS = {
     "Test strategies": {
         "scan": "formulas:scan",
         "fields": "formulas:fields",
+        "factor": "formulas:factor",
         "strategies": "lab:strategies",
         "backtest": "lab:backtest",
         "signals": "lab:signals",
@@ -78,6 +79,8 @@ PANELS = {
     },
 }
 PANEL_OF = {name: panel for panel, commands in PANELS.items() for name in commands}
+# A formula may begin with a minus, and is no option for that.
+CONTEXT_SETTINGS = {"factor": {"ignore_unknown_options": True}}
 CORES_AN_ARENA = 4
 
 
@@ -91,7 +94,7 @@ def _load_command(name: str) -> TyperCommand | TyperGroup:
     if isinstance(target, typer.Typer):
         holder.add_typer(target, name=name, rich_help_panel=panel)
     else:
-        holder.command(name, rich_help_panel=panel)(target)
+        holder.command(name, context_settings=CONTEXT_SETTINGS.get(name), rich_help_panel=panel)(target)
     command = get_group(holder).commands[name]
     assert isinstance(command, TyperCommand | TyperGroup)
     return command

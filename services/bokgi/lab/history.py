@@ -14,7 +14,7 @@ from polars import col
 
 from bokgi.domain.estimates import Floats
 from bokgi.domain.features.windows import stock_number
-from bokgi.domain.fills import Bar, FillRules, PlannedTrade, Trip, settlement_day, simulate_trade
+from bokgi.domain.fills import Bar, FillRules, PlannedTrade, Trip, price_at_open, settlement_day, simulate_trade
 from bokgi.domain.strategy import Universe
 from bokgi.lib.market.features import Market
 
@@ -121,6 +121,14 @@ class History:
         gain = opens[entry + hold, column] / opens[entry, column] - 1
         excess = gain - (self.kospi_open[entry + hold] / self.kospi_open[entry] - 1)
         return rows.with_columns(gain=gain, excess=excess).filter(self.prices.traded[entry, column])
+
+    def locked_up(self, rules: FillRules) -> pl.DataFrame:
+        """Returns each (session, column) that traded but could not be bought, as it stayed at the upper limit."""
+        flat = self.market.screened_bars.filter(col("high") == col("low"), col("ret") > 0, ~col("halted"))
+        flat = self.with_indices(flat)
+        bars = map(Bar._make, flat.select(Bar._fields).iter_rows())
+        refused = [isinstance(price_at_open(bar, bar.date, rules, buying=True), str) for bar in bars]
+        return flat.filter(pl.Series(refused, dtype=pl.Boolean)).select("session", "column")
 
     def kospi_return(self, entry: int, leave: int, at_open: bool) -> float:
         """Returns KOSPI's return from the open of session `entry` to the open, or else the close, of `leave`."""

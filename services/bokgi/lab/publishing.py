@@ -1,42 +1,55 @@
-"""A backtest's files: the page, the JSON and the trades."""
+"""The files of a backtest or a factor's study: the page, the JSON, and a backtest's trades."""
 
+import re
 from itertools import chain, count
 
 import polars as pl
 from msgspec.structs import replace
 
 from bokgi.lab.account import DEFAULT_CAPITAL_KRW
+from bokgi.lab.factor_report import factor_report
+from bokgi.lab.factor_results import FactorStudy
 from bokgi.lab.report import backtest_report
 from bokgi.lab.results import Backtest, Trade
 from bokgi.lib.desk import Desk
 from bokgi.lib.reports.render.spreadsheet import FORMULA_START
-from bokgi.lib.reports.report import Report, ReportFiles, write_report
+from bokgi.lib.reports.report import Format, Report, ReportFiles, write_report
 from bokgi.lib.text.words import Words
+
+LABEL_LENGTH = 40
 
 
 def write_backtest_files(result: Backtest, desk: Desk, words: Words) -> Backtest:
     """Writes a backtest's page, JSON and trades, and returns the result with their paths and its biases in words."""
-    folder = desk.reports / "backtests"
     options = []
     if result.folds:
         options.append("walk-forward")
     if result.capital != DEFAULT_CAPITAL_KRW:
         options.append(str(result.capital))
-    plain = ".".join([result.strategy, str(result.first), str(result.last), result.costs, *options])
-    # A saved result stays as it is, since the rules or the data behind it may have changed since.
-    numbered = (f"{plain}.{number}" for number in count(2))
-    stem = next(name for name in chain([plain], numbered) if not (folder / f"{name}.json").exists())
-    language = words.language
-    files = ReportFiles(
-        desk.reports,
-        {
-            (language, "html"): folder / f"{stem}.{language}.html",
-            (language, "json"): folder / f"{stem}.json",
-            (language, "csv"): folder / f"{stem}.trades.csv",
-        },
-    )
+    name = ".".join([result.strategy, str(result.first), str(result.last), result.costs, *options])
+    files = _new_files(desk, "backtests", name, words, csv="trades.csv")
     result = replace(result, bias_notes=tuple(map(words.reason, result.biases)))
     return write_report(Report(backtest_report, lambda result, words: result, _trades_csv), result, files)
+
+
+def write_factor_files(study: FactorStudy, desk: Desk, words: Words) -> FactorStudy:
+    """Writes a factor's page and JSON, and returns the study with their paths and its biases in words."""
+    # A file's name has no room for a sign or a bracket, so the digest tells -pbr from pbr.
+    label = "-".join(re.findall(r"\w+", study.formula, re.ASCII))[:LABEL_LENGTH]
+    files = _new_files(desk, "factors", f"{label}.{study.digest[:6]}.{study.first}.{study.last}", words)
+    study = replace(study, bias_notes=tuple(map(words.reason, study.biases)))
+    return write_report(Report(factor_report, lambda study, words: study), study, files)
+
+
+def _new_files(desk: Desk, kind: str, name: str, words: Words, csv: str | None = None) -> ReportFiles:
+    """Returns the paths of a page, its JSON and any table with the ending `csv`, numbered if the name is taken."""
+    folder = desk.reports / kind
+    # A saved result stays as it is, since the rules or the data behind it may have changed since.
+    numbered = (f"{name}.{number}" for number in count(2))
+    stem = next(stem for stem in chain([name], numbered) if not (folder / f"{stem}.json").exists())
+    endings: dict[Format, str | None] = {"html": f"{words.language}.html", "json": "json", "csv": csv}
+    paths = {(words.language, form): folder / f"{stem}.{ending}" for form, ending in endings.items() if ending}
+    return ReportFiles(desk.reports, paths)
 
 
 def _trades_csv(result: Backtest) -> str:

@@ -9,7 +9,7 @@ from msgspec.structs import asdict
 from bokgi.domain.estimates import Floats, drawdowns
 from bokgi.lab.results import Backtest, Slice
 from bokgi.lib.reports.render.document import Block, Bullets, Chart, Document, Facts, Notice, Paragraph, Section
-from bokgi.lib.reports.render.figures import ACCENT, INK, RISING, SOFT, escape_label, figure
+from bokgi.lib.reports.render.figures import ACCENT, INK, RISING, SOFT, escape_label, figure, growth_axis
 from bokgi.lib.reports.render.tables import table_of
 from bokgi.lib.text.words import Words
 from bokgi_contracts.core.evidence import classify_excess
@@ -217,13 +217,11 @@ def _charts(result: Backtest, words: Words) -> list[Chart]:
         }
 
     percent = {"tickformat": "+.0%"}
-    # Ticks at 1, 2 and 5 leave a narrow range with a single label.
-    ticks = {"dtick": "D2"} if np.max([*curves.values()]) > 5 * np.min([*curves.values()]) else {}
     growth = [line(field, curve) for field, curve in curves.items()]
     falls = [line(field, drawdowns(curves[field])) for field in ("value", "kospi")]
     years = [bars("total_return", name, RISING), bars("kospi_return", "KOSPI", SOFT)]
     return [
-        Chart(words("lab.equity_chart"), figure(growth, {}, {"type": "log", "tickformat": ".2~f", **ticks})),
+        Chart(words("lab.equity_chart"), figure(growth, {}, growth_axis([trace["y"] for trace in growth]))),
         Chart(words("lab.drawdown_chart"), figure(falls, {}, percent, height=240)),
         Chart(words("lab.yearly_chart"), figure(years, {"type": "category"}, percent, height=260)),
     ]

@@ -67,6 +67,11 @@ def signal_records(history: History, strategy: Strategy, dates: Iterable[dt.date
     return {day: [record(probe, day) for probe in probes] for day in dates}
 
 
+def rank_ic(figure: str, outcome: str) -> pl.Expr:
+    """Returns the rank correlation of two columns over one day's stocks. Null if they are few, or either is flat."""
+    return pl.when(pl.len() >= MIN_CROSS_SECTION).then(pl.corr(figure, outcome, method="spearman").fill_nan(None))
+
+
 def _probes(strategy: Strategy) -> Iterator[Probe]:
     """Yields all that is measured: the named signals, D2's entry scenarios, and the top fifth of each score term."""
     for group, rules in (
@@ -119,7 +124,6 @@ def _tally(probe: Probe, rows: pl.DataFrame, history: History) -> dict[str, Floa
     fired = col("fires")
     rose = col("excess") > 0
     known = rows.select(*dict.fromkeys(("session", "excess", probe.field, *probe.fires.meta.root_names())))
-    ic = pl.corr("value", "excess", method="spearman").fill_nan(None)
     sums = (
         known.drop_nulls(probe.field)
         .select("session", "excess", value=col(probe.field).cast(pl.Float64), fires=probe.fires)
@@ -133,7 +137,7 @@ def _tally(probe: Probe, rows: pl.DataFrame, history: History) -> dict[str, Floa
             known=pl.len(),
             rose=rose.sum(),
             all_gain=col("excess").sum(),
-            ic=pl.when(pl.len() >= MIN_CROSS_SECTION).then(ic),
+            ic=rank_ic("value", "excess"),
         )
         .with_columns(has_ic=col("ic").is_not_null())
     )

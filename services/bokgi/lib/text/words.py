@@ -109,7 +109,7 @@ class Words(Formatter):
                 return self("unit.won", amount=value)
             case "big_won":
                 return self("unit.big_won", billions=value / 1e9, eok=value / 1e8)
-            case "points_range" | "share_range" | "ratio_range":
+            case "points_range" | "share_range" | "ratio_range" | "ic_range":
                 return self._estimate(value, format_spec.removesuffix("_range"))
             case "big_dollars":
                 trillions, eok = divmod(round(value * 10), 10_000)
@@ -149,12 +149,12 @@ class Words(Formatter):
         return type(value)(map(self.fill_phrases, value)) if isinstance(value, list | tuple) else value
 
     def _estimate(self, estimate: Estimate, unit: str) -> str:
-        """Returns the mean, with its interval if it has one. `unit` is "points", "share" or "ratio"."""
+        """Returns the mean, with its interval if it has one. `unit` is "points", "share", "ratio" or "ic"."""
         if estimate.mean is None:
             return self("unit.missing")
         if estimate.low is None or estimate.high is None:
-            return self.format_field(estimate.mean, {"share": ".0%", "ratio": "+.2f"}.get(unit, unit))
-        scale = 1 if unit == "ratio" else 100
+            return self.format_field(estimate.mean, {"share": ".0%", "ratio": "+.2f", "ic": "+.3f"}.get(unit, unit))
+        scale = 1 if unit in ("ratio", "ic") else 100
         return self(
             f"unit.{unit}_range", mean=estimate.mean * scale, low=estimate.low * scale, high=estimate.high * scale
         )

@@ -1,6 +1,7 @@
 """What all charts share."""
 
 import html
+from collections.abc import Sequence
 from typing import Any
 
 INK = "#1b2230"
@@ -15,6 +16,13 @@ ACCENT = "#c77700"
 def escape_label(text: str) -> str:
     """Returns the text escaped for a chart, because plotly reads tags in names."""
     return html.escape(text, quote=False)
+
+
+def growth_axis(curves: Sequence[Sequence[float]]) -> dict[str, Any]:
+    """Returns the log axis for these curves of what one won became."""
+    # Ticks at 1, 2 and 5 leave a narrow range with a single label.
+    ticks = {"dtick": "D2"} if max(map(max, curves)) > 5 * min(map(min, curves)) else {}
+    return {"type": "log", "tickformat": ".2~f", **ticks}
 
 
 def figure(
