@@ -19,7 +19,7 @@ from bokgi.domain.formulas.parser import parse_formula
 from bokgi.domain.strategy import FORMULA, LIQUIDITY, Rules, Score, Universe
 from bokgi.lab.biases import known_biases
 from bokgi.lab.factor_groups import VALUE, Grouping, Timetable
-from bokgi.lab.factor_results import Decay, FactorSlice, FactorStudy, Verdict
+from bokgi.lab.factor_results import Decay, FactorSlice, FactorStudy, verdict_of
 from bokgi.lab.history import History
 from bokgi.lab.holdout import Holdout
 from bokgi.lab.signal_study import MIN_CROSS_SECTION, rank_ic
@@ -87,7 +87,7 @@ def study_factor(request: FactorRequest, desk: Desk) -> FactorStudy:
         demo=span.manifest.demo,
         lake_version=span.manifest.version,
         digest=rules.digest,
-        verdict=_verdict(ic),
+        verdict=verdict_of(ic),
         rank_ic=ic,
         decay=tuple(
             Decay(sessions=sessions, rank_ic=ic if sessions == hold else _ic_over(sessions, buyable, history))
@@ -194,10 +194,3 @@ def _by_size(members: pl.DataFrame, cases: pl.DataFrame, grouping: Grouping, hol
     for third, name in enumerate(SIZES):
         if (rows := members.filter(third=third)).height:
             yield _slice(name, rows, _daily_figures(cases.filter(third=third), "group_in_third", grouping), hold)
-
-
-def _verdict(ic: Estimate) -> Verdict:
-    """Returns on which side of zero the whole interval lies, if on either."""
-    if (ic.low or 0) > 0:
-        return "predicts"
-    return "reverse" if (ic.high or 0) < 0 else "inconclusive"

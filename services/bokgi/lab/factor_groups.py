@@ -40,8 +40,8 @@ class Grouping:
         if self.levels:
             return VALUE.replace_strict(self.levels, range(len(self.levels)), return_dtype=pl.Int8)
         # A large tie would otherwise land mid-way, and leave no top or no bottom to compare.
-        is_lowest = VALUE == VALUE.min().over(within)
-        is_highest = VALUE == VALUE.max().over(within)
+        is_lowest = VALUE.eq(VALUE.min().over(within))
+        is_highest = VALUE.eq(VALUE.max().over(within))
         quintile = (percentile(VALUE).over(within) * QUINTILES).floor()
         ends = pl.when(is_lowest & is_highest).then(None).when(is_lowest).then(0).when(is_highest).then(self.top)
         return ends.otherwise(quintile).cast(pl.Int8)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from bokgi.lab.factor_groups import QUINTILES
-from bokgi.lab.factor_results import FactorSlice, FactorStudy, Group, Growth
+from bokgi.lab.factor_results import FactorSlice, FactorStudy, Group, Growth, verdict_of
 from bokgi.lib.reports.render.document import Block, Bullets, Chart, Document, Facts, Notice, Paragraph, Section, Table
 from bokgi.lib.reports.render.figures import ACCENT, FALLING, INK, RISING, SOFT, figure, growth_axis
 from bokgi.lib.text.words import Words
@@ -48,10 +48,14 @@ def _headline_blocks(study: FactorStudy, words: Words) -> Iterator[Block]:
     """Yields the verdict, what its better end made, what was held back or looked at, and the main figures."""
     ic = study.rank_ic
     verdict = "too_short" if ic.low is None else study.verdict
+    sentences = [words(f"factor.{verdict}"), words("factor.ic", ic=ic, n=ic.n, hold=study.hold)]
+    # Ranks ignore how far a stock moves, and a few large moves can undo all that the ranks promise.
+    if study.verdict not in ("inconclusive", verdict_of(study.spread)):
+        sentences.append(words("factor.no_spread"))
     better = study.groups[0 if study.verdict == "reverse" else -1]
     returns = {"own": better.growth.total_return, "kospi": study.kospi.total_return}
     held = words("factor.held", group=_name(better, words), universe=study.universe.total_return, **returns)
-    yield Notice(f"{words(f'factor.{verdict}')} {words('factor.ic', ic=ic, n=ic.n, hold=study.hold)} {held}")
+    yield Notice(" ".join([*sentences, held]))
     yield from (Notice(words.reason(bias)) for bias in study.biases if bias.key == "bias.thin_field")
     if study.held_back_from:
         yield Paragraph(words("lab.held_back", date=study.held_back_from))

@@ -11,6 +11,13 @@ from bokgi_contracts.core.evidence import Estimate
 Verdict = Literal["predicts", "reverse", "inconclusive"]
 
 
+def verdict_of(figure: Estimate) -> Verdict:
+    """Returns on which side of zero the whole interval lies, if on either."""
+    if (figure.low or 0) > 0:
+        return "predicts"
+    return "reverse" if (figure.high or 0) < 0 else "inconclusive"
+
+
 class Decay(Struct, frozen=True, kw_only=True):
     """The rank IC against the return over so many sessions."""
 
