@@ -85,7 +85,7 @@ class Evaluator:
         rows = self.bars.select("date").with_columns(x=self._expression(inner, among).cast(pl.Float64))
         rows = rows.with_columns(self._expression(group, among).alias("group") for group in groups)
         compared = rows.with_row_index().filter(among.mask).with_columns(_tidied(col("x")).alias("x")).drop_nulls()
-        found = compared.select(ACROSS_STOCKS[formula.operation].over(pl.exclude("index", "x"))).to_series()
+        found = compared.select(ACROSS_STOCKS[formula.operation].over(rows.drop("x").columns)).to_series()
         return pl.repeat(None, rows.height, dtype=pl.Float64, eager=True).scatter(compared["index"], found)
 
 
