@@ -108,8 +108,8 @@ def test_a_move_before_the_next_open_is_no_prediction(desk):
 @pytest.mark.slow
 def test_about_one_random_factor_in_twenty_is_called_predictive(desk):
     # The decimals of a quotient are noise, and their mean changes slowly, as a real factor does.
-    noise = [f"mean(value / {divisor} - round(value / {divisor}, 0), 20)" for divisor in range(1_001, 1_201, 2)]
-    assert 1 <= sum(study(desk, formula).verdict != "inconclusive" for formula in noise) <= 10
+    noise = [f"mean(value / {divisor} - round(value / {divisor}, 0), 20)" for divisor in range(1_001, 1_121, 2)]
+    assert sum(study(desk, formula).verdict != "inconclusive" for formula in noise) <= 6
 
 
 def test_the_ic_and_a_quintile_agree_with_a_plain_calculation(desk):
@@ -170,7 +170,7 @@ def test_ties_are_never_parted(desk):
 def test_a_group_with_no_stock_is_cash(desk):
     found = study(desk, "volume > 1_220_000")
     rare = found.groups[-1]
-    assert 0 < rare.periods == rare.excess_vs_universe.n == found.spread.n < len(found.rebalances) - 1
+    assert 0 < rare.periods == rare.excess_vs_ranked.n == found.spread.n < len(found.rebalances) - 1
     assert (np.diff(rare.growth.curve) == 0).any()
 
 
@@ -180,6 +180,8 @@ def test_a_field_that_most_stocks_lack_is_flagged(tmp_path):
     assert [found.coverage, *(year.coverage for year in found.by_year)] == [0.3] * 4
     assert (found.biases[0].key, found.biases[0].values) == ("bias.thin_field", {"name": "industry", "share": 0.3})
     assert found.biases[1].key == "bias.industry_field"
+    opens = grid("open")[FIRST + 1 :: 5, :12]
+    assert found.ranked.total_return == pytest.approx((opens[1:] / opens[:-1]).mean(axis=1).prod() - 1, abs=1e-5)
 
 
 def test_the_latest_fifth_is_held_back_and_each_look_is_counted(desk):

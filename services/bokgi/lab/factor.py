@@ -13,9 +13,10 @@ from polars import col
 
 from bokgi.domain.errors import BadInput, BokgiError
 from bokgi.domain.estimates import estimate, rounded, sum_by_session
-from bokgi.domain.fills import KRX
+from bokgi.domain.fills import KRX, FillRules
 from bokgi.domain.formulas.functions import percentile
 from bokgi.domain.formulas.parser import parse_formula
+from bokgi.domain.money import ZERO
 from bokgi.domain.strategy import FORMULA, LIQUIDITY, Rules, Score, Universe
 from bokgi.lab.biases import known_biases
 from bokgi.lab.factor_groups import VALUE, Grouping, Timetable
@@ -35,6 +36,7 @@ HORIZONS = (1, 5, 10, 20, 60)
 LONGEST_HOLD = 250
 LARGEST_UNIVERSE = 10_000
 SIZES = ("small", "middle", "large")
+NO_COSTS = FillRules(fee=ZERO, flat_sale_tax=ZERO, slippage=0)
 
 
 @dataclass(frozen=True)
@@ -74,6 +76,7 @@ def study_factor(request: FactorRequest, desk: Desk) -> FactorStudy:
         raise BokgiError("error.factor_too_few", first=first, last=last, hold=hold, least=MIN_CROSS_SECTION)
     timetable = Timetable(history, rules.universe, start, hold)
     runs = [timetable.run(cases.filter(group=number), KRX) for number in range(grouping.top + 1)]
+    ranked = timetable.run(cases, NO_COSTS)
     ic = _mean(days, "ic", hold)
 
     record_trials(desk.journal, "factor", first, last, [Trial({"formula": request.formula, "hold": hold}, rules, None)])
@@ -94,12 +97,15 @@ def study_factor(request: FactorRequest, desk: Desk) -> FactorStudy:
             for sessions in sorted({*HORIZONS, hold})
         ),
         gross_spread=_mean(days, "spread", hold),
-        spread=runs[-1].lead_over(runs[0].returns, among=runs[0].stocks),
+        spread=runs[-1].lead_over(runs[0]),
         top_turnover=runs[-1].turnover,
         stocks=rounded(members.height / members["session"].n_unique()),
         coverage=_coverage(members),
         rebalances=tuple(history.sessions[session] for session in timetable.opens),
-        groups=tuple(timetable.summary(run, number, grouping) for number, run in enumerate(runs) if run.stocks.any()),
+        groups=tuple(
+            timetable.summary(run, ranked, number, grouping) for number, run in enumerate(runs) if run.stocks.any()
+        ),
+        ranked=timetable.growth(ranked.returns),
         universe=timetable.growth(timetable.universe_returns),
         kospi=timetable.growth(timetable.kospi_returns),
         by_year=tuple(_by_year(members, days, history, hold)),

@@ -60,10 +60,10 @@ class GroupRun:
         later = self.bought[1:][self.stocks[1:] > 0]
         return rounded(later.mean()) if len(later) else None
 
-    def lead_over(self, other: Floats, among: Floats | None = None) -> Estimate:
-        """Returns its mean lead over these returns, in the periods when it had stocks, as `among` had too."""
-        counted = (self.stocks > 0) if among is None else (self.stocks > 0) & (among > 0)
-        return estimate(np.where(counted, self.returns - other, 0), counted.astype(np.float64), 1)
+    def lead_over(self, other: "GroupRun") -> Estimate:
+        """Returns its mean lead over the other, in the periods when both had stocks."""
+        counted = (self.stocks > 0) & (other.stocks > 0)
+        return estimate(np.where(counted, self.returns - other.returns, 0), counted.astype(np.float64), 1)
 
 
 @dataclass(frozen=True)
@@ -122,15 +122,15 @@ class Timetable:
             curve=tuple(map(rounded, curve)),
         )
 
-    def summary(self, run: GroupRun, number: int, grouping: Grouping) -> Group:
-        """Returns the figures of a group that had stocks in some period."""
+    def summary(self, run: GroupRun, ranked: GroupRun, number: int, grouping: Grouping) -> Group:
+        """Returns the figures of a group that had stocks in some period. `ranked` is all the groups as one."""
         return Group(
             quintile=None if grouping.levels else number + 1,
             value=grouping.levels[number] if grouping.levels else None,
             periods=int(np.count_nonzero(run.stocks)),
             stocks=rounded(run.stocks[run.stocks > 0].mean()),
             turnover=run.turnover,
-            excess_vs_universe=run.lead_over(self.universe_returns),
+            excess_vs_ranked=run.lead_over(ranked),
             growth=self.growth(run.returns),
         )
 

@@ -79,7 +79,7 @@ def _name(group: Group, words: Words) -> str:
 
 
 def _group_blocks(study: FactorStudy, words: Words) -> Iterator[Block]:
-    """Yields the table of the groups, highest first, above the universe and KOSPI, with its notes."""
+    """Yields the table of the groups, highest first, above their benchmarks, with its notes."""
 
     def returns(growth: Growth) -> list[str]:
         return [words.format_field(value, "+.1%") for value in (growth.total_return, growth.annual_return)]
@@ -88,14 +88,18 @@ def _group_blocks(study: FactorStudy, words: Words) -> Iterator[Block]:
         [
             _name(group, words),
             *returns(group.growth),
-            words.format_field(group.excess_vs_universe, "points_range"),
+            words.format_field(group.excess_vs_ranked, "points_range"),
             words.format_field(group.turnover, ".0%"),
             f"{group.stocks:,.0f}",
         ]
         for group in reversed(study.groups)
     ]
-    rows.append([words("column.universe_return"), *returns(study.universe), "", "", ""])
-    rows.append([words("column.kospi_return"), *returns(study.kospi), "", "", ""])
+    benchmarks = {
+        "factor.ranked": study.ranked,
+        "column.universe_return": study.universe,
+        "column.kospi_return": study.kospi,
+    }
+    rows += [[words(key), *returns(growth), "", "", ""] for key, growth in benchmarks.items()]
     headers = ("column.total_return", "column.annual_return", "factor.excess", "column.turnover", "factor.stocks")
     yield Table(["", *map(words, headers)], rows, range(1, len(headers) + 1))
     periods = len(study.rebalances) - 1

@@ -54,7 +54,8 @@ class Group(Struct, frozen=True, kw_only=True):
     stocks: float
     turnover: float | None
     """The share of it that is bought at a rebalance, after the first."""
-    excess_vs_universe: Estimate
+    excess_vs_ranked: Estimate
+    """Against the stocks that have a value, since having one can itself go with doing well."""
     growth: Growth
 
 
@@ -86,6 +87,8 @@ class FactorStudy(Struct, frozen=True, kw_only=True):
     """The sessions at whose open the groups are bought, and lastly the one at whose open they are valued."""
     groups: tuple[Group, ...]
     """From the lowest values to the highest."""
+    ranked: Growth
+    """All the stocks that have a value. This, the universe and KOSPI are before costs."""
     universe: Growth
     kospi: Growth
     by_year: tuple[FactorSlice, ...]
