@@ -21,6 +21,8 @@ def test_a_study_is_the_same_plain_in_a_running_loop_and_awaited(claude, desk):
     assert plain == awaited == api.research(GANA, dt.datetime(2026, 2, 20, 9, tzinfo=dt.UTC))
     assert (plain.decision.rating, plain.spend.calls) == ("BUY", 3)
     assert ("가중 점수" in korean.decision.rationale, korean.reports[0][-6:]) == (True, ".ko.md")
+    assert repr(plain) == f"<ResearchResult stock=가나전자 ({GANA}) date=2026-02-20 team=quick rating=BUY>"
+    assert "가중 점수" in korean._repr_html_()
 
 
 def test_discover_and_backtest_work_in_a_running_loop_and_awaited(tmp_path):
@@ -31,7 +33,9 @@ def test_discover_and_backtest_work_in_a_running_loop_and_awaited(tmp_path):
         assert api.backtest(home=home).trades == (await api.backtest_async(home=home)).trades
 
     asyncio.run(notebook())
-    assert api.discover(T0, home=home).status == "SELECTED"
+    result = api.discover(T0, home=home)
+    assert repr(result).startswith(f"<DiscoveryResult strategy=v6 date={T0} status=SELECTED picks=[")
+    assert result.selected.name in result._repr_html_()
     assert not (tmp_path / "home").exists()
 
 

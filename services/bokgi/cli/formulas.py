@@ -105,8 +105,8 @@ def portfolio(
 ) -> None:
     """Show a portfolio's target weights, and the trades from what you hold to them."""
     with command(as_json, lang) as cli:
+        from bokgi.app.portfolio_report import portfolio_page
         from bokgi.app.portfolios import plan_portfolio
-        from bokgi.cli.views.formulas import portfolio_page
 
         won = optional_number(capital, "--capital")
         plan = plan_portfolio(cli.desk, strategy, optional_date(date), won, book_named(account, paper))

@@ -18,6 +18,7 @@ from bokgi.domain.strategy_file import Changes, variants
 from bokgi.lab.account import DEFAULT_CAPITAL_KRW, Intent, SimulatedAccount, intents_of, simulate_account
 from bokgi.lab.attribution import gate_effects
 from bokgi.lab.biases import known_biases
+from bokgi.lab.given_scores import scored_range
 from bokgi.lab.history import History
 from bokgi.lab.holdout import Holdout
 from bokgi.lab.outcomes import outcomes_of_every_pick, outcomes_of_lots
@@ -57,7 +58,7 @@ class BacktestRequest:
     unsaved: Mapping[str, Strategy | Portfolio] = field(default_factory=dict)
     """The rules of those of the strategies that have no file."""
     scores: pl.DataFrame | None = None
-    """The `given` score of each (date, code), for rules that take their scores from the caller."""
+    """The `given` score of each (date, code), for one strategy that takes its scores from the caller."""
 
 
 @dataclass(frozen=True)
@@ -95,6 +96,9 @@ def backtest(request: BacktestRequest, desk: Desk) -> list[Backtest]:
     is_new = any(not has_been_tested_from(desk.journal, digest, holdout.first) for digest in digests)
     until = holdout.last_day(request.first, request.last, warm_up) if is_new and not request.reveal else request.last
     first, last = span.choose(request.first, until, warm_up)
+    if request.scores is not None:
+        [rules] = strategies.values()
+        first, last = scored_range(request.scores, rules, first, last, span.calendar, trim=request.last is None)
     if fault := span.fault(first, last):
         raise fault[1]
     market = span.market(first, last, (variant.universe for variant in all_variants))
@@ -115,7 +119,7 @@ def backtest(request: BacktestRequest, desk: Desk) -> list[Backtest]:
     return [
         structs.replace(
             _summarise(name, result, history, request, tried),
-            held_back_from=holdout.first if until != request.last else None,
+            held_back_from=holdout.first if request.last is None and last == until else None,
             looks=looks if name in own else None,
         )
         for name, result in simulations.items()

@@ -29,6 +29,8 @@ def known_biases(
     strategies = [trial.strategy for trial in tried if isinstance(trial.strategy, Strategy)]
     fields = {name for formula in rules.formulas for name in formula.fields()}
     delisted = market.instruments.filter(col("delisting_date").is_not_null(), kind="common")
+    if rules.score.given:
+        yield Reason("bias.given_scores")
     for name, coverage in market.thin_fields(rules).items():
         yield Reason("bias.thin_field", {"name": name, "share": coverage})
     if "industry" in fields or "theme" in fields:

@@ -26,12 +26,14 @@ HEADLINES = {
     "abstained": ".0%",
 }
 MANY_SKIPPED = 0.1
+# The biases that can void a result.
+BESIDE_VERDICT = ("bias.given_scores", "bias.thin_field")
 MEANS = {"excess_vs_kospi": "points_range", "excess_vs_universe": "points_range", "hit_rate": "share_range"}
 
 
 def backtest_report(result: Backtest, words: Words) -> Document:
     """Returns a backtest as a document, without the sections that would be empty."""
-    biases = [words.reason(bias) for bias in result.biases if bias.key != "bias.thin_field"]
+    biases = [words.reason(bias) for bias in result.biases if bias.key not in BESIDE_VERDICT]
     returns = {"total_return": "+.1%", "kospi_return": "+.1%"}
     years = _slice_table(result.by_year, returns, words)
     if result.kind == "portfolio":
@@ -99,7 +101,7 @@ def _verdict_blocks(result: Backtest, words: Words) -> Iterator[Block]:
         excess = result.intervals.excess_vs_kospi
         sentences.append(words(f"record.{classify_excess(excess)}", span=words("lab.here"), excess=excess, n=excess.n))
     yield Notice(" ".join(filter(None, (*sentences, result.caveat.get(words.language)))))
-    yield from (Notice(words.reason(bias)) for bias in result.biases if bias.key == "bias.thin_field")
+    yield from (Notice(words.reason(bias)) for bias in result.biases if bias.key in BESIDE_VERDICT)
     if result.placebos:
         yield Paragraph(words("lab.placebos", **asdict(result.placebos)))
     if result.held_back_from:

@@ -50,3 +50,8 @@ def to_html(document: Document, folder: Path, script: Path, no_script: str) -> s
     """
     source = Path(os.path.relpath(script, folder)).as_posix()
     return templates().get_template("page.html").render(document=document, script=source, no_script=no_script)
+
+
+def to_fragment(document: Document) -> str:
+    """Returns what a terminal would show as HTML for a notebook: with no script, and no style that reaches outside."""
+    return templates().get_template("fragment.html").render(document=document)
