@@ -202,7 +202,6 @@ def research(
     return ResearchResult.of(study, research_report(found, Words(words.language, found.instrument.currency)))
 
 
-@_beside_any_loop
 def backtest(
     strategy: str | Mapping[str, Any] | None = None,
     first: Day = None,

@@ -76,7 +76,7 @@ def test_holdings_are_plain_numbers_with_one_schema_even_when_empty(lab_desk, se
     empty = api.account()
     day = sessions[-3]
     close = api.bars("DM0001", day, day)["close"].item()
-    done = CliRunner().invoke(app, ["buy", "DM0001", "10", str(int(close)), "--date", str(day)])
+    done = CliRunner().invoke(app, ["account", "buy", "DM0001", "10", str(int(close)), "--date", str(day)])
     assert done.exit_code == 0, done.output
     held = api.account(day)
     assert (empty.height, empty.schema, held.schema["cost"]) == (0, held.schema, pl.Float64)
@@ -173,7 +173,7 @@ def test_a_backtest_is_still_the_plain_result_and_shows_itself_safely(lab_desk):
     rules = MONTHLY | {"score": {"formula": MOMENTUM}, "caveat": {"en": "<script>alert(1)</script>"}}
     result = api.backtest(rules, placebos=0)
     plain = msgspec.json.decode(msgspec.json.encode(result), type=Backtest)
-    assert msgspec.json.encode(plain) == msgspec.json.encode(result)
+    assert msgspec.structs.asdict(plain) == msgspec.structs.asdict(result)
     assert pickle.loads(pickle.dumps(result)) == result
     assert result.trades_frame().rows() == list(map(msgspec.structs.astuple, result.trades))
     assert result.equity_frame()["value"][-1] == result.equity[-1].value

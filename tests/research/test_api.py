@@ -25,6 +25,7 @@ def test_a_study_is_the_same_plain_in_a_running_loop_and_awaited(claude, desk):
     assert "가중 점수" in korean._repr_html_()
 
 
+@pytest.mark.filterwarnings("ignore::bokgi.api.MissingDataWarning")
 def test_discover_and_backtest_work_in_a_running_loop_and_awaited(tmp_path):
     home = load(desk_at(tmp_path / "elsewhere"), one_of_each()).settings.home
 

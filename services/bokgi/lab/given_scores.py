@@ -72,7 +72,7 @@ def scored_range(
     decisions = [day for day in calendar.sessions(first, last) if is_decision_day(day, rules.portfolio, calendar)]
     if trim and (decided := scored.intersection(decisions)):
         latest = max(decided)
-        last = next((calendar.shift(day, -1) for day in decisions if day > latest), last)
+        last = next((calendar.shift(day, -1) for day in decisions if latest < day < last), last)
     if missing := [day for day in decisions if day < last and day not in scored]:
         raise BadInput("error.scores_miss_decisions", count=len(missing), date=missing[0])
     return first, last
