@@ -172,8 +172,7 @@ def test_a_wrong_request_is_refused(lab_desk, call, message):
 def test_a_backtest_is_still_the_plain_result_and_shows_itself_safely(lab_desk):
     rules = MONTHLY | {"score": {"formula": MOMENTUM}, "caveat": {"en": "<script>alert(1)</script>"}}
     result = api.backtest(rules, placebos=0)
-    plain = msgspec.json.decode(msgspec.json.encode(result), type=Backtest)
-    assert msgspec.structs.asdict(plain) == msgspec.structs.asdict(result)
+    assert msgspec.json.encode(result) == msgspec.json.encode(Backtest(**msgspec.structs.asdict(result)))
     assert pickle.loads(pickle.dumps(result)) == result
     assert result.trades_frame().rows() == list(map(msgspec.structs.astuple, result.trades))
     assert result.equity_frame()["value"][-1] == result.equity[-1].value
