@@ -24,7 +24,7 @@ import msgspec
 import polars as pl
 
 from bokgi.app import frames, studies
-from bokgi.app.displays import BacktestResult, DiscoveryResult, PortfolioResult, ResearchResult
+from bokgi.app.displays import BacktestResult, DiscoveryResult, FactorResult, PortfolioResult, ResearchResult
 from bokgi.app.ideas import backtest_idea
 from bokgi.app.portfolio_report import portfolio_page
 from bokgi.app.portfolios import plan_portfolio
@@ -35,7 +35,9 @@ from bokgi.domain.fills import RULES
 from bokgi.lab import scan as scans
 from bokgi.lab.account import DEFAULT_CAPITAL_KRW
 from bokgi.lab.backtest import BacktestRequest
-from bokgi.lab.publishing import write_backtest_files
+from bokgi.lab.factor import FactorRequest, study_factor
+from bokgi.lab.factor_report import factor_report
+from bokgi.lab.publishing import write_backtest_files, write_factor_files
 from bokgi.lab.report import backtest_report
 from bokgi.lib.desk import Desk
 from bokgi.lib.reports.discovery.document import daily_report
@@ -44,6 +46,7 @@ from bokgi.lib.settings import Language, load_settings
 from bokgi.lib.store.strategy_files import checked_name
 from bokgi.lib.text.words import Words
 from bokgi_contracts.account.book import REAL, Book
+from bokgi_contracts.core.common import Reason
 from bokgi_contracts.core.runs import Judge
 from bokgi_contracts.discovery.events import Trigger
 
@@ -59,6 +62,8 @@ __all__ = [
     "bars_async",
     "discover",
     "discover_async",
+    "factor",
+    "factor_async",
     "fields",
     "fields_async",
     "formula",
@@ -90,6 +95,10 @@ def _warn(notes: Iterable[str]) -> None:
 
 def _thin_notes(thin_fields: Mapping[str, float], words: Words) -> list[str]:
     return [words("bias.thin_field", name=name, share=share) for name, share in thin_fields.items()]
+
+
+def _thin_biases(biases: Iterable[Reason], words: Words) -> list[str]:
+    return [words.reason(bias) for bias in biases if bias.key == "bias.thin_field"]
 
 
 def _checked(name: str, value: object, kind: object) -> Any:
@@ -234,8 +243,36 @@ def backtest(
             placebos=_checked("placebos", placebos, int | None),
         )
         result = write_backtest_files(backtest_idea(strategy, scores, request, desk), desk, words)
-    _warn(words.reason(bias) for bias in result.biases if bias.key == "bias.thin_field")
+    _warn(_thin_biases(result.biases, words))
     return BacktestResult.of(result, backtest_report(result, words))
+
+
+def factor(
+    text: str,
+    first: Day = None,
+    last: Day = None,
+    where: str | None = None,
+    *,
+    size: int | None = None,
+    hold: int = FactorRequest.hold,
+    reveal: bool = False,
+    lang: Language | None = None,
+    home: Home = None,
+) -> FactorResult:
+    """Whether a formula predicted returns over `hold` sessions: its rank IC, and its quintiles after costs."""
+    with _desk(home, lang) as (desk, words):
+        request = FactorRequest(
+            formula=_checked("text", text, str),
+            where=_checked("where", where, str | None),
+            size=_checked("size", size, int | None),
+            hold=_checked("hold", hold, int),
+            first=_day(first),
+            last=_day(last),
+            reveal=reveal,
+        )
+        study = write_factor_files(study_factor(request, desk), desk, words)
+    _warn(_thin_biases(study.biases, words))
+    return FactorResult.of(study, factor_report(study, words))
 
 
 def bars(
@@ -337,6 +374,7 @@ def portfolio(
 discover_async = _as_async(discover)
 research_async = _as_async(research)
 backtest_async = _as_async(backtest)
+factor_async = _as_async(factor)
 bars_async = _as_async(bars)
 formula_async = _as_async(formula)
 scan_async = _as_async(scan)

@@ -91,6 +91,13 @@ def test_a_portfolio_gives_its_targets_as_a_frame_and_a_report(lab_desk):
     assert repr(plan).startswith("<PortfolioResult strategy=core date=")
 
 
+def test_a_factor_stops_short_until_revealed_and_shows_its_report(lab_desk, sessions):
+    study = api.factor(MOMENTUM, hold=5)
+    assert study.last < study.held_back_from < api.factor(MOMENTUM, hold=5, reveal=True).last == sessions[-1]
+    assert repr(study).startswith(f"<FactorResult formula='{MOMENTUM}' first=")
+    assert MOMENTUM in study._repr_html_()
+
+
 @pytest.mark.parametrize("rules", [MONTHLY, DAILY], ids=["portfolio", "picks"])
 def test_given_scores_trade_as_the_formula_that_made_them_with_a_warning(scores, sessions, rules):
     span = (sessions[100], sessions[-1])

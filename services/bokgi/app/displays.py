@@ -10,6 +10,7 @@ import polars as pl
 
 from bokgi.app.frames import frame_of
 from bokgi.app.portfolios import PlannedHolding, PlannedOrder, PortfolioPlan
+from bokgi.lab.factor_results import FactorStudy
 from bokgi.lab.results import Backtest, EquityPoint, Trade
 from bokgi.lib.reports.render.document import Document
 from bokgi.lib.reports.render.html import to_fragment
@@ -74,6 +75,12 @@ class BacktestResult(Displayed, Backtest, frozen=True, dict=True):
             "grade": self.grade,
             **({"look_ahead": "unchecked"} if has_given_scores else {}),
         }
+
+
+class FactorResult(Displayed, FactorStudy, frozen=True, dict=True):
+    def _headlines(self) -> dict[str, object]:
+        span = {"first": self.first, "last": self.last}
+        return {"formula": f"{self.formula!r:.60}", **span, "rank_ic": self.rank_ic.mean, "verdict": self.verdict}
 
 
 @dataclass(frozen=True, repr=False)
