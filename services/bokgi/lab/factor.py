@@ -147,7 +147,9 @@ def _members(rules: Rules, history: History) -> pl.DataFrame:
     if not rows.group_by("date").agg(varies=VALUE.min() < VALUE.max())["varies"].any():
         raise BokgiError("error.factor_constant", **span)
     third = (percentile(col("cap")).over("session") * len(SIZES)).floor().cast(pl.Int8)
-    return history.with_indices(rows).sort("session").select("session", "column", "value", third=third)
+    # Each day's values are ranked many times over, which is quicker once they are in order.
+    ordered = history.with_indices(rows).select("session", "column", "value", "cap").sort("session", "value", "column")
+    return ordered.select("session", "column", "value", third=third)
 
 
 def _buyable(members: pl.DataFrame, grouping: Grouping, history: History) -> pl.DataFrame:

@@ -151,14 +151,22 @@ def _charts(study: FactorStudy, words: Words) -> list[Chart]:
 
 
 def _ic_bars(estimates: dict[str, Estimate], words: Words) -> dict[str, Any]:
-    """Returns a figure with a bar for each IC, and a whisker for its interval."""
-    margins = [None if ic.high is None or ic.mean is None else ic.high - ic.mean for ic in estimates.values()]
+    """Returns a figure with a bar for each IC, and a whisker for each that has an interval."""
+    # Plotly draws a missing margin as one of zero, so the whiskers are a trace of their own.
+    bounded = {name: (ic.low, ic.high) for name, ic in estimates.items() if ic.low is not None and ic.high is not None}
+    whiskers = {
+        "x": [name for name in bounded for _ in range(3)],
+        "y": [end for ends in bounded.values() for end in (*ends, None)],
+        "mode": "lines",
+        "line": {"color": INK, "width": 1.5},
+        "hoverinfo": "skip",
+        "showlegend": False,
+    }
     bars = {
         "type": "bar",
         "name": words("factor.rank_ic"),
         "x": list(estimates),
         "y": [ic.mean for ic in estimates.values()],
-        "error_y": {"type": "data", "array": margins, "color": INK, "thickness": 1},
         "marker": {"color": [FALLING if (ic.mean or 0) < 0 else RISING for ic in estimates.values()]},
     }
-    return figure([bars], {"type": "category"}, {"tickformat": "+.2f"}, height=260)
+    return figure([bars, whiskers], {"type": "category"}, {"tickformat": "+.2f"}, height=260)

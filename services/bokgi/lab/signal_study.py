@@ -69,7 +69,9 @@ def signal_records(history: History, strategy: Strategy, dates: Iterable[dt.date
 
 def rank_ic(figure: str, outcome: str) -> pl.Expr:
     """Returns the rank correlation of two columns over one day's stocks. Null if they are few, or either is flat."""
-    return pl.when(pl.len() >= MIN_CROSS_SECTION).then(pl.corr(figure, outcome, method="spearman").fill_nan(None))
+    # fill_nan would work the correlation out twice.
+    correlation = pl.corr(figure, outcome, method="spearman").replace(np.nan, None)
+    return pl.when(pl.len() >= MIN_CROSS_SECTION).then(correlation)
 
 
 def _probes(strategy: Strategy) -> Iterator[Probe]:
