@@ -172,6 +172,7 @@ def test_a_group_with_no_stock_is_cash(desk):
     rare = found.groups[-1]
     assert 0 < rare.periods == rare.excess_vs_ranked.n == found.spread.n < len(found.rebalances) - 1
     assert (np.diff(rare.growth.curve) == 0).any()
+    assert found.rank_ic.n == (grid("volume")[FIRST:-6] > 1_220_000).any(axis=1).sum()
 
 
 def test_a_field_that_most_stocks_lack_is_flagged(tmp_path):
