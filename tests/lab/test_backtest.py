@@ -15,7 +15,7 @@ from bokgi.app.demo.market import LAST_DAY
 from bokgi.app.submit import run_here
 from bokgi.cli.main import app
 from bokgi.lab.backtest import BacktestRequest, backtest
-from bokgi.lib.store.strategy_files import SHIPPED
+from bokgi.lib.store.strategy_files import SHIPPED_PICKS
 from bokgi_contracts.discovery.events import Trigger
 from tests.support.markets import desk_at, load, small_market
 from tests.support.strategies import MOMENTUM, add_strategy, cut_after
@@ -36,16 +36,16 @@ def picks_on(result, day):
 
 
 def test_the_backtest_picks_what_discovery_picks_for_every_strategy(lab_desk):
-    results = {result.strategy: result for result in backtest(BacktestRequest(SHIPPED), lab_desk)}
+    results = {result.strategy: result for result in backtest(BacktestRequest(SHIPPED_PICKS), lab_desk)}
     days = [LAST_DAY, results["v6"].picks[-2]["date"], results["trend"].picks[-5]["date"]]
     compared = set()
-    for day, name in ((day, name) for day in days for name in SHIPPED):
+    for day, name in ((day, name) for day in days for name in SHIPPED_PICKS):
         found = run_here(Trigger(date=day, strategy=name), lab_desk)
         for standing in (found.record, *found.other_strategies):
             picks = [(pick.code, pick.final_score) for pick in standing.picks]
             assert picks == picks_on(results[standing.strategy], day)
         compared |= {name} if found.picks else set()
-    assert compared == set(SHIPPED)
+    assert compared == set(SHIPPED_PICKS)
 
 
 @settings(max_examples=4)
@@ -54,7 +54,7 @@ def test_cutting_the_data_leaves_earlier_trades_unchanged(measured_home, long_ma
     whole = desk_at(shutil.copytree(measured_home, tmp_path_factory.mktemp("whole") / "home"))
     day = whole.calendar().shift(LAST_DAY, -sessions_cut)
     cut = load(desk_at(tmp_path_factory.mktemp("cut")), cut_after(long_market, day))
-    for full, short in zip(*(backtest(BacktestRequest(SHIPPED), desk) for desk in (whole, cut)), strict=True):
+    for full, short in zip(*(backtest(BacktestRequest(SHIPPED_PICKS, placebos=0), desk) for desk in (whole, cut)), strict=True):
         assert short.equity == full.equity[: len(short.equity)]
         earlier = [trade for trade in full.trades if trade.entry_date <= day]
         for before, after in zip(earlier, short.trades, strict=True):
@@ -217,9 +217,9 @@ def test_the_command_prints_json_and_writes_a_csv_in_which_names_stay_text(tmp_p
 
 @pytest.mark.parametrize(("lang", "heading"), [("en", "Side by side"), ("ko", "전략 비교")])
 def test_several_strategies_are_shown_side_by_side(lab_desk, lang, heading):
-    shown = bokgi("backtest", *(f"--strategy={name}" for name in SHIPPED), "--lang", lang)
+    shown = bokgi("backtest", *(f"--strategy={name}" for name in SHIPPED_PICKS), "--lang", lang)
     assert shown.exit_code == 0
-    assert [line.split()[0] for line in shown.stdout.partition(heading)[2].splitlines()[-3:]] == list(SHIPPED)
+    assert [line.split()[0] for line in shown.stdout.partition(heading)[2].splitlines()[-3:]] == list(SHIPPED_PICKS)
 
 
 @pytest.mark.parametrize(

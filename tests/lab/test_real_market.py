@@ -14,7 +14,7 @@ from bokgi.lab.account import intents_of, simulate_account
 from bokgi.lab.backtest import BacktestRequest, backtest
 from bokgi.lab.span import Span
 from bokgi.lib.market.actions import ActionTable
-from bokgi.lib.store.strategy_files import SHIPPED
+from bokgi.lib.store.strategy_files import SHIPPED_PICKS
 from bokgi_contracts.discovery.events import Trigger
 from tests.support.hand_made import adjusted_as_published
 from tests.support.markets import SHARED
@@ -45,8 +45,12 @@ def test_v6_with_simple_costs_gives_the_independent_studys_figures(real_desk):
 
 
 def test_the_backtest_picks_what_discovery_picks(real_desk):
-    results = {item.strategy: item for item in backtest(BacktestRequest(SHIPPED, dt.date(2026, 3, 3), LAST), real_desk)}
-    for day, name in zip((dt.date(2026, 4, 22), dt.date(2026, 5, 27), dt.date(2026, 6, 16)), SHIPPED, strict=True):
+    results = {
+        item.strategy: item for item in backtest(BacktestRequest(SHIPPED_PICKS, dt.date(2026, 3, 3), LAST), real_desk)
+    }
+    for day, name in zip(
+        (dt.date(2026, 4, 22), dt.date(2026, 5, 27), dt.date(2026, 6, 16)), SHIPPED_PICKS, strict=True
+    ):
         found = run_here(Trigger(date=day, strategy=name), real_desk)
         for standing in (found.record, *found.other_strategies):
             expected = [pick["code"] for pick in results[standing.strategy].picks if pick["date"] == day]

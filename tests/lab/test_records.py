@@ -18,7 +18,7 @@ from bokgi.lab.freshness import is_measured
 from bokgi.lab.records import measure
 from bokgi.lib.records.model_book import model_book
 from bokgi.lib.records.statistics import LATEST_SIGNALS, Statistics
-from bokgi.lib.store.strategy_files import SHIPPED
+from bokgi.lib.store.strategy_files import SHIPPED_PICKS
 from bokgi_contracts.core.evidence import SignalRecord
 from bokgi_contracts.discovery.events import Trigger
 from tests.support.markets import desk_at, load, small_market, write_files
@@ -56,7 +56,7 @@ def test_records_and_signals_know_nothing_that_came_later(lab_desk, long_market,
     measure(cut)
     then, now = (Statistics.latest(desk.journal, DAY) for desk in (cut, lab_desk))
     assert then.signals() == now.signals() != {}
-    for name in SHIPPED:
+    for name in SHIPPED_PICKS:
         assert then.records(name, cut.strategies.get(name)) == now.records(name, cut.strategies.get(name))
     assert Statistics.latest(lab_desk.journal, LAST_DAY).signals() != now.signals()
 

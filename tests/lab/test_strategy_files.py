@@ -3,7 +3,7 @@ import pytest
 from bokgi.domain.errors import BadInput
 from bokgi.domain.strategy_file import parse_strategy, variants
 from bokgi.lab.listing import list_strategies
-from bokgi.lib.store.strategy_files import SHIPPED
+from bokgi.lib.store.strategy_files import SHIPPED_PICKS
 from tests.support.markets import desk_at
 from tests.support.strategies import MOMENTUM, add_strategy
 
@@ -67,7 +67,7 @@ def test_the_listing_shows_wrong_and_shadowed_files_beside_the_good_ones(home):
     for name, text in {"mine": MOMENTUM, "broken": "x = 1", "v6": MOMENTUM}.items():
         add_strategy(home, name, text)
     listed = [(entry.name, entry.error is not None) for entry in list_strategies(home)]
-    assert listed == [*((name, False) for name in SHIPPED), ("broken", True), ("mine", False), ("v6", True)]
+    assert listed == [*((name, False) for name in SHIPPED_PICKS), ("broken", True), ("mine", False), ("v6", True)]
 
 
 def test_the_digest_follows_the_rules_and_not_the_wording():
@@ -107,7 +107,7 @@ def test_a_wrong_grid_is_refused(line, message):
         variants(parse_strategy(f"{MOMENTUM}[walk_forward.grid]\n{line}"))
 
 
-@pytest.mark.parametrize("name", SHIPPED)
+@pytest.mark.parametrize("name", SHIPPED_PICKS)
 def test_each_shipped_grid_includes_the_strategy_itself(home, name):
     strategy = home.strategies.get(name)
     assert strategy.digest in [variant.digest for _, variant in variants(strategy)]
