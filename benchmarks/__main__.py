@@ -11,7 +11,7 @@ from benchmarks.workspace import Workspace
 
 ROOT = Path(__file__).resolve().parents[1]
 # Each is loaded in its turn. The last two load polars, which would count in the peak memory of later commands.
-BENCHMARKS = ("discover", "backtest", "stack", "soak")
+BENCHMARKS = ("discover", "backtest", "lab", "stack", "soak")
 
 
 def main() -> int:

@@ -7,6 +7,8 @@ from benchmarks.harness import BenchmarkError, Goal, Timing, compare, progress, 
 from benchmarks.workspace import Workspace
 
 RANGE = ("--from", "2022-01-03", "--to", "2026-06-30", "--json")
+# The peer runs no placebos.
+PLAIN = (*RANGE, "--placebos=0")
 GRID = """[walk_forward.grid]
 "gates.D2.min_accel_ratio" = [0.8, 1.0, 1.2, 1.5, 2.0]
 "gates.D3.stock_rs_above" = [0.0, 0.1, 0.2, 0.4, 0.8]
@@ -22,10 +24,10 @@ def measure(workspace: Workspace, rounds: int) -> tuple[list[Timing], list[Goal]
     (home / "strategies" / "grid.toml").write_text(shipped.partition("[walk_forward")[0] + GRID, "utf-8")
     jobs = [
         workspace.vectorbt("backtest"),
-        workspace.bokgi("bokgi backtest", home, "backtest", *RANGE),
+        workspace.bokgi("bokgi backtest", home, "backtest", *PLAIN),
         workspace.bokgi("bokgi backtest, 100 variants", home, "backtest", "--strategy=grid", "--walk-forward", *RANGE),
     ]
-    wide = workspace.bokgi("bokgi backtest, ten times the stocks", workspace.wider_home(10), "backtest", *RANGE)
+    wide = workspace.bokgi("bokgi backtest, ten times the stocks", workspace.wider_home(10), "backtest", *PLAIN)
     peer, ours, grid = compare(jobs, rounds)
     progress("Ten times the stocks, once")
     wider = Timing(wide.name, [run(wide)])

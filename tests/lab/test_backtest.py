@@ -54,7 +54,9 @@ def test_cutting_the_data_leaves_earlier_trades_unchanged(measured_home, long_ma
     whole = desk_at(shutil.copytree(measured_home, tmp_path_factory.mktemp("whole") / "home"))
     day = whole.calendar().shift(LAST_DAY, -sessions_cut)
     cut = load(desk_at(tmp_path_factory.mktemp("cut")), cut_after(long_market, day))
-    for full, short in zip(*(backtest(BacktestRequest(SHIPPED_PICKS, placebos=0), desk) for desk in (whole, cut)), strict=True):
+    for full, short in zip(
+        *(backtest(BacktestRequest(SHIPPED_PICKS, placebos=0), desk) for desk in (whole, cut)), strict=True
+    ):
         assert short.equity == full.equity[: len(short.equity)]
         earlier = [trade for trade in full.trades if trade.entry_date <= day]
         for before, after in zip(earlier, short.trades, strict=True):

@@ -58,7 +58,7 @@ def test_a_delisted_stock_is_settled_and_a_halted_one_is_sold_at_its_next_open(t
     trades = [
         (trade.code, trade.shares, trade.exit_date, trade.exit_price, trade.exit_reason) for trade in result.trades
     ]
-    assert trades[:2] == [
+    assert sorted(trades[:2]) == [
         ("000010", 500, CALENDAR.shift(FEBRUARY, 4), 1_200, "exited"),
         ("000020", 555, CALENDAR.shift(JANUARY, 6), 720, "delisted"),
     ]

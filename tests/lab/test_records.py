@@ -229,7 +229,7 @@ def test_an_import_measures_the_records_and_signals_lists_them(tmp_path):
     assert "Measured the records of v6, trend through 2026-03-31" in imported
     assert "Too little history to measure steady" in imported
     listed = json.loads(bokgi("strategies", "--json").stdout)["strategies"]
-    assert [entry["backtest"] is not None for entry in listed] == [True, False, True]
+    assert [entry["backtest"] is not None for entry in listed] == [True, False, True, False]
     assert json.loads(bokgi("signals", "--json").stdout)["through"] == "2026-03-31"
     assert json.loads(bokgi("signals", "--date", "2026-03-20", "--json").stdout)["through"] == "2026-03-03"
     assert all("stock_rs_TOP_FIFTH" in bokgi("signals", "--lang", lang).stdout for lang in ("en", "ko"))

@@ -67,7 +67,12 @@ def test_the_listing_shows_wrong_and_shadowed_files_beside_the_good_ones(home):
     for name, text in {"mine": MOMENTUM, "broken": "x = 1", "v6": MOMENTUM}.items():
         add_strategy(home, name, text)
     listed = [(entry.name, entry.error is not None) for entry in list_strategies(home)]
-    assert listed == [*((name, False) for name in SHIPPED_PICKS), ("broken", True), ("mine", False), ("v6", True)]
+    assert listed == [
+        *((name, False) for name in (*SHIPPED_PICKS, "core")),
+        ("broken", True),
+        ("mine", False),
+        ("v6", True),
+    ]
 
 
 def test_the_digest_follows_the_rules_and_not_the_wording():

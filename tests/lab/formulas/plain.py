@@ -3,11 +3,11 @@
 A formula is a field's name, a number, or a tuple of an operation and its arguments.
 """
 
-from itertools import pairwise
 import math
 import statistics
 from dataclasses import dataclass
 from functools import cache
+from itertools import pairwise
 
 from hypothesis import strategies as st
 
@@ -50,7 +50,7 @@ def _weighted(values, alpha):
     return sum(value * (1 - alpha) ** age for age, value in enumerate(values) if value is not None)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class PlainMarket:
     """`bars` has each stock's rows as quoted, oldest first and on the same days. `splits` are (code, day, ratio)."""
 

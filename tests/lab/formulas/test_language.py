@@ -60,11 +60,17 @@ def values(desk, text, on=T0, *, first=None, last=None):
     return dict(rows.select("code", "value").iter_rows())
 
 
+def assert_alike(found, expected, tolerance):
+    known, wanted = ({code: value for code, value in one.items() if value is not None} for one in (found, expected))
+    assert found.keys() == expected.keys()
+    assert known == pytest.approx(wanted, rel=tolerance, abs=tolerance)
+
+
 @settings(max_examples=150)
 @given(formula=FORMULAS)
 def test_any_formula_agrees_with_a_plain_calculation_through_splits(desks, plain, formula):
     expected = {code: plain.value(formula, code, BARS - 1, BARS - 1) for code in CODES}
-    assert values(desks[0], f"1 * {text_of(formula)}") == pytest.approx(expected, rel=1e-6, abs=1e-6)
+    assert_alike(values(desks[0], f"1 * {text_of(formula)}"), expected, 1e-6)
 
 
 @settings(max_examples=60)
@@ -73,7 +79,7 @@ def test_no_formula_reads_a_later_day_or_depends_on_how_much_history_was_read(de
     text = f"1 * {text_of(formula)}"
     on = day(-3)
     with_other_future = values(desks[1], text, on, first=day(-80), last=T0)
-    assert values(desks[0], text, on) == pytest.approx(with_other_future, rel=1e-8, abs=1e-9)
+    assert_alike(values(desks[0], text, on), with_other_future, 1e-8)
 
 
 def test_the_other_future_is_one_that_a_formula_would_see(desks):
@@ -107,7 +113,7 @@ def test_a_price_is_that_of_its_day_and_earlier_ones_are_restated_to_it(desks, p
         ("max(close, 200)", None),
         ("max(close, 200, 1) >= close", True),
         ("round(2.345 * sign(close), 1) + greater(1, 2) + lesser(1, 2) + sqrt(4)", 7.3),
-        ("std(close * 0 + 0.1, 5)", 0),
+        ("std(value * 0 + 0.1, 5)", 0),
         ("beta(ret, change(kospi, 1), 5)", None),
         ("percentile(close > 0, market)", 0.5),
     ],

@@ -88,9 +88,9 @@ def test_a_strategy_of_formulas_picks_the_same_in_a_backtest_in_discovery_and_in
         expected = [(pick["code"], pick["final_score"]) for pick in result.picks if pick["date"] == date]
         assert [(pick["code"], pick["final_score"]) for pick in found["picks"]] == expected
         assert found["funnel"]["universe"] == 8
-    assert user(f"why {expected[0][0]} --date {date} --strategy mine")["selected"]
+    assert user(f"why {expected[0][0]} {date} --strategy mine")["selected"]
     outsider = user(f"scan --where \"market == 'KOSPI'\" --date {date}")["rows"][0]["code"]
-    assert "It does not meet market ==" in user.sees(f"why {outsider} --date {date} --strategy mine")
+    assert "It does not meet market ==" in user.sees(f"why {outsider} {date} --strategy mine")
 
 
 def test_any_field_can_be_a_term(user):
