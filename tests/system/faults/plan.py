@@ -11,7 +11,7 @@ from random import Random
 from bokgi.app.demo.market import LAST_DAY
 from bokgi.app.wiring import ROUTES
 from bokgi.domain.calendar import Calendar
-from bokgi.lib.store.strategy_files import SHIPPED
+from bokgi.lib.store.strategy_files import SHIPPED_PICKS
 from bokgi_contracts.brief.events import BriefTrigger
 from bokgi_contracts.discovery.events import Trigger
 from bokgi_contracts.retro.events import RetroTrigger
@@ -71,7 +71,7 @@ def quick(seed):
 def full(seed, stock):
     """Ten strategies on twenty dates, with briefs, studies and a retrospective so that every service has work."""
     chance = Random(seed)
-    asked, *ruled = (_lane(name, 20) for name in (BY_MODEL, *SHIPPED, *(f"hold{days}" for days in range(2, 8))))
+    asked, *ruled = (_lane(name, 20) for name in (BY_MODEL, *SHIPPED_PICKS, *(f"hold{days}" for days in range(2, 8))))
     wanted = [(kind, service) for kind in OF_ANY_RUN for service in DAILY]
     wanted += [(kind, chance.choice(DAILY)) for kind in OF_SERVERS * 3]
     wanted += [("kill_after_parking", "gateway"), ("kill_mid_fill", "trader")]
@@ -79,7 +79,7 @@ def full(seed, stock):
     faults |= dict(zip(chance.sample(asked, 4), [(kind, "judge") for kind in OF_MODEL_CALLS * 2], strict=True))
 
     # These read v6's book, so they take their turns in its lane.
-    followed = ruled[SHIPPED.index("v6")]
+    followed = ruled[SHIPPED_PICKS.index("v6")]
     terms = {"judge": "rules"}
     for place, kind in zip((14, 9), OF_ANY_RUN, strict=True):
         terms["date"] = day = followed[place].date

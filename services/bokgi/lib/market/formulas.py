@@ -1,6 +1,6 @@
 """Formulas over the whole market: each field's column, and the universe that a strategy's formulas choose."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
@@ -81,7 +81,7 @@ class Panel:
         def choose() -> Population:
             assert universe.condition
             meets = self.evaluator.values(universe.condition, self.eligible).fill_null(False)
-            return Population(universe.where, self.eligible.mask & meets)
+            return self._population(universe.where, self.eligible.mask.arg_true().filter(meets))
 
         return get_or_compute(self._cache, ("where", universe.where), choose)
 
@@ -92,17 +92,22 @@ class Panel:
             return passing
 
         def choose() -> Population:
-            order = self.evaluator.numbers(universe.ordering, passing)
-            rows = self.bars.select("date").with_columns(order=order).with_row_index().filter(passing.mask).drop_nulls()
-            first = rows.filter((-col("order")).rank("ordinal").over("date") <= universe.size)["index"]
-            return Population(universe, pl.repeat(False, self.bars.height, eager=True).scatter(first, True))
+            order = self.evaluator.values(universe.ordering, passing).cast(pl.Float64)
+            rows = self.bars.select("date").with_row_index().filter(passing.mask).with_columns(order=order).drop_nulls()
+            first = rows.filter((-col("order")).rank("ordinal").over("date") <= universe.size)
+            return self._population(universe, first["index"])
 
         return get_or_compute(self._cache, universe, choose)
 
+    def _population(self, key: Hashable, rows: pl.Series) -> Population:
+        """Returns the population of the bars that have these indices."""
+        return Population(key, pl.repeat(False, self.bars.height, eager=True).scatter(rows, True))
+
     def table(self, among: Population, **formulas: Formula) -> pl.DataFrame:
         """Returns the span's (date, code, stock) rows of a population, with each formula's value among them."""
-        values = {name: self.evaluator.values(formula, among) for name, formula in formulas.items()}
-        return self.bars.select("date", "code", "stock").with_columns(**values).filter(self.in_span & among.mask)
+        rows = self.in_span & among.mask
+        values = {name: self.evaluator.values(formula, among, rows) for name, formula in formulas.items()}
+        return self.bars.select("date", "code", "stock").filter(rows).with_columns(**values)
 
     def coverage(self, names: Sequence[str], among: Population) -> dict[str, float | None]:
         """Returns, for each field, the share of the population's rows in the span that have it. None with no rows."""
