@@ -57,6 +57,16 @@ def test_the_backtest_picks_what_discovery_picks(real_desk):
             assert [pick.code for pick in standing.picks] == expected
 
 
+def test_core_gives_the_independent_studys_first_decision_and_lands_near_its_return(real_desk):
+    [result] = backtest(BacktestRequest(["core"], last=LAST, placebos=0), real_desk)
+    first = {pick["code"]: pick["weight"] for pick in result.picks if pick["date"] == dt.date(2021, 12, 30)}
+    known = {"005930": 0.222, "105560": 0.061, "017670": 0.045, "000660": 0.045, "011070": 0.037, "002840": 0.013}
+    assert (result.picks[0]["date"], len(first)) == (dt.date(2021, 12, 30), 33)
+    assert {code: first[code] for code in known} == pytest.approx(known, abs=0.0005)
+    assert (result.metrics.total_return, result.metrics.kospi_return) == pytest.approx((3.35, 1.85), abs=0.05)
+    assert result.grade == "unproven"
+
+
 def test_a_real_halt_costs_its_gap_and_a_real_split_costs_nothing(real_desk):
     def trip(code, entry, last):
         history = Span(real_desk).history(entry, last, [parse_strategy(ONE_PICK_FOR_TWENTY)])

@@ -13,7 +13,8 @@ from bokgi.app.wiring import ROUTES
 from bokgi.domain.calendar import in_seoul
 from bokgi.lib.records.discoveries import verdicts_of
 from bokgi.lib.records.model_book import model_book
-from bokgi_contracts.discovery.events import VERDICTS, Trigger
+from bokgi.lib.store import wire
+from bokgi_contracts.discovery.events import VERDICTS, CandidatesMeasured, Trigger
 from tests.support.hand_made import T0, backdrop, climber, day, market_tables, one_leader, stock, themes
 from tests.support.markets import load
 
@@ -152,3 +153,17 @@ def test_a_day_without_bars_has_no_answer_until_they_come(desk_with):
     missing = run_here(Trigger(date=T0), desk)
     assert (missing.status, missing.selected, missing.candidates) == ("DATA_UNAVAILABLE", None, ())
     assert run_here(Trigger(date=T0), load(desk, tables)).status == "SELECTED"
+
+
+def test_survivors_too_many_for_one_message_are_ranked_together(desk_with, monkeypatch):
+    codes = [f"{number:05}0" for number in range(1, 13)]
+    tables = market_tables(*map(climber, codes), themes=themes({"Kites": codes}), macro=backdrop())
+    in_one = run_here(Trigger(date=T0), desk_with(tables), scripted({}))
+
+    monkeypatch.setattr(wire, "BATCH_BYTES", 2_000)
+    desk = desk_with(tables)
+    in_parts = run_here(Trigger(date=T0), desk, scripted({}))
+
+    assert len(desk.journal.events(in_parts.run_id, CandidatesMeasured)) > 2
+    assert len(in_parts.candidates) == len(codes)
+    assert in_parts.candidates == in_one.candidates

@@ -4,7 +4,7 @@ import datetime as dt
 import types
 from typing import Any, Literal
 
-from bokgi_contracts.core.common import Agent, Code, Gate, Rank, Reason
+from bokgi_contracts.core.common import Agent, Code, Count, Gate, Rank, Reason
 from bokgi_contracts.core.kind import DataPinned, RunAnswered, RunPublished, RunTrigger
 from bokgi_contracts.core.messages import Batch, Name, RunEnded, RunEvent
 from bokgi_contracts.core.runs import Status
@@ -93,8 +93,15 @@ class MeasuresRequested(RunEvent, frozen=True, kw_only=True, tag="bokgi.v1.reque
 
 
 class CandidatesMeasured(RunEvent, frozen=True, kw_only=True, tag="bokgi.v1.candidates.measured"):
+    """Part `part` (from 0) of the survivors' measures. Only hundreds of survivors need more than one."""
+
     candidates: tuple[Measures, ...]
     market: MarketState
+    part: Count = 0
+    parts: Rank = 1
+
+    def qualifier(self) -> str:
+        return f"/{self.part}" if self.part else ""
 
 
 # Each agent has a batch of packages and a batch of verdicts. Those that code names are written out here, so that

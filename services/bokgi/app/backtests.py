@@ -25,7 +25,9 @@ def read_backtest(desk: Desk, name: str) -> Backtest:
 
 
 def is_old(result: Backtest, desk: Desk) -> bool:
-    """Returns whether the strategy's file has other rules now than this result was made with, or is gone."""
+    """Returns whether the strategy's file has other rules now than this result was made with."""
+    if result.strategy not in desk.strategies.names():
+        return False
     try:
         return result.digest not in (None, desk.strategies.rules(result.strategy).digest)
     except BadInput:

@@ -8,7 +8,7 @@ from bokgi.lib.bus.delivery import Route, WarmUp
 from bokgi.lib.desk import Desk
 from bokgi.lib.records.run_inputs import DiscoveryInputs
 from bokgi.lib.store.strategy_files import SHIPPED_PICKS
-from bokgi.lib.store.wire import in_batches
+from bokgi.lib.store.wire import groups_that_fit, in_batches
 from bokgi_contracts.core.messages import RunEvent
 from bokgi_contracts.discovery.events import (
     PACKAGES,
@@ -42,8 +42,12 @@ def form_universe(request: UniverseRequested, desk: Desk) -> list[UniverseFormed
 def measure_candidates(request: MeasuresRequested, desk: Desk) -> list[CandidatesMeasured]:
     """Returns the survivors' score terms and trade plans, and the state of the market."""
     market, strategy = desk.market_of(request.run_id, request.lake_version)
-    measured = candidates.measures(market, strategy, request.codes)
-    return [CandidatesMeasured(run_id=request.run_id, candidates=measured, market=candidates.market_state(market))]
+    groups = groups_that_fit(candidates.measures(market, strategy, request.codes))
+    state = candidates.market_state(market)
+    return [
+        CandidatesMeasured(run_id=request.run_id, candidates=group, market=state, part=part, parts=len(groups))
+        for part, group in enumerate(groups)
+    ]
 
 
 def find_other_picks(request: OtherPicksRequested, desk: Desk) -> list[OtherPicksFound]:

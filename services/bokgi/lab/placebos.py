@@ -94,5 +94,5 @@ def persistence(places: pl.DataFrame) -> float:
     """Returns the correlation, from 0 to 1, of a stock's rank on one `step` with its rank on the next."""
     ranks = places.select("column", "step", rank=percentile(col("score")).over("step"))
     pairs = ranks.join(ranks.with_columns(col("step") + 1), on=["column", "step"])
-    correlation = pairs.select(pl.corr("rank", "rank_right").fill_nan(None)).item()
+    correlation = pairs.select(pl.corr("rank", "rank_right")).to_series().fill_nan(None).item()
     return min(max(correlation or 0.0, 0.0), 1.0)

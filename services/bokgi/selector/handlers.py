@@ -5,6 +5,7 @@ gate complete. Several may; they then produce the same event, and the journal ke
 """
 
 from functools import partial
+from operator import attrgetter
 
 from bokgi.domain.strategy import Strategy
 from bokgi.domain.strategy_file import parse_strategy
@@ -77,15 +78,18 @@ def after_half_hours(event: HalfHoursFetched, desk: Desk) -> list[RunEvent]:
 
 
 def rank_survivors(event: CandidatesMeasured, desk: Desk) -> list[RunEvent]:
-    """Ranks the measured survivors, and hands them to D7."""
+    """Ranks the measured survivors, once all their measures are in, and hands them to D7."""
     journal = desk.journal
     run_id = event.run_id
+    parts = sorted(journal.events(run_id, CandidatesMeasured), key=attrgetter("part"))
+    if len(parts) < event.parts:
+        return []
     strategy = _strategy(run_id, desk)
     package = selection_package(
         _macro_verdict(run_id, desk),
         len(journal.events(run_id, UniverseFormed)[0].codes),
         {gate: verdicts_of(journal, run_id, gate) or [] for gate in strategy.stock_gates},
-        event.candidates,
+        [stock for part in parts for stock in part.candidates],
         event.market,
         strategy,
         DiscoveryInputs.of(run_id, desk).signals,

@@ -78,7 +78,8 @@ def ticket_line(order: Order, words: Words) -> str:
         for value in (ticket.limit, ticket.amount, ticket.stop, ticket.loss_at_stop)
     )
     terms = {"shares": format_shares(ticket.shares), "limit": limit, "amount": amount, "session": ticket.session}
-    line = f"{order.id} {ticket.name}: {words(f'order.{ticket.side}' if ticket.limit else f'order.{ticket.side}_at_open', **terms)}"
+    key = f"order.{ticket.side}" if ticket.limit else f"order.{ticket.side}_at_open"
+    line = f"{order.id} {ticket.name}: {words(key, **terms)}"
     return f"{line} {words('order.stop', stop=stop, loss=loss)}" if ticket.stop else line
 
 

@@ -43,15 +43,21 @@ def first_that_fit(items: Sequence[S], size: int) -> list[S]:
     return [item for item, total in zip(items, totals, strict=True) if total <= size]
 
 
-def in_batches(kind: type[Batch[Any]], run_id: str, items: Sequence[msgspec.Struct]) -> list[Batch[Any]]:
-    """Splits the items into numbered messages that each fit the size cap. No items make one empty batch."""
-    groups: list[list[msgspec.Struct]] = [[]]
+def groups_that_fit(items: Sequence[S], most_items: int | None = None) -> list[tuple[S, ...]]:
+    """Splits the items into groups that each fit a message. No items make one empty group."""
+    groups: list[list[S]] = [[]]
     used = 0
     for item in items:
         size = len(msgspec.json.encode(item))
-        if groups[-1] and (len(groups[-1]) == BATCH_ITEMS or used + size > BATCH_BYTES):
+        if groups[-1] and (len(groups[-1]) == most_items or used + size > BATCH_BYTES):
             groups.append([])
             used = 0
         groups[-1].append(item)
         used += size
-    return [kind(run_id=run_id, part=n, parts=len(groups), items=tuple(group)) for n, group in enumerate(groups)]
+    return list(map(tuple, groups))
+
+
+def in_batches(kind: type[Batch[Any]], run_id: str, items: Sequence[msgspec.Struct]) -> list[Batch[Any]]:
+    """Splits the items into numbered messages that each fit the size cap. No items make one empty batch."""
+    groups = groups_that_fit(items, BATCH_ITEMS)
+    return [kind(run_id=run_id, part=n, parts=len(groups), items=group) for n, group in enumerate(groups)]

@@ -183,7 +183,7 @@ def _candidate_blocks(result: Result, words: Words) -> Iterator[Block]:
     yield table_of(shown, columns, words, stock=names, theme=[item.primary_theme for item in shown], **terms)
     close = result.verdicts.D7.runners_up
     if close and result.picks[:1] == shown[:1]:
-        yield Paragraph(words("report.runners_up", names=", ".join(rival.name for rival in close)))
+        yield Paragraph(words("report.runners_up", names=list_first_few([rival.name for rival in close])))
     if hidden := len(result.candidates) - len(shown):
         yield Paragraph(words("report.more", count=hidden))
 
