@@ -231,6 +231,7 @@ def backtest(
     best 20 are held and rebalanced monthly. A new idea stops short of the latest sessions, unless `reveal` or `last`.
     """
     with _desk(home, lang) as (desk, words):
+        capital = _checked("capital", capital, int)
         if costs not in RULES or capital < 10_000:
             raise BadInput("error.costs_or_capital")
         request = BacktestRequest(

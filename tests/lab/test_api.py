@@ -112,7 +112,8 @@ def test_given_scores_trade_as_the_formula_that_made_them_with_a_warning(scores,
 
 
 def test_each_set_of_scores_is_a_try_of_its_own_and_stops_short_until_revealed(scores, sessions):
-    first = api.backtest(scores=scores, placebos=0)
+    first = api.backtest(scores=scores, placebos=0, capital=1e8)
+    assert type(first.capital) is int
     again = api.backtest(scores=scores.reverse(), placebos=0, reveal=True)
     other = api.backtest("core", scores=scores.with_columns(-col("score")), placebos=0)
     assert first.last < first.held_back_from < again.last == sessions[-1]

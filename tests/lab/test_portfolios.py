@@ -8,7 +8,7 @@ import pytest
 from bokgi.lab.backtest import BacktestRequest, backtest
 from bokgi.lib.records.account.statement import open_account
 from bokgi.trader import paper
-from tests.support.hand_made import CALENDAR, T0, day, halt, market_tables, sessions, stock
+from tests.support.hand_made import CALENDAR, T0, day, halt, market_tables, sessions, stock, table
 from tests.support.strategies import add_strategy
 from tests.trader.market import User
 
@@ -134,3 +134,22 @@ def test_each_kind_of_strategy_is_sent_to_its_own_command(user):
 def test_core_says_what_to_expect_of_it_wherever_it_is_offered(user):
     for line in ("strategies", "portfolio", "backtest --strategy core --placebos 0"):
         assert "no evidence of skill" in user.sees(line), line
+
+
+def test_a_formula_of_tiny_values_ranks_as_its_multiple_does(user):
+    def held(formula):
+        add_strategy(user.desk, "tiny", MOMENTUM.replace("change(close, 20)", formula))
+        return [target["code"] for target in user("portfolio --strategy tiny")["targets"]]
+
+    assert held("change(close, 20) / 1e15") == held("change(close, 20)")
+
+
+@pytest.mark.parametrize(("where", "sold"), [("pbr < 1", False), ("kospi < 0 or close < 1100", True)])
+def test_a_filter_without_data_is_no_reason_to_sell_and_one_that_nothing_meets_is(desk_with, where, sold):
+    closes = [1_000 if date <= JANUARY else 1_100 for date in sessions(2 * BARS)]
+    valued = table("valuations", [{"date": dt.date(2025, 11, 3), "code": "000010", "pbr": 0.5}])
+    desk = desk_with(market_tables(stock("000010", closes), valuations=valued))
+    add_strategy(desk, "cheap", CHEAPEST.replace("[score]", f"where = '{where}'\n[score]"))
+    [result] = backtest(BacktestRequest(["cheap"], dt.date(2025, 12, 29), T0, placebos=0), desk)
+    assert [trade.status for trade in result.trades] == ["closed" if sold else "open"]
+    assert ("DATA_UNAVAILABLE" in result.days) != sold

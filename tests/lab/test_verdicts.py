@@ -13,6 +13,7 @@ from bokgi.domain.grades import Curves
 from bokgi.domain.strategy import Found
 from bokgi.domain.strategy_file import parse_rules
 from bokgi.lab.backtest import BacktestRequest, backtest
+from bokgi.lab.listing import list_strategies
 from bokgi.lab.placebos import persistence
 from bokgi.lab.rebalancing import Rebalancer, decisions_of
 from bokgi.lab.records import measure
@@ -166,3 +167,21 @@ def test_every_result_and_every_pick_stands_beside_kospi_and_a_grade(user):
         item["strategy"]: item["grade"] for item in (found["record"], *found["other_strategies"])
     }.items() <= grades.items()
     assert set(grades.values()) <= {"behind", "unproven"}
+
+
+def test_measuring_counts_as_a_look_also_for_rules_that_were_tried_on_earlier_days(user):
+    user("backtest --strategy mine --placebos 0")
+    measure(user.desk)
+    measure(user.desk)
+    assert user("backtest --strategy mine --placebos 0 --reveal")["looks"] == 2
+
+
+def test_a_copy_that_drops_the_span_it_was_found_on_does_not_grade_the_original(random_desk):
+    found = "[found]\nfrom = 2020-01-01\nto = 2026-12-31\n"
+    add_strategy(random_desk, "a_tuned", portfolio("mean(volume, 22)", found))
+    add_strategy(random_desk, "b_copy", portfolio("mean(volume, 22)"))
+    measure(random_desk)
+    grades = {listed.name: listed.grade for listed in list_strategies(random_desk)}
+    assert (grades["a_tuned"], grades["b_copy"]) == ("unproven", "proven")
+    [copy] = backtest(BacktestRequest(["b_copy"], last=T0, placebos=0), random_desk)
+    assert "bias.not_found_on" in [bias.key for bias in copy.biases]

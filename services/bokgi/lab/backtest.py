@@ -12,6 +12,7 @@ from msgspec import structs
 from bokgi.domain.errors import BadInput, BokgiError
 from bokgi.domain.estimates import sharpe
 from bokgi.domain.fills import RULES
+from bokgi.domain.portfolio import is_decision_day
 from bokgi.domain.selection import Selection
 from bokgi.domain.strategy import Portfolio, Strategy
 from bokgi.domain.strategy_file import Changes, variants
@@ -170,7 +171,8 @@ def _hold(portfolio: Portfolio, history: History, request: BacktestRequest) -> _
     account = rebalancer.account(decisions)
     targets = rebalancer.targets
     statuses = ("SELECTED" if held else "NO_CANDIDATE" for held in targets.values())
-    days = Counter(statuses) + Counter(DATA_UNAVAILABLE=len(decisions) - len(targets))
+    due = sum(is_decision_day(day, portfolio.portfolio, history.calendar) for day in history.sessions[account.first :])
+    days = Counter(statuses) + Counter(DATA_UNAVAILABLE=due - len(targets))
     picks = tuple(
         {"date": history.sessions[session], "code": stock.code, "rank": rank, "final_score": stock.score}
         | {"weight": round(weight, 6)}
@@ -197,6 +199,7 @@ def _summarise(
     curves = curves_of(account, history, strategy)
     lead = curves.lead(curves.all)
     assert lead
+    grade = curves.grade()
     every_pick = means
     gates: tuple[GateEffect, ...] = ()
     if selection and isinstance(strategy, Strategy):
@@ -221,14 +224,14 @@ def _summarise(
         gates=gates,
         folds=simulation.folds,
         grid_variants=len(simulation.trials) if simulation.folds else 0,
-        biases=tuple(known_biases(strategy, selection, simulation.trials, history, request.costs)),
+        biases=tuple(known_biases(strategy, selection, simulation.trials, history, request.costs, grade)),
         caveat=strategy.caveat.by_language(),
         picks=simulation.picks,
         trades=trades_of(account, outcomes, history),
         equity=points,
         kind=strategy.kind,
         digest=strategy.digest,
-        grade=curves.grade(),
+        grade=grade,
         lead=lead,
         where_found=curves.lead(curves.seen),
         elsewhere=curves.lead(~curves.seen) if strategy.found else None,

@@ -6,19 +6,23 @@ import polars as pl
 from polars import col
 
 from bokgi.domain.features.themes import INDUSTRIES
+from bokgi.domain.formulas.fields import FIELDS
 from bokgi.domain.selection import Selection, passes_gate
 from bokgi.domain.strategy import Rules, Strategy
 from bokgi.lab.history import History
 from bokgi.lab.trials import Trial
 from bokgi_contracts.core.common import Reason
+from bokgi_contracts.core.evidence import Grade
 from bokgi_contracts.discovery.registry import GATES
 
-FROM_REPORTS = {"ea_z", "sue", "earnings_yield", "revenue_ttm", "op_income_ttm", "net_income_ttm"}
+FROM_REPORTS = {"ea_z", "sue", "earnings_yield"} | {
+    name for name, field in FIELDS.items() if field.source in ("ratios", "results")
+}
 GATES_BEFORE_FLOW = GATES[: GATES.index("D5")]
 
 
 def known_biases(
-    rules: Rules, selection: Selection | None, tried: Sequence[Trial], history: History, costs: str
+    rules: Rules, selection: Selection | None, tried: Sequence[Trial], history: History, costs: str, grade: Grade
 ) -> Iterator[Reason]:
     """Yields a note on each known bias that applies to this backtest. A portfolio has no `selection`.
 
@@ -29,6 +33,8 @@ def known_biases(
     strategies = [trial.strategy for trial in tried if isinstance(trial.strategy, Strategy)]
     fields = {name for formula in rules.formulas for name in formula.fields()}
     delisted = market.instruments.filter(col("delisting_date").is_not_null(), kind="common")
+    if grade == "proven" and rules.found is None:
+        yield Reason("bias.not_found_on")
     if rules.score.given:
         yield Reason("bias.given_scores")
     for name, coverage in market.thin_fields(rules).items():

@@ -11,7 +11,7 @@ from bokgi_contracts.core.common import Reason
 
 MEASURED = "measured"
 # Raise this when a correction changes what the same data yields, so that records are measured again.
-METHOD_REVISION = 4
+METHOD_REVISION = 5
 
 
 def valid_strategies(desk: Desk, notes: list[Reason]) -> dict[str, Strategy | Portfolio]:

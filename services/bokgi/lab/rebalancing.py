@@ -64,7 +64,7 @@ def decisions_of(portfolio: Portfolio, history: History, first: int = 0) -> Deci
     days = [day for day in history.sessions[first:] if is_decision_day(day, portfolio.portfolio, history.calendar)]
     found = candidates_on(days, portfolio, history.market)
     start = next((day for day in days if ranked(found.get(day, ()), portfolio.portfolio)), dt.date.max)
-    return {history.session_of[day]: found.get(day, []) for day in days if day >= start}
+    return {history.session_of[day]: found[day] for day in days if day >= start and day in found}
 
 
 @dataclass

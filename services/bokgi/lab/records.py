@@ -17,6 +17,7 @@ from bokgi.domain.strategy import Portfolio, Rules, Strategy
 from bokgi.lab.account import DEFAULT_CAPITAL_KRW, Intent, SimulatedAccount, intents_of, simulate_account
 from bokgi.lab.freshness import MEASURED, inputs_digest, valid_strategies
 from bokgi.lab.history import History
+from bokgi.lab.holdout import Holdout
 from bokgi.lab.outcomes import Outcomes, outcomes_of_every_pick, outcomes_of_lots
 from bokgi.lab.rebalancing import Rebalancer, decisions_of
 from bokgi.lab.signal_study import signal_records
@@ -72,6 +73,7 @@ def measure(desk: Desk) -> Measured:
     else:
         if first < last:
             history = span.history(first, last, list(strategies.values()))
+            unseen = min(Holdout.of(span).first, last)
             done.through = last
             subjects |= _signal_subjects(history, desk.strategies.get("v6"))
             for name, strategy in strategies.items():
@@ -81,8 +83,8 @@ def measure(desk: Desk) -> Measured:
                 if start < last and (account := _simulated(strategy, history, start)):
                     subjects[backtest_subject(strategy)] = _backtest_records(strategy, account, history)
                     done.strategies.append(name)
-                    # Editing a file and reading its record is a try like any other.
-                    if name not in SHIPPED and strategy.digest not in tried_digests(desk.journal):
+                    # Editing a file and reading its record is a try like any other, and a look at the holdout.
+                    if name not in SHIPPED and strategy.digest not in tried_digests(desk.journal, unseen):
                         record_trials(desk.journal, name, start, last, [Trial({}, strategy, None)])
         if short := [name for name in strategies if name not in done.strategies]:
             done.notes.append(Reason("lab.short_history", {"names": ", ".join(short)}))

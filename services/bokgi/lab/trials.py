@@ -34,10 +34,10 @@ def record_trials(journal: Journal, name: str, first: dt.date, last: dt.date, tr
         connection.execute(insert(trials), rows)
 
 
-def tried_digests(journal: Journal) -> set[str]:
-    """Returns the digest of every set of rules that has been tried."""
+def tried_digests(journal: Journal, reaching: dt.date = dt.date.min) -> set[str]:
+    """Returns the digest of every set of rules that has been tried on this day or a later one."""
     with journal.database.reading() as connection:
-        return set(connection.scalars(select(trials.c.digest).distinct()))
+        return set(connection.scalars(select(trials.c.digest).where(trials.c.last >= reaching).distinct()))
 
 
 def has_been_tested_from(journal: Journal, digest: str, day: dt.date) -> bool:

@@ -71,10 +71,9 @@ class PortfolioFollower:
         self._names = market.names
         sessions = market.calendar.sessions(market.first, market.last)
         days = [day for day in sessions if day == plan.date or is_decision_day(day, construction, market.calendar)]
-        found = candidates_on(days, portfolio, market) if days else {}
-        self._candidates = {day: found.get(day, []) for day in days}
+        self._candidates = candidates_on(days, portfolio, market) if days else {}
         self.codes: set[str] = set()
-        for candidates in found.values():
+        for candidates in self._candidates.values():
             best = ranked(candidates, construction)[: construction.keep_within or construction.hold]
             self.codes |= {item.code for item in candidates if item in best or is_anchor(item, construction)}
 

@@ -82,6 +82,12 @@ def test_no_formula_reads_a_later_day_or_depends_on_how_much_history_was_read(de
     assert_alike(values(desks[0], text, on), with_other_future, 1e-8)
 
 
+def test_the_change_of_a_logarithm_is_in_the_days_own_units(desks):
+    spelled_out = values(desks[0], "log(close) / log(lag(close, 1)) - 1")
+    for first in (T0, day(-80)):
+        assert_alike(values(desks[0], "change(log(close), 1)", first=first), spelled_out, 1e-9)
+
+
 def test_the_other_future_is_one_that_a_formula_would_see(desks):
     assert values(desks[0], "close", day(-2)) != values(desks[1], "close", day(-2))
 

@@ -180,7 +180,15 @@ class _Parser:
         window = self._bars(given[function.inputs], function.smallest, MAX_WINDOW)
         fewest = self._bars(given[-1], function.smallest, window)
         inputs = tuple(map(self.read, given[: function.inputs]))
-        return Formula(name, "number", inputs, window=window, fewest=fewest, text=ast.unparse(node))
+
+        def call(name: str) -> Formula:
+            text = f"{name}({', '.join(map(ast.unparse, given))})"
+            return Formula(name, "number", inputs, window=window, fewest=fewest, text=text)
+
+        if name == "change" and inputs[0].scale.logs:
+            # Restating shifts a logarithm, so it can only be divided by once it is back in the day's units.
+            return Formula("/", "number", (call("delta"), Formula("abs", "number", (call("lag"),))))
+        return call(name)
 
     def _bars(self, node: ast.expr, least: int, most: int) -> int:
         """Returns a number of bars, which has to be written out as a whole number in this range."""

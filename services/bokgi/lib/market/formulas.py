@@ -1,5 +1,6 @@
 """Formulas over the whole market: each field's column, and the universe that a strategy's formulas choose."""
 
+import datetime as dt
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
@@ -128,6 +129,13 @@ class Panel:
             shares = self.coverage(names, among)
             thin |= {name: share for name, share in shares.items() if share is not None and share < LEAST_COVERAGE}
         return thin
+
+    def days_without_data(self, formulas: Sequence[Formula]) -> set[dt.date]:
+        """Returns the span's days on which no eligible stock has one of the fields that these formulas read."""
+        names = {name for formula in formulas for name in formula.fields()}
+        known = self.bars.select("date", **{name: self.column(name).is_not_null() for name in names})
+        by_day = known.filter(self.in_span & self.eligible.mask).group_by("date").agg(pl.all().any())
+        return set(by_day.filter(~pl.all_horizontal(True, *names))["date"])
 
     def column(self, name: str) -> pl.Series:
         """Returns a field for each row of the bars."""

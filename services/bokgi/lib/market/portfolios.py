@@ -14,7 +14,10 @@ from bokgi.lib.market.features import Market
 
 
 def candidates_on(days: Collection[dt.date], portfolio: Portfolio, market: Market) -> dict[dt.date, list[Candidate]]:
-    """Returns each of these days' universe, by code, with each stock's score. A day without a stock is left out."""
+    """Returns each of these days' universe, by code, with each stock's score.
+
+    A day is left out if it has no stock because a field that chooses them has no data: that is no reason to sell.
+    """
     formulas = {"quoted": parse_formula("close"), **portfolio.score.formulas, **portfolio.portfolio.formulas}
     rows = market.formula_values(portfolio.universe, formulas).filter(col("date").is_in(list(days)))
     figures = market.with_score_figures(rows, portfolio).cast(dict.fromkeys(portfolio.score.weights, pl.Float64))
@@ -26,4 +29,8 @@ def candidates_on(days: Collection[dt.date], portfolio: Portfolio, market: Marke
         .sort("date", "code")
         .select("date", *Candidate._fields)
     )
-    return {day: list(map(Candidate._make, stocks)) for day, stocks in found.rows_by_key("date").items()}
+    by_day = {day: list(map(Candidate._make, stocks)) for day, stocks in found.rows_by_key("date").items()}
+    if empty := set(days) - set(by_day):
+        choosing = portfolio.universe.formulas
+        by_day |= {day: [] for day in empty - market.panel(choosing).days_without_data(choosing)}
+    return by_day

@@ -34,9 +34,11 @@ _LATEST = (
 def backtest_subject(strategy: Rules) -> str:
     """Returns the subject under which a strategy's backtest record is stored.
 
-    It goes by the rules, not the name: an edited strategy does not inherit a record.
+    It goes by the rules, not the name: an edited strategy does not inherit a record. The grade in it also depends on
+    where they were found.
     """
-    return f"backtest:{strategy.digest}"
+    found = f":{strategy.found.first}:{strategy.found.last}" if strategy.found else ""
+    return f"backtest:{strategy.digest}{found}"
 
 
 def sealed_subject(name: str) -> str:
