@@ -5,6 +5,7 @@ from decimal import Decimal
 
 import pytest
 
+from bokgi.domain.errors import BadInput
 from bokgi.lab.backtest import BacktestRequest, backtest
 from bokgi.lib.records.account.statement import open_account
 from bokgi.trader import paper
@@ -153,3 +154,9 @@ def test_a_filter_without_data_is_no_reason_to_sell_and_one_that_nothing_meets_i
     [result] = backtest(BacktestRequest(["cheap"], dt.date(2025, 12, 29), T0, placebos=0), desk)
     assert [trade.status for trade in result.trades] == ["closed" if sold else "open"]
     assert ("DATA_UNAVAILABLE" in result.days) != sold
+    assert ("bias.thin_days" in [bias.key for bias in result.biases]) != sold
+
+
+def test_a_range_without_a_decision_day_says_so(troubled):
+    with pytest.raises(BadInput, match="no decision day"):
+        backtest(BacktestRequest(["cheap"], dt.date(2026, 2, 2), FEBRUARY, placebos=0), troubled)

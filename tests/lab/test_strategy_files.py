@@ -19,7 +19,7 @@ def home(tmp_path):
     ("text", "named"),
     [
         (MOMENTUM.replace("hold_sessions", "hold_session"), ["trade.hold_session", "'hold_sessions'?", "stop_loss"]),
-        (MOMENTUM.replace("[universe]", "[univers]"), ["no key univers", "'universe'?", "gates, score"]),
+        (MOMENTUM.replace("[universe]", "[univers]"), ["no key univers", "'universe'?", "score, gates"]),
         (MOMENTUM.replace("stock_rs", "stock_rss"), ["score.terms.stock_rss", "'stock_rs'?", "earnings_yield"]),
         (MOMENTUM + VALUE_AREA.replace("min_run", "minrun"), ["gates.D2.minrun", "max_transition_run"]),
         (MOMENTUM + '[gates.D2]\nentry = "moving_average"\nbars = 3', ["gates.D2.bars", "average_bars"]),

@@ -16,7 +16,9 @@ def portfolio_page(plan: PortfolioPlan, words: Words) -> Document:
     verdict = " ".join(filter(None, (grade_sentence(plan.record, words), plan.caveat.get(words.language))))
     opening: list[Block] = [Notice(verdict), *thin_notices(plan.thin_fields, words)]
     fit = words("portfolio.unbought", capital=plan.capital, share=plan.unbought)
-    if plan.too_small:
+    if not plan.targets:
+        opening.append(Notice(words("portfolio.empty")))
+    elif plan.too_small:
         missed = sum(not target.shares for target in plan.targets)
         opening.append(Notice(f"{fit} {words('portfolio.too_small', missed=missed, count=len(plan.targets))}"))
     else:

@@ -2,7 +2,7 @@
 
 import datetime as dt
 from dataclasses import dataclass
-from decimal import ROUND_FLOOR, Decimal
+from decimal import Decimal
 
 from bokgi.app.accounts import statement_on
 from bokgi.domain.errors import BadInput, data_unavailable
@@ -24,7 +24,7 @@ TOO_FAR_OFF = 0.1
 
 @dataclass(frozen=True)
 class PlannedHolding:
-    """One target. `shares` are the whole ones that its weight buys at the close, and an anchor has no `rank`."""
+    """One target. `shares` are what the trades leave the account with, and an anchor has no `rank`."""
 
     code: str
     name: str
@@ -74,7 +74,7 @@ def plan_portfolio(desk: Desk, name: str, day: dt.date | None, capital: Decimal 
     if not isinstance(portfolio, Portfolio):
         raise BadInput("error.strategy_not_portfolio", name=name)
     if capital is not None and capital <= 0:
-        raise BadInput("error.amount_not_positive")
+        raise BadInput("error.capital_not_positive")
     construction = portfolio.portfolio
     market = Span(desk).market_on(day, warm_up_sessions(portfolio))
     candidates = candidates_on([market.last], portfolio, market).get(market.last, [])
@@ -88,22 +88,23 @@ def plan_portfolio(desk: Desk, name: str, day: dt.date | None, capital: Decimal 
     names = market.names | {item.code: item.name for item in held}
     capital = capital or max(capital_of(statement.purses[0]), ZERO) or DEFAULT_CAPITAL_KRW
     targets = choose_targets(candidates, holdings, construction)
+    sales, purchases = orders_for(targets, holdings, capital)
     planned = []
     for candidate, weight, rank in targets:
         close = to_decimal(candidate.close)
-        shares = (capital * to_decimal(weight) / close).to_integral_value(ROUND_FLOOR)
         code = candidate.code
+        held_shares, price = holdings.get(code, (ZERO, close))
+        shares = held_shares - sales.get(code, ZERO) + purchases.get(code, ZERO) // price
         planned.append(
             PlannedHolding(code, names[code], round(weight, 6), rank is None, rank, candidate.score, close, shares)
         )
 
     prices = {item.code: item.close for item in planned} | {code: item.price for code, item in holdings.items()}
-    sales, purchases = orders_for(targets, holdings, capital)
     sides: dict[Side, dict[str, Decimal]] = {
         "sell": sales,
         "buy": {code: amount // prices[code] for code, amount in purchases.items()},
     }
-    unbought = sum(item.weight - float(item.shares * item.close / capital) for item in planned)
+    unbought = sum(max(item.weight - float(item.shares * item.close / capital), 0) for item in planned)
     record = Statistics.latest(desk.journal, market.last).records(name, portfolio)[0]
     decision_date = market.last
     while not is_decision_day(decision_date, construction, market.calendar):

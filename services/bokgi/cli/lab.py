@@ -84,7 +84,7 @@ def strategies(lang: Lang = None, as_json: AsJson = False) -> None:
         from bokgi.cli.views.lab import strategy_blocks
         from bokgi.lab.listing import list_strategies
 
-        entries = list_strategies(cli.desk)
+        entries = list_strategies(cli.desk, cli.words.language)
         folder = str(cli.desk.strategies.folder)
         page = cli.page(cli.words("lab.strategies"), strategy_blocks(entries, folder, cli.words), demo=cli.is_demo)
         cli.answer({"folder": folder, "strategies": entries}, page)

@@ -19,10 +19,10 @@ from pydantic import (
     model_validator,
 )
 
-from bokgi.domain.errors import BadInput
+from bokgi.domain.errors import BadInput, did_you_mean
 from bokgi.domain.features.prices import LIQUIDITY_BARS
 from bokgi.domain.formulas.fields import FIELDS
-from bokgi.domain.formulas.parser import near_names, parse_formula
+from bokgi.domain.formulas.parser import parse_formula
 from bokgi.domain.formulas.tree import Formula, Kind
 from bokgi.domain.parsing import InvalidValue
 from bokgi_contracts.core.common import Comparison, Gate
@@ -54,7 +54,9 @@ def _check_term(name: str) -> str:
     """Returns the name if it is that of a field with a number."""
     numbers = [name for name, field in FIELDS.items() if not field.is_text]
     if name not in numbers:
-        raise InvalidValue("error.formula_field", name=name, near=near_names(name, numbers))
+        raise InvalidValue(
+            "error.formula_term", name=name, near=did_you_mean(name, numbers), choices=", ".join(numbers)
+        )
     return name
 
 

@@ -9,7 +9,7 @@ from typing import Any, TypeVar, get_args
 from pydantic import ValidationError
 
 from bokgi.domain.errors import BadInput, Sentence, did_you_mean, sentence
-from bokgi.domain.parsing import parse_toml
+from bokgi.domain.parsing import InvalidValue, parse_toml
 from bokgi.domain.strategy import Portfolio, Rules, Section, Strategy
 
 MAX_VARIANTS = 1_000
@@ -118,6 +118,7 @@ def _explain(problem: dict[str, Any], kind: type[Rules]) -> Sentence:
     """Words one of pydantic's problems in terms of the file's keys."""
     path = [str(part) for part in problem["loc"]]
     key = ".".join(part for part in path if part not in (*ENTRIES, "[key]"))
+    cause = problem.get("ctx", {}).get("error")
     match problem["type"]:
         case "extra_forbidden":
             return _unknown_key(
@@ -127,12 +128,16 @@ def _explain(problem: dict[str, Any], kind: type[Rules]) -> Sentence:
             )
         case "union_tag_invalid":
             return sentence("error.strategy_entry", key=key, entry=problem["ctx"]["tag"], choices=", ".join(ENTRIES))
+        case "missing" if key == "universe":
+            return sentence("error.strategy_no_universe")
         case "missing":
             return sentence("error.strategy_key_missing", key=key)
+        case "value_error" if isinstance(cause, InvalidValue) and cause.sentence.key.startswith("error.formula_"):
+            return sentence("error.strategy_formula_wrong", key=key, cause=cause)
         case "value_error" if key:
-            return sentence("error.strategy_key_refused", key=key, cause=problem["ctx"]["error"])
+            return sentence("error.strategy_key_refused", key=key, cause=cause)
         case "value_error":
-            return sentence("error.strategy_refused", cause=problem["ctx"]["error"])
+            return sentence("error.strategy_refused", cause=cause)
         case "model_type" | "dict_type":
             return sentence("error.strategy_key_not_table", key=key)
     rule = problem["msg"].replace("Input should", "it should")

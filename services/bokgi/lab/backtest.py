@@ -163,6 +163,9 @@ def _trade_picks(strategy: Strategy, grid: Grid, history: History, request: Back
 def _hold(portfolio: Portfolio, history: History, request: BacktestRequest) -> _Simulation:
     """Holds a portfolio from its first decision to the history's end."""
     rules = RULES[request.costs]
+    due = [day for day in history.sessions if is_decision_day(day, portfolio.portfolio, history.calendar)]
+    if min(due, default=history.sessions[-1]) == history.sessions[-1]:
+        raise BadInput("error.portfolio_no_decision_day")
     decisions = decisions_of(portfolio, history)
     if min(decisions, default=len(history.sessions)) >= len(history.sessions) - 1:
         thin = ", ".join(history.market.thin_fields(portfolio))
@@ -171,8 +174,8 @@ def _hold(portfolio: Portfolio, history: History, request: BacktestRequest) -> _
     account = rebalancer.account(decisions)
     targets = rebalancer.targets
     statuses = ("SELECTED" if held else "NO_CANDIDATE" for held in targets.values())
-    due = sum(is_decision_day(day, portfolio.portfolio, history.calendar) for day in history.sessions[account.first :])
-    days = Counter(statuses) + Counter(DATA_UNAVAILABLE=due - len(targets))
+    undecided = sum(day >= history.sessions[account.first] for day in due) - len(targets)
+    days = Counter(statuses) + Counter(DATA_UNAVAILABLE=undecided)
     picks = tuple(
         {"date": history.sessions[session], "code": stock.code, "rank": rank, "final_score": stock.score}
         | {"weight": round(weight, 6)}

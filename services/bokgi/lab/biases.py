@@ -6,7 +6,7 @@ import polars as pl
 from polars import col
 
 from bokgi.domain.features.themes import INDUSTRIES
-from bokgi.domain.formulas.fields import FIELDS
+from bokgi.domain.formulas.fields import FIELDS, TERMS
 from bokgi.domain.selection import Selection, passes_gate
 from bokgi.domain.strategy import Rules, Strategy
 from bokgi.lab.history import History
@@ -22,7 +22,12 @@ GATES_BEFORE_FLOW = GATES[: GATES.index("D5")]
 
 
 def known_biases(
-    rules: Rules, selection: Selection | None, tried: Sequence[Trial], history: History, costs: str, grade: Grade
+    rules: Rules,
+    selection: Selection | None,
+    tried: Sequence[Trial],
+    history: History,
+    costs: str,
+    grade: Grade | None = None,
 ) -> Iterator[Reason]:
     """Yields a note on each known bias that applies to this backtest. A portfolio has no `selection`.
 
@@ -39,6 +44,8 @@ def known_biases(
         yield Reason("bias.given_scores")
     for name, coverage in market.thin_fields(rules).items():
         yield Reason("bias.thin_field", {"name": name, "share": coverage})
+    if not selection or not set(rules.score.weights) <= set(TERMS) or not rules.universe.most_traded:
+        yield from _thin_spans(rules, history)
     if "industry" in fields or "theme" in fields:
         yield Reason("bias.industry_field", {"lacking": _share(delisted, col("industry").is_null())})
     if "as_of" in judged:
@@ -59,6 +66,18 @@ def known_biases(
     yield Reason("bias.dividends")
     yield Reason("bias.delistings")
     yield Reason(f"bias.costs_{costs}")
+
+
+def _thin_spans(rules: Rules, history: History) -> Iterator[Reason]:
+    """Yields a note on each field that most stocks have on the whole, but lack on some days."""
+    scored = rules.formulas[len(rules.universe.formulas) :]
+    panel = history.market.panel(rules.formulas)
+    always = panel.thin_fields(rules.universe, scored)
+    for name, days in panel.thin_days(rules.universe, scored).items():
+        if name not in always:
+            yield Reason(
+                "bias.thin_days", {"name": name, "count": len(days), "first": str(days[0]), "last": str(days[-1])}
+            )
 
 
 def _share(rows: pl.DataFrame, condition: pl.Expr) -> float | None:

@@ -28,7 +28,7 @@ class ListedStrategy:
     outdated: bool = False
 
 
-def list_strategies(desk: Desk) -> list[ListedStrategy]:
+def list_strategies(desk: Desk, language: str = "en") -> list[ListedStrategy]:
     """Returns the home's strategies, each with its backtest and its record of sealed picks.
 
     A file that is wrong is listed with its error, and hides none of the others.
@@ -41,7 +41,7 @@ def list_strategies(desk: Desk) -> list[ListedStrategy]:
         try:
             strategy = files.rules(name)
         except BadInput as error:
-            listed.append(ListedStrategy(name, str(files.folder / f"{name}.toml"), error=str(error)))
+            listed.append(ListedStrategy(name, str(files.folder / f"{name}.toml"), error=error.worded(language)))
             continue
         backtest, sealed = statistics.records(name, strategy)
         listed.append(
@@ -60,5 +60,5 @@ def list_strategies(desk: Desk) -> list[ListedStrategy]:
         )
     for path in files.shadowed():
         clash = BadInput("error.strategy_file_shadowed", path=path)
-        listed.append(ListedStrategy(path.stem, str(path), error=str(clash)))
+        listed.append(ListedStrategy(path.stem, str(path), error=clash.worded(language)))
     return listed

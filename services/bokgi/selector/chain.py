@@ -118,7 +118,9 @@ def _contenders(
             "raw_metrics": {**stocks[code].metrics, "ea_weight": row["ea_weight"]},
             "score_components_z": {_component_name(term): row[f"{term}_z"] for term in strategy.score.weights},
         }
-        return fields_for(Contender, {**row, **to_builtins(stocks[code], builtin_types=[dt.date]), **details})
+        fields = fields_for(Contender, {**row, **to_builtins(stocks[code], builtin_types=[dt.date]), **details})
+        # A formula's score may be smaller than the decimals that other figures keep.
+        return {**fields, "score": row["score"], "final_score": row["final_score"]}
 
     return [contender(row) for row in rank_candidates(frame, strategy).iter_rows(named=True)]
 

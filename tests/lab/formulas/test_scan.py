@@ -5,8 +5,10 @@ import csv
 import pytest
 from polars import col
 
+from bokgi.domain.errors import BadInput
 from bokgi.domain.formulas.fields import FIELDS
 from bokgi.lab.backtest import BacktestRequest, backtest
+from bokgi.lab.scan import Screen, scan
 from tests.support.hand_made import T0, day
 from tests.support.strategies import add_strategy
 from tests.trader.market import User
@@ -40,7 +42,7 @@ def test_a_field_that_most_stocks_lack_is_flagged(user):
 
 
 def test_a_scan_can_be_saved_exported_and_watched(user, tmp_path):
-    first = user('scan --where "industry != \'\\"=x\'" --rank=-close --top 2 --save cheap --watch')
+    first = user('scan --where "theme != \'\\"=x\'" --rank=-close --top 2 --save cheap --watch')
     assert user("scan cheap") == first
     assert [row["code"] for row in user("scan cheap --top 1")["rows"]] == [first["rows"][0]["code"]]
     assert first["rows"][1]["name"] in user.sees("watch list")
@@ -103,3 +105,11 @@ def test_a_wrong_formula_in_a_file_names_the_key_and_the_spot(user):
     add_strategy(user.desk, "mine", BY_FORMULA.replace("turnover", "turnovr"))
     error = user("backtest --strategy mine", exits=2)["error"]
     assert all(part in error for part in ("mine.toml", "score.formula", "Did you mean: turnover", "^"))
+
+
+@pytest.mark.parametrize(
+    ("where", "cause"), [("industry == '없는 업종'", "No stock's industry"), ("value > 1,000억", "without commas")]
+)
+def test_a_slip_in_a_condition_is_named(user, where, cause):
+    with pytest.raises(BadInput, match=cause):
+        scan(Screen(where=where, rank="close"), None, user.desk)

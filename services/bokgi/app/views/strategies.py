@@ -9,7 +9,9 @@ from bokgi.lib.text.words import Words
 def strategy_card(entry: ListedStrategy, words: Words, *more: str) -> Card:
     """Returns a strategy's description and record, followed by the lines in `more`; or why its file is invalid."""
     if entry.error:
-        return Card(entry.name, words("lab.invalid"), "bad", [entry.error])
+        # A card wraps its lines, which would move a formula's mark off its spot.
+        lines = [line for line in entry.error.splitlines() if line.strip() != "^"]
+        return Card(entry.name, words("lab.invalid"), "bad", lines)
     if entry.kind == "portfolio":
         # A portfolio's trades are only the steps between its weights, so their mean says little.
         record = [grade_sentence(entry.backtest, words), entry.caveat.get(words.language, "")]

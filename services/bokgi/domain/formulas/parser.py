@@ -120,6 +120,8 @@ class _Parser:
                 return Formula("if", "number", (self.read(test, "condition"), self.read(then), self.read(otherwise)))
             case ast.Call(ast.Name(name)):
                 return self._call(node, name)
+            case ast.Tuple([_, second, *_]):
+                raise self._error(second, "error.formula_comma")
             case ast.Attribute() | ast.Call(ast.Attribute()):
                 raise self._error(node, "error.formula_attribute")
         raise self._error(node, "error.formula_form")

@@ -47,6 +47,13 @@ class Formula:
         """Returns the names of the fields that it reads, in their order."""
         return list(dict.fromkeys(name for name, _ in self.lookbacks(0)))
 
+    def texts_compared_with(self, name: str) -> Iterator[str]:
+        """Yields each quoted text that it compares this field with."""
+        if any((inner.operation, inner.value) == ("field", name) for inner in self.inputs):
+            yield from (str(one.value) for one in self.inputs if (one.operation, one.kind) == ("constant", "text"))
+        for inner in self.inputs:
+            yield from inner.texts_compared_with(name)
+
     def lookbacks(self, back: int) -> Iterator[tuple[str, int]]:
         """Yields each field, and how many bars before the day it is read at the most."""
         if self.operation == "field":

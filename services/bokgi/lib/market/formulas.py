@@ -1,17 +1,19 @@
 """Formulas over the whole market: each field's column, and the universe that a strategy's formulas choose."""
 
 import datetime as dt
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
 from polars import col
 
+from bokgi.domain.errors import BadInput
 from bokgi.domain.features import prices, themes
 from bokgi.domain.features.windows import look_up_columns
 from bokgi.domain.formulas.evaluation import Evaluator, Population
 from bokgi.domain.formulas.fields import FIELDS, Source
+from bokgi.domain.formulas.parser import near_names
 from bokgi.domain.formulas.tree import Formula
 from bokgi.domain.strategy import Universe
 from bokgi.lib.market import fundamentals
@@ -81,10 +83,18 @@ class Panel:
 
         def choose() -> Population:
             assert universe.condition
+            self._require_industries(universe.condition)
             meets = self.evaluator.values(universe.condition, self.eligible).fill_null(False)
             return self._population(universe.where, self.eligible.mask.arg_true().filter(meets))
 
         return get_or_compute(self._cache, ("where", universe.where), choose)
+
+    def _require_industries(self, condition: Formula) -> None:
+        """Raises BadInput if the condition names an industry that no stock has."""
+        known = self.market.instruments["industry"].drop_nulls().unique().sort().to_list()
+        for name in condition.texts_compared_with("industry"):
+            if name not in known:
+                raise BadInput("error.formula_industry", name=name, near=near_names(name, known))
 
     def members(self, universe: Universe) -> Population:
         """Returns the stocks of the universe: those that pass, and of them the first in its order. Ties go by code."""
@@ -116,18 +126,29 @@ class Panel:
         known = {name: self.column(name).filter(rows) for name in names}
         return {name: round(values.count() / len(values), 4) if len(values) else None for name, values in known.items()}
 
-    def thin_fields(self, universe: Universe, formulas: Sequence[Formula]) -> dict[str, float]:
-        """Returns the coverage of each field that most of the stocks lack, among those that it is asked of."""
+    def _fields_asked(self, universe: Universe, formulas: Sequence[Formula]) -> Iterator[tuple[str, Population]]:
+        """Yields each field that stocks may lack, with the stocks that it is asked of."""
         asked = [(formulas, self.members(universe))]
         if universe.size:
             asked.append(([universe.ordering], self.passing(universe)))
         if universe.condition:
             asked.append(([universe.condition], self.eligible))
-        thin: dict[str, float] = {}
         for group, among in asked:
-            names = [name for formula in group for name in formula.fields() if FIELDS[name].source != "bars"]
-            shares = self.coverage(names, among)
-            thin |= {name: share for name, share in shares.items() if share is not None and share < LEAST_COVERAGE}
+            names = (name for formula in group for name in formula.fields())
+            yield from ((name, among) for name in names if FIELDS[name].source != "bars")
+
+    def thin_fields(self, universe: Universe, formulas: Sequence[Formula]) -> dict[str, float]:
+        """Returns the coverage of each field that most of the stocks lack, among those that it is asked of."""
+        shares = ((name, self.coverage([name], among)[name]) for name, among in self._fields_asked(universe, formulas))
+        return {name: share for name, share in shares if share is not None and share < LEAST_COVERAGE}
+
+    def thin_days(self, universe: Universe, formulas: Sequence[Formula]) -> dict[str, list[dt.date]]:
+        """Returns, by field, the span's days on which most of the stocks that it is asked of lack it."""
+        thin = {}
+        for name, among in self._fields_asked(universe, formulas):
+            known = self.bars.select("date", known=self.column(name).is_not_null()).filter(self.in_span & among.mask)
+            if days := known.group_by("date").mean().filter(col("known") < LEAST_COVERAGE)["date"].sort().to_list():
+                thin[name] = days
         return thin
 
     def days_without_data(self, formulas: Sequence[Formula]) -> set[dt.date]:

@@ -43,7 +43,7 @@ def _saved_backtests(context: RequestContext) -> Iterator[Widget]:
 @get("/backtests", sync_to_thread=True)
 def backtests_page(context: Context) -> Page:
     words = context.words
-    cards = [strategy_card(entry, words) for entry in list_strategies(context.desk)]
+    cards = [strategy_card(entry, words) for entry in list_strategies(context.desk, words.language)]
     panels = [Panel("", list(_saved_backtests(context))), Panel(words("lab.strategies"), cards)]
     return context.page("backtests", words("web.backtests"), panels)
 
