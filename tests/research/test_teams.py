@@ -5,8 +5,8 @@ import re
 import pytest
 
 from bokgi.domain.errors import BadInput
-from bokgi.research import tally
-from bokgi.research.notebook import stance_of
+from bokgi.lib.analysis import tally
+from bokgi.lib.analysis.notebook import stance_of
 from bokgi_contracts.study.results import AnalystReport, Team
 from tests.research.market import BANK, DAY, GANA, LOSER, ago, between, table
 from tests.research.support import bokgi, content, page, report_of, study, with_settings

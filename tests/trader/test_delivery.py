@@ -13,10 +13,10 @@ from bokgi.domain.bookkeeping import replay_entries
 from bokgi.domain.calendar import in_seoul
 from bokgi.lib.bus.delivery import deliver
 from bokgi.lib.records.account.statement import open_account
+from bokgi.lib.risk.tickets import OrderRequest
 from bokgi.lib.store import wire
 from bokgi.trader import entries, orders
 from bokgi.trader.handlers import ROUTES
-from bokgi.trader.tickets import OrderRequest
 from bokgi_contracts.account.book import Fill
 from bokgi_contracts.account.events import FillReported, OrderReported
 from tests.lib.bus.test_nats_delivery import drained, publish

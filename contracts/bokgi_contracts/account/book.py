@@ -7,6 +7,7 @@ from typing import Literal
 from msgspec import Struct
 
 from bokgi_contracts.core.common import Reason
+from bokgi_contracts.core.phrases import Phrase
 
 Book = str
 """The name of an account: `real`, `paper`, or one that the user gave to a further real account."""
@@ -20,6 +21,12 @@ WRITE_OFF = "write_off"
 Currency = Literal["KRW", "USD"]
 Side = Literal["buy", "sell"]
 PaymentKind = Literal["dividend", "interest", "fee", "tax", "fraction", "rights"]
+Action = Literal["keep", "add", "trim", "exit"]
+Basis = Literal[
+    "stop", "exit_date", "target", "limit", "distress", "no_trading", "strategy", "thesis", "opinions", "no_data"
+]
+"""What decided an action, in the order of precedence."""
+Horizon = Literal["short", "medium", "long"]
 StopSource = Literal["typed", "holding", "computed"]
 Mark = Literal["approved", "sent", "rejected", "expired", "unknown"]
 OrderState = Literal["proposed", "approved", "sent", "part-filled", "filled", "rejected", "expired", "unknown"]
@@ -141,6 +148,24 @@ class StopSet(_Entry, frozen=True, kw_only=True, tag="stop"):
     stop: Decimal | None
 
 
+class Intent(_Entry, frozen=True, kw_only=True, tag="intent"):
+    """Why the user holds a stock, and until when or what price. It replaces the holding's earlier one."""
+
+    code: str
+    horizon: Horizon | None = None
+    until: dt.date | None = None
+    target: Decimal | None = None
+    thesis: str | None = None
+
+
+class Following(_Entry, frozen=True, kw_only=True, tag="following"):
+    """The user's choice to trade a strategy, in place of any other of its kind. A null `strategy` ends it."""
+
+    kind: Literal["picks", "portfolio"]
+    strategy: str | None
+    capital: Decimal | None = None
+
+
 class Reversal(_Entry, frozen=True, kw_only=True, tag="reversal"):
     """Cancels the entry whose id is `of`.
 
@@ -186,6 +211,10 @@ class Ticket(_Entry, frozen=True, kw_only=True, tag="ticket"):
     """The holding's stop, where filling this ticket replaces it."""
     sized_to: Decimal | None = None
     """The price that `loss_at_stop` is measured to, where the holding's stop has been passed and cannot serve."""
+    portfolio: str | None = None
+    """The followed portfolio that it rebalances, whose own limits take the place of the caps."""
+    forced: bool = False
+    """The user has overruled the guard against overheated stocks."""
 
 
 class OrderMarked(_Entry, frozen=True, kw_only=True, tag="mark"):
@@ -220,10 +249,11 @@ class SessionDone(_Entry, frozen=True, kw_only=True, tag="session"):
     """The paper broker has worked this session, and written the tickets for the next."""
 
 
-HoldingEntry = Fill | Split | Conversion | StopSet | Payment
+HoldingEntry = Fill | Split | Conversion | StopSet | Intent | Payment
 """The entries that bear on one stock."""
 MoneyEntry = Transfer | Exchange | AccountTerms
-Entry = HoldingEntry | MoneyEntry | FillQueried | Reversal | Ticket | OrderMarked | Switch | PaperPlan | SessionDone
+OrderEntry = Ticket | OrderMarked | FillQueried
+Entry = HoldingEntry | MoneyEntry | OrderEntry | Reversal | Switch | Following | PaperPlan | SessionDone
 
 
 class Order(Struct, frozen=True, kw_only=True):
@@ -291,13 +321,41 @@ class Held(Struct, frozen=True, kw_only=True):
     """The lake has no price of the stock, so `last_price` is that of the user's own latest trade."""
     questions: tuple[Reason, ...] = ()
     """What only the user can say about its corporate actions, each with the command that answers it."""
+    horizon: Horizon | None = None
+    target: Decimal | None = None
+    thesis: str | None = None
+    """Like `horizon` and `target`, it is the user's own."""
+    portfolio_shares: Decimal = Decimal(0)
+    """Those of `shares` that the followed portfolio bought. They are not counted in `at_risk`, unless a stop is set."""
+
+
+class Trade(Struct, frozen=True):
+    """The shares that an action buys or sells in one account."""
+
+    account: Book
+    shares: Decimal
+
+
+class TeamRating(Struct, frozen=True):
+    """What a research team made of a stock on a day."""
+
+    team: str
+    rating: str
+    judge: str = "rules"
 
 
 class HeldReview(Held, frozen=True, kw_only=True):
-    """A holding with the advice that the rules give on it."""
+    """A holding with the one thing to do about it. `size` is the shares to buy or sell, which `trades` divides."""
 
     status: Literal["HOLD", "WARN", "EXIT"]
     warnings: tuple[Reason, ...]
+    action: Action | None = None
+    """Null, like `basis`, only in stored reports from when a holding had a status alone."""
+    basis: Basis | None = None
+    reason: Phrase = Phrase()
+    size: Decimal = Decimal(0)
+    trades: tuple[Trade, ...] = ()
+    ratings: tuple[TeamRating, ...] = ()
 
 
 class Due(Struct, frozen=True, kw_only=True):

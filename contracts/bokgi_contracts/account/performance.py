@@ -69,3 +69,33 @@ class Performance(Struct, frozen=True, kw_only=True):
     industries: tuple[IndustryWeight, ...]
     years: tuple[YearResult, ...]
     curve: tuple[CurvePoint, ...]
+
+
+class Contribution(Struct, frozen=True, kw_only=True):
+    """What one stock made or lost the accounts in a period, in won. `change` is that of its price, if it had both."""
+
+    code: str
+    name: str
+    profit: Decimal
+    change: float | None
+
+
+class Period(Struct, frozen=True, kw_only=True):
+    """What the accounts made from the evening of `since` to that of `until`, in won.
+
+    A Seoul evening knows only New York's night before, so all that is in dollars runs a day behind.
+    """
+
+    since: dt.date
+    until: dt.date
+    worth: Decimal
+    profit: Decimal
+    change: float | None
+    kospi: float | None
+    causes: tuple[Contribution, ...]
+    """Largest first, whichever way it went."""
+    other: Decimal
+    """The rest of `profit`: interest, charges, and the rate's effect on dollars in cash."""
+    unpriced: tuple[str, ...]
+    """The names of the holdings whose latest close the lake lacks, so that their move is missing from `profit`."""
+    dollars_left_out: bool

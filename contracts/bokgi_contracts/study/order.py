@@ -1,10 +1,10 @@
 """What a study was asked to do. It is fixed at the start, so that changing a setting cannot alter it midway."""
 
+import datetime as dt
 from functools import lru_cache
 
 import msgspec
 
-from bokgi_contracts.account.book import HoldingEntry
 from bokgi_contracts.core.runs import Run
 from bokgi_contracts.study.results import Listing, Team
 
@@ -13,8 +13,8 @@ class Order(msgspec.Struct, frozen=True, kw_only=True):
     listing: Listing
     team: Team
     fetch: bool = True
-    entries: tuple[HoldingEntry, ...] = ()
-    """The real accounts', about this stock and those that turned into it."""
+    held_on: dt.date | None = None
+    """The day at which the user's accounts are read, if they hold the stock then."""
 
 
 def order_of(run: Run) -> Order:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from bokgi.gateway.runs.policy import policy_of
 from bokgi.lib.desk import Desk
 from bokgi.lib.records.briefs import official_runs
+from bokgi.lib.records.following import daily_strategy
 from bokgi.lib.records.model_book import BookDay, model_book
 from bokgi.lib.records.run_history import RunSummary, list_runs, run_dates
 from bokgi.lib.reports.render.document import Document
@@ -37,7 +38,7 @@ class Day:
 def list_days(desk: Desk, strategy: str | None, last: dt.date | None = None, *, limit: int) -> list[Day]:
     """Returns the days up to `last` that have a run, newest first. The strategy is by default the followed one."""
     journal = desk.journal
-    strategy = strategy or desk.settings.follow
+    strategy = strategy or daily_strategy(desk)
     desk.strategies.get(strategy)  # A misspelt name must not pass for an empty book.
     dates = run_dates(journal, (DISCOVERY.name, BRIEF.name), last or dt.date.max, limit)
     if not dates:

@@ -18,7 +18,7 @@ from bokgi.lib.desk import Desk
 from bokgi.lib.market.features import Market
 from bokgi.lib.market.former_names import other_names
 from bokgi.lib.records.model_book import model_book
-from bokgi.lib.records.run_inputs import holding_entries
+from bokgi.lib.records.run_inputs import account_entries
 from bokgi.lib.records.statistics import Statistics
 from bokgi.monitor.package import positions_package, with_holdings
 from bokgi.monitor.self_check import self_check_package
@@ -84,7 +84,7 @@ class Inspection:
                 return self.selection
             case "D8":
                 return with_holdings(
-                    self.book_package(self.macro), holding_entries(self.desk, self.date), self.desk, self.market
+                    self.book_package(self.macro), account_entries(self.desk, self.date), self.desk, self.market
                 )
             case "D9":
                 return self_check_package(

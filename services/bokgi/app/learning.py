@@ -10,6 +10,7 @@ from bokgi.domain.errors import BadInput
 from bokgi.domain.study_dates import cutoff
 from bokgi.lib.desk import Desk
 from bokgi.lib.records.briefs import WEEK, briefs_between, official_runs
+from bokgi.lib.records.following import daily_strategy
 from bokgi.lib.records.instruments import find_instrument
 from bokgi.lib.records.lessons import known_lessons, unscored_decisions
 from bokgi.lib.records.model_book import model_book
@@ -80,7 +81,7 @@ def grade_lenses(desk: Desk, first: dt.date | None, last: dt.date | None) -> Len
     if start > end:
         raise BadInput("error.lenses_span_reversed", first=start, last=end)
     briefs = partial(briefs_between, desk.journal)
-    book = model_book(desk.journal, desk.settings.follow)
+    book = model_book(desk.journal, daily_strategy(desk))
     return Lenses(start, end, lens_cards(desk, briefs, book, start, end, desk.clock()))
 
 

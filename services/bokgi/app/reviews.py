@@ -13,19 +13,8 @@ from bokgi.domain.instrument import Instrument
 from bokgi.domain.ledger import Position
 from bokgi.domain.resolver import US_SUFFIX
 from bokgi.domain.study_dates import session_and_instant
-from bokgi.lib.desk import Desk
-from bokgi.lib.llm.access import api_key, default_judge
-from bokgi.lib.llm.agent import run_agent
-from bokgi.lib.llm.client import ModelClient
-from bokgi.lib.records.instruments import calendar_of, find_instrument
-from bokgi.lib.records.lessons import store_lessons
-from bokgi.lib.records.model_answers import has_answers
-from bokgi.lib.records.model_calls import spend_of
-from bokgi.lib.store.lake.store import Snapshot
-from bokgi.research.levels import obstacles
-from bokgi.research.reviews.agents import ClosedTrade, OpenTrade, PostmortemAgent, ReviewAgent
-from bokgi.research.reviews.postmortem import lesson_of
-from bokgi.research.reviews.thesis import (
+from bokgi.lib.analysis.levels import obstacles
+from bokgi.lib.analysis.thesis import (
     GATE_STANCES,
     LASTING_GATES,
     POINTS_SHOWN,
@@ -36,6 +25,17 @@ from bokgi.research.reviews.thesis import (
     reports_of,
     views_of,
 )
+from bokgi.lib.desk import Desk
+from bokgi.lib.llm.access import api_key, default_judge
+from bokgi.lib.llm.agent import run_agent
+from bokgi.lib.llm.client import ModelClient
+from bokgi.lib.records.instruments import calendar_of, find_instrument
+from bokgi.lib.records.lessons import store_lessons
+from bokgi.lib.records.model_answers import has_answers
+from bokgi.lib.records.model_calls import spend_of
+from bokgi.lib.store.lake.store import Snapshot
+from bokgi.research.reviews.agents import ClosedTrade, OpenTrade, PostmortemAgent, ReviewAgent
+from bokgi.research.reviews.postmortem import lesson_of
 from bokgi_contracts.account.book import PAPER, REAL, Book, Held
 from bokgi_contracts.core.common import Reason
 from bokgi_contracts.core.opinions import Spend

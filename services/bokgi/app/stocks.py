@@ -13,6 +13,7 @@ from bokgi.domain.resolver import UnknownStock
 from bokgi.domain.study_dates import cutoff, listing_of
 from bokgi.lib.desk import Desk
 from bokgi.lib.market.stock_data import StockData
+from bokgi.lib.records.following import daily_strategy
 from bokgi.lib.records.instruments import calendar_of, find_instrument
 from bokgi.lib.records.studies import latest_study
 from bokgi.lib.reports.study.charts import Series, price_series
@@ -56,7 +57,7 @@ def stock_on(desk: Desk, query: str, day: dt.date | None, strategy: str | None, 
     why = None
     unavailable = None
     if korean:
-        strategy = strategy or desk.settings.follow
+        strategy = strategy or daily_strategy(desk)
         desk.strategies.get(strategy)  # A misspelt name is an error, and not a reason for a missing `why`.
         try:
             why = with_reasoning(explain(Inspection(desk, session, strategy), instrument.code), words)

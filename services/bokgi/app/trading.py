@@ -9,12 +9,13 @@ from bokgi.domain.errors import BadInput
 from bokgi.domain.instrument import Instrument
 from bokgi.lib.desk import Desk
 from bokgi.lib.records.account.statement import open_account
+from bokgi.lib.records.following import daily_strategy
 from bokgi.lib.records.instruments import calendar_of
+from bokgi.lib.risk.tickets import OrderRequest
 from bokgi.trader import paper
 from bokgi.trader.entries import Trade, record_trade
 from bokgi.trader.order_requests import request_from_study, requests_from_picks
 from bokgi.trader.orders import BY_HAND, current_gate, propose
-from bokgi.trader.tickets import OrderRequest
 from bokgi_contracts.account.book import Book, Currency, Entry, Order, Side
 
 Shares = Decimal | Literal["auto", "all"]
@@ -81,7 +82,7 @@ def _latest_session_begun(stock: Instrument, desk: Desk) -> dt.date:
 def propose_picks(desk: Desk, book: Book, strategy: str | None) -> PickOrders:
     """Writes a ticket for each of the day's picks. The strategy is by default the one that the user follows."""
     gate = current_gate(open_account(desk, book), "KRW", desk)
-    strategy = strategy or desk.settings.follow
+    strategy = strategy or daily_strategy(desk)
     desk.strategies.get(strategy)  # A misspelt name must not pass for a day without a pick.
     return PickOrders(strategy, gate.session, propose(requests_from_picks(desk, strategy, gate.session), book, desk))
 

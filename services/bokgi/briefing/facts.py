@@ -276,7 +276,7 @@ class Gatherer:
 
     def _holdings(self, day: dt.date) -> tuple[HeldReview, ...]:
         """Returns a review of each stock that the user held on this day."""
-        return tuple(map(review_holding, holdings_at(self.desk, self.inputs.holding_entries, self.snapshot, day)))
+        return tuple(map(review_holding, holdings_at(self.desk, self.inputs.account_entries, self.snapshot, day)))
 
     def _discovered(self) -> set[str]:
         """Returns the codes of last evening's candidates under the strategy that the user follows."""

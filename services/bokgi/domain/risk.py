@@ -11,6 +11,7 @@ from bokgi_contracts.account.book import Currency, Side
 
 CENT = Decimal("0.01")
 STOP_RANGES = 2
+MAX_SHARES = 10**10
 
 
 @dataclass(frozen=True)

@@ -81,8 +81,8 @@ class Settings(BaseSettings):
     recall_count: int | None = Field(default=None, ge=0, le=20)
     analyst_seconds: float = Field(default=60, gt=0, le=3_600)
 
-    follow: str = "v6"
-    """The strategy whose sealed picks a running trader writes tickets for."""
+    follow: str | None = None
+    """A strategy to follow, unless `bokgi follow` has chosen one of its kind."""
     fee_krw: Decimal = Field(default=Decimal("0.00015"), ge=0, le=0.05)
     fee_usd: Decimal = Field(default=Decimal("0.0025"), ge=0, le=0.05)
     withholding: Decimal = Field(default=Decimal("0.154"), ge=0, le=0.5)

@@ -47,7 +47,7 @@ def build_positions_package(event: DecisionMade, desk: Desk) -> list[D8Packages]
     package = positions_package(inputs.book, market, event.macro, strategy.macro_gate)
     return [
         D8Packages(
-            run_id=run.id, part=0, parts=1, items=(with_holdings(package, inputs.holding_entries, desk, market),)
+            run_id=run.id, part=0, parts=1, items=(with_holdings(package, inputs.account_entries, desk, market),)
         )
     ]
 

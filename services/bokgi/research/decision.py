@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from bokgi.domain.market_rules import LIMIT_REFORM
 from bokgi.domain.phrases import joined, phrase
-from bokgi.research.tally import Reports, voters
+from bokgi.lib.analysis.tally import Reports, voters
 from bokgi_contracts.core.common import Reason
 from bokgi_contracts.core.phrases import Phrase
 from bokgi_contracts.study.events import Assessed

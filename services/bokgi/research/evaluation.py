@@ -12,11 +12,11 @@ import numpy as np
 from bokgi.domain.calendar import Calendar
 from bokgi.domain.estimates import drawdowns, estimate, rounded, sum_by_session
 from bokgi.domain.study_dates import calendar_for
+from bokgi.lib.analysis.notebook import stance_of
 from bokgi.lib.market.stock_data import StockData
 from bokgi.lib.store.lake.store import Snapshot
 from bokgi.research.decision import SIDES
 from bokgi.research.memory import is_hit
-from bokgi.research.notebook import stance_of
 from bokgi_contracts.core.evidence import Estimate
 from bokgi_contracts.core.phrases import Phrase
 from bokgi_contracts.study.results import HORIZON_SESSIONS, Outcome, Rating, Research

@@ -17,10 +17,9 @@ WITHOUT_A_PURCHASE: dict[Rating, Action | None] = {"SELL": "exit", "UNDERWEIGHT"
 
 def holding_of(run: Run, snapshot: Snapshot, desk: Desk) -> Holding | None:
     """Returns what the user held of the stock when the study was requested, or None."""
-    if not (entries := order_of(run).entries):
+    if not (day := order_of(run).held_on):
         return None
-    day = max(run.date, *(entry.date for entry in entries))
-    holdings = holdings_at(desk, StudyInputs(run, desk).holding_entries(), snapshot, day)
+    holdings = holdings_at(desk, StudyInputs(run, desk).account_entries, snapshot, day)
     held = next((held for held in holdings if held.code == run.stock), None)
     if held is None:
         return None

@@ -9,12 +9,12 @@ from msgspec.structs import replace
 
 from bokgi.domain.phrases import Value, joined, phrase
 from bokgi.domain.study_dates import calendar_for
+from bokgi.lib.analysis.dossier import Dossier
+from bokgi.lib.analysis.tally import Reports, voters
 from bokgi.lib.desk import Desk
 from bokgi.lib.records.lessons import store_lessons, unscored_decisions
 from bokgi.research.decision import SIDES
-from bokgi.research.dossier import Dossier
 from bokgi.research.outcomes import outcome_of
-from bokgi.research.tally import Reports, voters
 from bokgi_contracts.core.phrases import Phrase
 from bokgi_contracts.core.runs import Run
 from bokgi_contracts.study.events import AnalystReported, Assessed, DecisionReached

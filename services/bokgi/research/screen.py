@@ -12,10 +12,10 @@ from bokgi.domain.errors import data_unavailable
 from bokgi.domain.instrument import Instrument
 from bokgi.domain.phrases import phrase
 from bokgi.domain.study_dates import listing_of, session_and_instant
+from bokgi.lib.analysis.dossier import Dossier
+from bokgi.lib.analysis.levels import THIN_TRADING, levels_of, obstacles
 from bokgi.lib.desk import Desk
 from bokgi.lib.records.instruments import calendar_of
-from bokgi.research.dossier import Dossier
-from bokgi.research.levels import THIN_TRADING, levels_of, obstacles
 from bokgi_contracts.core.phrases import Phrase, Text
 from bokgi_contracts.study.results import Listing
 

@@ -8,6 +8,11 @@ from dataclasses import replace
 from functools import lru_cache
 
 from bokgi.domain.errors import data_unavailable
+from bokgi.lib.analysis import tally
+from bokgi.lib.analysis.analysts.pool import ANALYSTS
+from bokgi.lib.analysis.dividend_yield import dividend_yield
+from bokgi.lib.analysis.dossier import Dossier
+from bokgi.lib.analysis.levels import levels_of, obstacles
 from bokgi.lib.bus.stages import next_stage
 from bokgi.lib.desk import Desk
 from bokgi.lib.llm.agent import client_for, run_agent
@@ -15,14 +20,10 @@ from bokgi.lib.market.articles import for_judge
 from bokgi.lib.records.lessons import lesson_writes
 from bokgi.lib.records.run_inputs import StudyInputs
 from bokgi.lib.store.journal.store import Write
-from bokgi.research import memory, tally
-from bokgi.research.agents.analysts.pool import ANALYSTS
+from bokgi.research import memory
 from bokgi.research.agents.members import AnalystAgent, AnalystInput, VoiceAgent, VoiceInput
 from bokgi.research.decision import Table, decide, no_trade
-from bokgi.research.dividend_yield import dividend_yield
-from bokgi.research.dossier import Dossier
 from bokgi.research.holding import holding_of, with_holding_advice
-from bokgi.research.levels import levels_of, obstacles
 from bokgi_contracts.core.common import Reason
 from bokgi_contracts.core.messages import RunEnded, RunEvent
 from bokgi_contracts.core.phrases import Phrase

@@ -10,9 +10,10 @@ from bokgi.domain.calendar import DAY
 from bokgi.domain.errors import BadInput
 from bokgi.domain.instrument import Instrument
 from bokgi.domain.money import ZERO, round_money
+from bokgi.domain.risk import MAX_SHARES
 from bokgi.lib.desk import Desk
 from bokgi.lib.records.account.statement import Account
-from bokgi.trader.entries import MAX_SHARES, check_price, position_on, record
+from bokgi.trader.entries import check_price, position_on, record
 from bokgi.trader.payments import ex_rights_date, held_by
 from bokgi_contracts.account.actions import Action
 from bokgi_contracts.account.book import REAL, RIGHTS, WRITE_OFF, Book, Conversion, Currency, Entry, Fill, Split

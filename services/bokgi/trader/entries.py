@@ -15,7 +15,7 @@ from bokgi.domain.ledger import Position
 from bokgi.domain.market_rules import suspect_return
 from bokgi.domain.money import round_money
 from bokgi.domain.repeats import likely_repeated
-from bokgi.domain.risk import check_stop
+from bokgi.domain.risk import MAX_SHARES, check_stop
 from bokgi.lib.desk import Desk
 from bokgi.lib.records.account.entries import append_entries
 from bokgi.lib.records.account.statement import Account, account_of
@@ -39,7 +39,6 @@ from bokgi_contracts.account.book import (
     Transfer,
 )
 
-MAX_SHARES = 10**10
 MAX_MONEY = 10**15
 PRICE_DECIMALS = 8
 # With no daily limit to go by, a price this many times the last close, or this small a part of it, is queried.

@@ -2,6 +2,7 @@
 
 from bokgi.lib.bus.delivery import Route, lazily
 from bokgi.lib.desk import Desk
+from bokgi.lib.records.following import daily_strategy
 from bokgi_contracts.account.events import FillReported, OrderReported
 from bokgi_contracts.core.messages import Message
 
@@ -35,7 +36,7 @@ def run_background_jobs(desk: Desk) -> None:
     # Under the kill switch no ticket is written, so that the pick still gets its one after `resume`.
     if is_funded and not orders.is_kill_switch_on(desk):
         sources = {entry.source for entry in real if isinstance(entry, Ticket)}
-        for day in model_book(desk.journal, desk.settings.follow, since=session):
+        for day in model_book(desk.journal, daily_strategy(desk), since=session):
             if day.sealed and day.decision.picks and day.run_id not in sources:
                 orders.propose(
                     order_requests.requests_from_decision(day.decision, day.run_id), "real", desk, again=False

@@ -12,9 +12,10 @@ from bokgi.domain.history_rows import ActionRow, CashRow, ExchangeRow, HistoryRo
 from bokgi.domain.instrument import Instrument
 from bokgi.domain.market_rules import suspect_return
 from bokgi.domain.money import ZERO, round_money
+from bokgi.domain.risk import MAX_SHARES
 from bokgi.lib.records.account.statement import Account
 from bokgi.trader.actions import check_ratio
-from bokgi.trader.entries import MAX_MONEY, MAX_SHARES, Trade, check_amount, check_price, checked_fill
+from bokgi.trader.entries import MAX_MONEY, Trade, check_amount, check_price, checked_fill
 from bokgi.trader.imports import ImportOptions, is_in_won
 from bokgi_contracts.account.book import (
     RIGHTS,

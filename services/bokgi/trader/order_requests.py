@@ -10,7 +10,7 @@ from bokgi.domain.money import ZERO, round_money, to_decimal
 from bokgi.lib.desk import Desk
 from bokgi.lib.records.model_book import model_book
 from bokgi.lib.records.studies import latest_study
-from bokgi.trader.tickets import OrderRequest
+from bokgi.lib.risk.tickets import OrderRequest
 from bokgi_contracts.account.book import Currency
 from bokgi_contracts.discovery.results import Decision
 from bokgi_contracts.study.results import HORIZON_SESSIONS

@@ -10,8 +10,8 @@ from bokgi.domain.errors import BadInput, BokgiError, did_you_mean, sentence
 from bokgi.lib.desk import Desk
 from bokgi.lib.records.account.entries import append_entries, entries_of
 from bokgi.lib.records.account.statement import Account, account_of, open_account
-from bokgi.trader.gate import RiskGate
-from bokgi.trader.tickets import OrderRequest, write_ticket
+from bokgi.lib.risk.gate import RiskGate
+from bokgi.lib.risk.tickets import OrderRequest, write_ticket
 from bokgi_contracts.account.book import (
     PAPER,
     REAL,

@@ -18,11 +18,11 @@ from bokgi.lib.market.features import Market
 from bokgi.lib.records.account.entries import append_entries, entries_of
 from bokgi.lib.records.account.statement import Account, account_of
 from bokgi.lib.records.model_book import model_book
-from bokgi.trader.gate import RiskGate
+from bokgi.lib.risk.gate import RiskGate
+from bokgi.lib.risk.tickets import OrderRequest
 from bokgi.trader.orders import is_kill_switch_on, mark_entry, proposal_entries
 from bokgi.trader.paper_broker import PaperSession
 from bokgi.trader.paper_strategy import follower_of
-from bokgi.trader.tickets import OrderRequest
 from bokgi_contracts.account.book import Entry, Fill, PaperPlan, SessionDone, Ticket, Transfer
 
 MIN_CAPITAL_KRW = 10_000

@@ -13,8 +13,8 @@ from bokgi.lib.market.features import Market
 from bokgi.lib.market.portfolios import candidates_on
 from bokgi.lib.records.account.statement import Account
 from bokgi.lib.records.model_book import model_book
+from bokgi.lib.risk.tickets import OrderRequest
 from bokgi.trader.order_requests import requests_from_decision
-from bokgi.trader.tickets import OrderRequest
 from bokgi_contracts.account.book import PaperPlan
 
 # With which the gate or the broker says that a stock could not be sold that day, as opposed to the user's refusal.

@@ -9,11 +9,11 @@ from polars import col
 from bokgi.app.studies import study_trigger
 from bokgi.app.submit import run_here, submit
 from bokgi.domain.phrases import phrase
+from bokgi.lib.analysis.drift import change_of, review_of
+from bokgi.lib.analysis.notebook import stance_of
+from bokgi.lib.analysis.thesis import Origin
 from bokgi.lib.records.account.entries import append_entries
 from bokgi.lib.records.account.statement import open_account
-from bokgi.research.notebook import stance_of
-from bokgi.research.reviews.drift import change_of, review_of
-from bokgi.research.reviews.thesis import Origin
 from bokgi_contracts.account.book import Filing, Fill, Ticket
 from bokgi_contracts.discovery.events import Trigger
 from bokgi_contracts.study.reviews import Reading, Thesis

@@ -11,9 +11,9 @@ from bokgi.lab.records import measure
 from bokgi.lib.bus import local
 from bokgi.lib.bus.delivery import deliver
 from bokgi.lib.desk import Desk
+from bokgi.lib.risk.tickets import OrderRequest
 from bokgi.lib.store.strategy_files import SHIPPED
 from bokgi.trader import entries, orders, paper
-from bokgi.trader.tickets import OrderRequest
 from bokgi_contracts.account.events import FillReported, OrderReported
 from tests.support.strategies import add_strategy
 

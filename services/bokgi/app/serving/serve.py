@@ -25,6 +25,7 @@ from bokgi.gateway.notify.channels import channels
 from bokgi.gateway.schedule.progress import is_schedule_on
 from bokgi.lib.bus.nats_bus import GRACE_SECONDS, NatsBus
 from bokgi.lib.desk import Desk
+from bokgi.lib.records.following import DEFAULT_STRATEGY
 
 # Beyond the grace, but before compose kills the container.
 EXIT_SECONDS = GRACE_SECONDS + 5
@@ -60,7 +61,7 @@ async def serve(
         channels(desk.settings)
     if "trader" in names or scheduled:
         # A misspelt BOKGI_FOLLOW would otherwise look like a strategy that never picks.
-        desk.strategies.get(desk.settings.follow)
+        desk.strategies.rules(desk.settings.follow or DEFAULT_STRATEGY)
     if scheduled and bus is None:
         # On NATS the key is the judge's, and may be unknown to the gateway's process.
         require_model(judge_for(desk), desk)

@@ -68,7 +68,7 @@ def _intraday_stocks(run: Run, desk: Desk) -> tuple[str, ...]:
     signals = morning.signals if morning else ()
     members = (code for signal in signals for code in signal.members[:WATCHED_MEMBERS])
     held = (
-        held.code for held in holdings_at(desk, inputs.holding_entries, snapshot, run.date) if held.currency == "KRW"
+        held.code for held in holdings_at(desk, inputs.account_entries, snapshot, run.date) if held.currency == "KRW"
     )
     return tuple(sorted({*held, *members, *largest}))
 

@@ -6,7 +6,6 @@ from functools import lru_cache
 import msgspec
 from msgspec.structs import replace
 
-from bokgi.domain.bookkeeping import stock_changed_by
 from bokgi.domain.calendar import DAY
 from bokgi.domain.instrument import Instrument
 from bokgi.domain.study_dates import listing_of, session_and_instant
@@ -21,7 +20,6 @@ from bokgi.lib.reports.study.charts import Series, price_series
 from bokgi.lib.reports.study.document import research_report
 from bokgi.lib.teams import load_team
 from bokgi.lib.text.words import Words
-from bokgi_contracts.account.book import HoldingEntry
 from bokgi_contracts.core.common import Reason
 from bokgi_contracts.core.messages import RunEnded
 from bokgi_contracts.core.phrases import Phrase
@@ -49,8 +47,11 @@ class StudyPolicy(RunPolicy[ResearchTrigger, Research[Phrase]]):
         calendar = calendar_of(desk, instrument)
         day, as_of = session_and_instant(trigger.date, calendar, desk.clock())
         # An undated study also knows what was recorded over a weekend, but no trade of the session that will score it.
-        entries = _entries_about(instrument.code, trigger.date or calendar.shift(day, 1) - DAY, desk)
-        order = Order(listing=listing_of(instrument, day), team=team, fetch=trigger.fetch, entries=entries)
+        last = trigger.date or calendar.shift(day, 1) - DAY
+        is_held = any(instrument.code in account.ledger(last).positions for account in open_real_accounts(desk))
+        order = Order(
+            listing=listing_of(instrument, day), team=team, fetch=trigger.fetch, held_on=last if is_held else None
+        )
         rules = msgspec.json.encode(order).decode()
         run = mode.new_run(STUDY.name, day, as_of, trigger.team, rules, mode.rules_or_llm)
         for_analysts = dt.timedelta(seconds=desk.settings.analyst_seconds)
@@ -122,19 +123,6 @@ def _gather(ending: RunEnded, desk: Desk) -> Research[Phrase]:
 def _find(desk: Desk, lake_stamp: str, stock: str) -> Instrument:
     """Resolves a stock once for each version of the lake: a walk forward asks for the same few many times."""
     return find_instrument(desk, stock)
-
-
-def _entries_about(code: str, last: dt.date, desk: Desk) -> tuple[HoldingEntry, ...]:
-    """Returns the real books' entries up to a date about this stock, and about those that turned into it."""
-    found: list[HoldingEntry] = []
-    for account in open_real_accounts(desk):
-        codes = {code}
-        for action in sorted(account.actions, key=lambda action: action.date, reverse=True):
-            if action.new_code in codes:
-                codes.add(action.code)
-        entries = (entry for entry in account.in_force if entry.date <= last and stock_changed_by(entry) in codes)
-        found += (entry for entry in entries if isinstance(entry, HoldingEntry))
-    return tuple(found)
 
 
 POLICY = StudyPolicy()

@@ -16,6 +16,7 @@ from bokgi.lib.desk import Desk
 from bokgi.lib.records.account.entries import entries_of
 from bokgi.lib.records.briefs import WEEK, official_runs
 from bokgi.lib.records.discoveries import discovery_result
+from bokgi.lib.records.following import daily_strategy
 from bokgi.lib.records.model_book import model_book
 from bokgi.lib.records.schedule import record
 from bokgi.lib.records.sync_results import find_sync_result
@@ -55,7 +56,7 @@ def skip_reason(slot: Slot, desk: Desk) -> Reason | None:
         return None
     # A replay by rules would take the place of one that the user has asked for.
     if slot.job == "discover":
-        answered = bool(model_book(journal, desk.settings.follow, before=slot.date + DAY, since=slot.date))
+        answered = bool(model_book(journal, daily_strategy(desk), before=slot.date + DAY, since=slot.date))
     else:
         answered = bool(official_runs(journal, WEEK if slot.job == "retro" else slot.job, slot.date, slot.date))
     return Reason("schedule.answered") if answered else None
@@ -90,7 +91,7 @@ def _open_run(slot: Slot, fired: Fired, desk: Desk) -> str:
     """Opens the slot's run and returns its id. The sweeper then hands it to the services."""
     judge: Literal["rules"] | None = "rules" if fired.late else None
     if slot.job == "discover":
-        return accept(Trigger(request_id=fired.id, date=slot.date, judge=judge, strategy=desk.settings.follow), desk)
+        return accept(Trigger(request_id=fired.id, date=slot.date, judge=judge, strategy=daily_strategy(desk)), desk)
     if slot.job == "retro":
         return accept(RetroTrigger(request_id=fired.id, date=slot.date, judge=judge), desk)
     edition: Edition = msgspec.convert(slot.job, Edition)

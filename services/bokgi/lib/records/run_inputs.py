@@ -12,7 +12,7 @@ from typing import Self
 
 from msgspec.structs import replace
 
-from bokgi.domain.bookkeeping import entries_in_force, stock_changed_by
+from bokgi.domain.bookkeeping import entries_in_force
 from bokgi.domain.calendar import DAY
 from bokgi.domain.registry import AnyEntry, prescriptions_at_week
 from bokgi.domain.strategy import Strategy
@@ -21,13 +21,17 @@ from bokgi.lib.desk import Desk
 from bokgi.lib.records.account.entries import real_entries
 from bokgi.lib.records.briefs import WEEK, WEEKS_REMEMBERED, official_runs
 from bokgi.lib.records.calendar_events import OwnEvent, own_events
+from bokgi.lib.records.following import Followed, daily_strategy, followed
 from bokgi.lib.records.lessons import known_lessons, lesson_ids
 from bokgi.lib.records.model_book import BookDay, model_book
+from bokgi.lib.records.plans import plan_ids
 from bokgi.lib.records.prescriptions import REGISTRY
 from bokgi.lib.records.statistics import MEASURED_LAKE, Statistics
+from bokgi.lib.records.studies import THESIS_LASTS, deciding_runs, ratings_on
+from bokgi.lib.records.watchlist import watched
 from bokgi.lib.store.lake.manifest import Manifest
 from bokgi.lib.store.strategy_files import SHIPPED_PICKS
-from bokgi_contracts.account.book import AccountTerms, Entry, Fill
+from bokgi_contracts.account.book import AccountTerms, Entry, Fill, Following, OrderEntry, TeamRating, Ticket
 from bokgi_contracts.brief.events import BriefPublished
 from bokgi_contracts.brief.results import Brief, Edition
 from bokgi_contracts.core.evidence import SignalRecord, TrackRecord
@@ -38,6 +42,12 @@ from bokgi_contracts.retro.prescriptions import Prescription
 from bokgi_contracts.retro.results import Retro
 from bokgi_contracts.study.order import order_of
 from bokgi_contracts.study.results import Lesson
+
+ACCOUNT_SETTINGS = (
+    *("follow", "fee_krw", "fee_usd", "withholding", "risk_per_trade", "cool_down_sessions"),
+    *("max_position", "max_theme", "max_heat", "max_traded_share", "max_daily_loss"),
+    *("research_weights", "research_vote"),
+)
 
 
 class RunInputs:
@@ -66,7 +76,33 @@ class RunInputs:
         return {name: getattr(self, name) for name in dir(kind) if isinstance(getattr(kind, name), cached_property)}
 
 
-class DiscoveryInputs(RunInputs):
+class AccountInputs(RunInputs):
+    """The inputs of a kind that speaks of the user's money."""
+
+    @property
+    def account_day(self) -> dt.date | None:
+        """The last day whose entries the run reads, or None if it reads none."""
+        return self.run.date
+
+    @cached_property
+    def account_entries(self) -> list[Entry]:
+        return account_entries(self.desk, self.account_day) if self.account_day else []
+
+    @cached_property
+    def account_settings(self) -> tuple[object, ...]:
+        """The settings that value the accounts and limit them."""
+        return tuple(getattr(self.desk.settings, name) for name in ACCOUNT_SETTINGS) if self.account_entries else ()
+
+    @cached_property
+    def thesis_runs(self) -> list[str]:
+        """The ids of the earlier studies and discoveries that a purchase may have followed."""
+        bought = [entry.date for entry in self.account_entries if isinstance(entry, Fill)]
+        if not bought:
+            return []
+        return deciding_runs(self.desk.journal, min(bought) - THESIS_LASTS, min(max(bought), self.run.date - DAY))
+
+
+class DiscoveryInputs(AccountInputs):
     updated_by_run = ("signals", "records", "measured_lake")
 
     @classmethod
@@ -79,10 +115,6 @@ class DiscoveryInputs(RunInputs):
     def book(self) -> list[BookDay]:
         """The strategy's earlier days: the positions that D8 reviews, and the calls that D9 marks."""
         return model_book(self.desk.journal, self.run.strategy, before=self.run.date)
-
-    @cached_property
-    def holding_entries(self) -> list[Entry]:
-        return holding_entries(self.desk, self.run.date)
 
     @cached_property
     def other_strategies(self) -> dict[str, Strategy]:
@@ -113,8 +145,19 @@ class DiscoveryInputs(RunInputs):
         return Statistics(self.desk.journal, self.run.date, self.run.statistics_version)
 
 
-class StudyInputs(RunInputs):
+class StudyInputs(AccountInputs):
     updated_by_run = ("lesson_ids",)
+
+    @property
+    def account_day(self) -> dt.date | None:
+        return order_of(self.run).held_on
+
+    @cached_property
+    def other_ratings(self) -> list[TeamRating]:
+        """What the other teams, and this one under the other judge, have made of the stock on this day."""
+        run = self.run
+        found = ratings_on(self.desk.journal, run.stock or "", run.date)
+        return [rating for rating in found if (rating.team, rating.judge) != (run.strategy, run.judge)]
 
     @cached_property
     def order(self) -> object:
@@ -131,12 +174,12 @@ class StudyInputs(RunInputs):
         """Returns the lessons that the study may recall, with those that its own commit is about to store."""
         return known_lessons(self.desk.journal, self.run.as_of, unstored=unstored)
 
-    def holding_entries(self) -> list[Entry]:
-        """Returns the real books' entries that the order names, with the tickets of its fills."""
-        return _with_tickets(list(order_of(self.run).entries), real_entries(self.desk.journal))
 
+class BriefInputs(AccountInputs):
+    @cached_property
+    def watchlist(self) -> dict[str, str]:
+        return watched(self.desk.journal)
 
-class BriefInputs(RunInputs):
     @cached_property
     def earlier_briefs(self) -> dict[Edition, str]:
         """The ids of the briefs that this edition builds on."""
@@ -159,16 +202,12 @@ class BriefInputs(RunInputs):
         return own_events(self.desk.journal, self.run.as_of) if self.run.strategy in ("morning", "evening") else []
 
     @cached_property
-    def holding_entries(self) -> list[Entry]:
-        return holding_entries(self.desk, self.run.date) if self.run.strategy in ("morning", "intraday") else []
-
-    @cached_property
     def last_discovery(self) -> BookDay | None:
         """What the followed strategy decided on the session before. None in any edition but the morning's."""
         if self.run.strategy != "morning":
             return None
         previous = self.desk.calendar().shift(self.run.date, -1)
-        book = model_book(self.desk.journal, self.desk.settings.follow, before=self.run.date, since=previous)
+        book = model_book(self.desk.journal, daily_strategy(self.desk), before=self.run.date, since=previous)
         return book[-1] if book else None
 
     def earlier_brief(self, edition: Edition) -> Brief | None:
@@ -177,7 +216,29 @@ class BriefInputs(RunInputs):
         return _brief(run_id, self.desk) if run_id else None
 
 
-class RetroInputs(RunInputs):
+class PlanInputs(AccountInputs):
+    @cached_property
+    def followed(self) -> list[tuple[Followed, str]]:
+        """Each strategy that the user follows, with the text of its file."""
+        return [(one, self.desk.strategies.text(one.strategy)) for one in followed(self.desk).values()]
+
+    @cached_property
+    def decision(self) -> BookDay | None:
+        """What the daily strategy decided on this day, once it has."""
+        day = self.run.date
+        return next(iter(model_book(self.desk.journal, daily_strategy(self.desk), before=day + DAY, since=day)), None)
+
+
+class RetroInputs(AccountInputs):
+    @property
+    def account_day(self) -> dt.date:
+        return self.run.date + 4 * DAY
+
+    @cached_property
+    def plan_ids(self) -> dict[dt.date, str]:
+        """By date, for this week and those that it remembers."""
+        return plan_ids(self.desk.journal, self.run.date - WEEKS_REMEMBERED * 7 * DAY, self.account_day)
+
     @cached_property
     def brief_ids(self) -> dict[Edition, dict[dt.date, str]]:
         """By edition and date, for this week and those that it remembers."""
@@ -200,7 +261,7 @@ class RetroInputs(RunInputs):
     @cached_property
     def book(self) -> list[BookDay]:
         """The followed strategy's days, up to the week's end."""
-        return model_book(self.desk.journal, self.desk.settings.follow, before=self.run.date + 7 * DAY)
+        return model_book(self.desk.journal, daily_strategy(self.desk), before=self.run.date + 7 * DAY)
 
     def briefs(self, edition: Edition, first: dt.date, last: dt.date) -> dict[dt.date, Brief]:
         """Returns this edition's briefs from `first` to `last`, by date."""
@@ -216,19 +277,22 @@ class RetroInputs(RunInputs):
         return REGISTRY.read(self.desk.journal)
 
 
-def holding_entries(desk: Desk, day: dt.date) -> list[Entry]:
-    """Returns the real books' entries from which that day's holdings follow. A deposit or a later trade is not one."""
-    books = entries_in_force(real_entries(desk.journal))
-    return _with_tickets([entry for entry in books if stock_changed_by(entry) and entry.date <= day], books)
+def account_entries(desk: Desk, day: dt.date) -> list[Entry]:
+    """Returns the real books' entries from which that day's accounts follow, in their order.
 
-
-def _with_tickets(entries: list[Entry], books: list[Entry]) -> list[Entry]:
-    """Returns these entries in the books' order, with what else is needed to value them.
-
-    That is their fills' tickets, which say whose stop a fill carries, and the accounts' own fees.
+    An order counts only through its fills: writing the ticket for an action must not change the action. An account's
+    rates, and what it follows, are settings and have no date.
     """
-    ids = {entry.id for entry in entries} | {entry.order_id for entry in entries if isinstance(entry, Fill)}
-    return [entry for entry in books if entry.id in ids or (ids and isinstance(entry, AccountTerms))]
+    books = entries_in_force(real_entries(desk.journal))
+    filled = {entry.order_id for entry in books if isinstance(entry, Fill) and entry.date <= day}
+    traded = {(entry.code, entry.date) for entry in books if isinstance(entry, Fill) and entry.date <= day}
+
+    def counts(entry: Entry) -> bool:
+        if isinstance(entry, Ticket):
+            return entry.id in filled or bool(entry.portfolio and (entry.code, entry.session) in traded)
+        return isinstance(entry, AccountTerms | Following) or (entry.date <= day and not isinstance(entry, OrderEntry))
+
+    return list(filter(counts, books))
 
 
 def _brief(run_id: str, desk: Desk) -> Brief:

@@ -25,6 +25,8 @@ ERROR_AREAS = ("runs", "account", "files", "sync", "store", "domain", "agents", 
 PARTS = (
     "",
     "account.",
+    "plan.",
+    "guards.",
     "vendors.",
     "research.",
     "reviews.",

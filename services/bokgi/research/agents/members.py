@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from bokgi.lib.analysis.dossier import Dossier
+from bokgi.lib.analysis.levels import obstacles
+from bokgi.lib.analysis.notebook import Notebook
 from bokgi.lib.llm.agent import Answers
 from bokgi.research.agents.voices import VOICES
 from bokgi.research.decision import Table
-from bokgi.research.dossier import Dossier
-from bokgi.research.levels import obstacles
-from bokgi.research.notebook import Notebook
 from bokgi_contracts.core.phrases import Phrase
 from bokgi_contracts.study.results import Analyst, AnalystReport, Holding, Turn, Voice
 

@@ -5,15 +5,15 @@ from typing import Any
 
 from msgspec.structs import asdict, replace
 
+from bokgi.lib.analysis.dossier import Dossier
+from bokgi.lib.analysis.notebook import Notebook, stance_of
+from bokgi.lib.analysis.tally import voters
 from bokgi.lib.llm.authorship import author_fields, phrase_of
 from bokgi.lib.llm.cases import Case, as_shown
 from bokgi.lib.llm.client import Advice
 from bokgi.lib.text.words import Words
 from bokgi.research.agents.answers import CONFIDENCE, NewsReport, Report
 from bokgi.research.decision import SHARE_OF_FULL_SIZE, SIDES, Table, size_for, sizing
-from bokgi.research.dossier import Dossier
-from bokgi.research.notebook import Notebook, stance_of
-from bokgi.research.tally import voters
 from bokgi_contracts.core.common import Reason
 from bokgi_contracts.core.phrases import Phrase
 from bokgi_contracts.study.results import AnalystReport, Decision, Holding, Rating, Turn, Voice

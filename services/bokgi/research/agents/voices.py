@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import TypedDict
 
 from bokgi.domain.phrases import joined, phrase
+from bokgi.lib.analysis.notebook import BEARISH_TO, BULLISH_FROM
+from bokgi.lib.analysis.tally import rating_of, vote, voters
 from bokgi.research.decision import SIDES, Table, decide
-from bokgi.research.notebook import BEARISH_TO, BULLISH_FROM
-from bokgi.research.tally import rating_of, vote, voters
 from bokgi_contracts.core.phrases import Phrase
 from bokgi_contracts.study.results import AnalystReport, Decision, Finding, Rating, Size, Voice
 

@@ -12,6 +12,9 @@ from msgspec.structs import replace
 from pydantic import Field
 
 from bokgi.domain.ledger import Position
+from bokgi.lib.analysis.dossier import Dossier
+from bokgi.lib.analysis.drift import review_of
+from bokgi.lib.analysis.thesis import Origin, Readings
 from bokgi.lib.llm.agent import Answers
 from bokgi.lib.llm.answers import Answer, Part, Statement
 from bokgi.lib.llm.authorship import author_fields, phrase_of
@@ -19,10 +22,7 @@ from bokgi.lib.llm.cases import Case, as_shown
 from bokgi.lib.llm.definitions import FOLDER, Definition, load_definition
 from bokgi.lib.records.account.statement import Account
 from bokgi.lib.text.words import Words
-from bokgi.research.dossier import Dossier
-from bokgi.research.reviews.drift import review_of
 from bokgi.research.reviews.postmortem import postmortem_of
-from bokgi.research.reviews.thesis import Origin, Readings
 from bokgi_contracts.account.book import Held
 from bokgi_contracts.core.common import Reason
 from bokgi_contracts.core.phrases import Phrase

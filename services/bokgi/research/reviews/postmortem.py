@@ -12,14 +12,14 @@ from bokgi.domain.money import round_money
 from bokgi.domain.phrases import Value, joined, phrase
 from bokgi.domain.risk import CENT
 from bokgi.domain.study_dates import cutoff
+from bokgi.lib.analysis.dossier import Dossier
+from bokgi.lib.analysis.thesis import Origin, reports_of
 from bokgi.lib.market.stock_data import index_bars
 from bokgi.lib.records.account.statement import Account
 from bokgi.lib.records.lessons import trade_lesson_id
 from bokgi.lib.text.words import LANGUAGES, Words
-from bokgi.research.dossier import Dossier
 from bokgi.research.memory import situation_of
 from bokgi.research.reviews.conduct import checks_of
-from bokgi.research.reviews.thesis import Origin, reports_of
 from bokgi_contracts.core.phrases import Phrase
 from bokgi_contracts.study.results import Lesson, Outcome, Situation
 from bokgi_contracts.study.reviews import UNDATED, Cause, Check, Hindsight, Postmortem

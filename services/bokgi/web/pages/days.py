@@ -9,6 +9,7 @@ from litestar.response import Redirect
 from bokgi.app.history import Day, day_of, list_days
 from bokgi.app.runs import find_runs
 from bokgi.domain.calendar import parse_date
+from bokgi.lib.records.following import daily_strategy
 from bokgi.lib.records.run_history import RunSummary
 from bokgi.lib.reports.render.document import Notice, Paragraph, Table
 from bokgi.lib.text.words import Words
@@ -79,7 +80,7 @@ def history_page(context: Context, strategy: Text = None, last: Text = None) -> 
     words = context.words
     days = list_days(desk, strategy, optional_date(last), limit=PAGE_SIZE + 1)
     books = [Link(name, "days", strategy=name) for name in desk.strategies.names_with_picks()]
-    blocks: list[Widget] = [Links(books, address("days", strategy=strategy or desk.settings.follow))]
+    blocks: list[Widget] = [Links(books, address("days", strategy=strategy or daily_strategy(desk)))]
     if days:
         headers = ["web.date", "web.discovery", "web.record", "web.morning", "web.close", "web.evening"]
         rows = [_history_row(day, strategy, words) for day in days[:PAGE_SIZE]]

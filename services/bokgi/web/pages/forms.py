@@ -5,6 +5,7 @@ from typing import Any
 from litestar.response import Redirect
 
 from bokgi.app.submit import judge_for
+from bokgi.lib.records.following import daily_strategy
 from bokgi.lib.teams import team_files
 from bokgi.web.commands import start_run
 from bokgi.web.request_context import RequestContext
@@ -21,7 +22,7 @@ def _cost_note(context: RequestContext) -> str:
 
 def strategy_field(context: RequestContext, chosen: str | None = None) -> Field:
     names = [(name, name) for name in context.desk.strategies.names_with_picks()]
-    return Field("strategy", context.words("web.strategy"), value=chosen or context.desk.settings.follow, options=names)
+    return Field("strategy", context.words("web.strategy"), value=chosen or daily_strategy(context.desk), options=names)
 
 
 def date_form(context: RequestContext, date: object = None) -> Form:

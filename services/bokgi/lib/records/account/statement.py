@@ -291,10 +291,17 @@ def _with_terms(settings: Settings, entries: Sequence[Entry]) -> Settings:
     return settings.model_copy(update={name: rate for name, rate in given if rate is not None})
 
 
-def holdings_at(desk: Desk, entries: Sequence[Entry], snapshot: Snapshot, day: dt.date) -> tuple[Held, ...]:
-    """Returns what these entries of the real accounts hold on `day`, each stock once, valued from this snapshot."""
+def accounts_of(
+    desk: Desk, entries: Sequence[Entry], snapshot: Snapshot, *, since: dt.date = dt.date.max
+) -> list[Account]:
+    """Returns the real accounts that these entries make, with prices from this snapshot."""
     by_book: dict[Book, list[Entry]] = defaultdict(list)
     for entry in entries:
         by_book[book_of(entry.id)].append(entry)
-    statements = (account_of(desk, book, own, snapshot).statement(day) for book, own in by_book.items())
+    return [account_of(desk, book, own, snapshot, since=since) for book, own in by_book.items()]
+
+
+def holdings_at(desk: Desk, entries: Sequence[Entry], snapshot: Snapshot, day: dt.date) -> tuple[Held, ...]:
+    """Returns what these entries of the real accounts hold on `day`, each stock once, valued from this snapshot."""
+    statements = (account.statement(day) for account in accounts_of(desk, entries, snapshot))
     return sum_holdings(held for statement in statements for held in statement.holdings)

@@ -6,10 +6,10 @@ from polars import col
 
 from bokgi.domain.calendar import DAY
 from bokgi.domain.phrases import phrase
+from bokgi.lib.analysis.dossier import Dossier
+from bokgi.lib.analysis.notebook import Notebook, pull
 from bokgi.lib.market.features import Market
 from bokgi.lib.store.lake.tables import GRADE
-from bokgi.research.dossier import Dossier
-from bokgi.research.notebook import Notebook, pull
 from bokgi_contracts.study.results import Unit
 
 REGIME_POINTS = {"L_UP_S_UP_BULL": 12, "L_UP_S_DOWN_Contrarian": 6, "L_DOWN_S_UP_TopWarning": -10, "L_DOWN_S_DOWN": -4}

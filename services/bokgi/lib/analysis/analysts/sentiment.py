@@ -5,8 +5,8 @@ from polars import col
 from bokgi.domain.calendar import DAY
 from bokgi.domain.headlines import classify
 from bokgi.domain.phrases import phrase
-from bokgi.research.dossier import Dossier
-from bokgi.research.notebook import Notebook, pull
+from bokgi.lib.analysis.dossier import Dossier
+from bokgi.lib.analysis.notebook import Notebook, pull
 from bokgi_contracts.core.news import NewsItem
 
 DAYS = 7

@@ -8,9 +8,9 @@ from polars import col
 from bokgi.domain.features.dividends import trailing_dividends
 from bokgi.domain.features.windows import DECIMALS
 from bokgi.domain.phrases import phrase
+from bokgi.lib.analysis.dossier import Dossier
 from bokgi.lib.market.dividends import ONLY_FILE, imported_dividends, sound_dividends
 from bokgi.lib.market.stock_data import SPLIT_STEP
-from bokgi.research.dossier import Dossier
 from bokgi_contracts.core.phrases import Phrase
 from bokgi_contracts.study.results import DividendYield
 

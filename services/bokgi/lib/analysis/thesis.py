@@ -9,14 +9,14 @@ from bokgi.domain.instrument import Instrument
 from bokgi.domain.ledger import Position
 from bokgi.domain.phrases import joined, phrase
 from bokgi.domain.study_dates import cutoff, listing_of
+from bokgi.lib.analysis.analysts.pool import ANALYSTS
+from bokgi.lib.analysis.dossier import Dossier
+from bokgi.lib.analysis.tally import voters
 from bokgi.lib.desk import Desk
 from bokgi.lib.market.articles import for_model
 from bokgi.lib.records.instruments import calendar_of
 from bokgi.lib.records.model_book import BookDay, model_book
-from bokgi.lib.records.studies import latest_study
-from bokgi.research.agents.analysts.pool import ANALYSTS
-from bokgi.research.dossier import Dossier
-from bokgi.research.tally import voters
+from bokgi.lib.records.studies import THESIS_LASTS, latest_study
 from bokgi_contracts.account.book import Ticket
 from bokgi_contracts.core.common import Agent
 from bokgi_contracts.core.phrases import Phrase
@@ -25,8 +25,6 @@ from bokgi_contracts.study.events import ResearchPublished
 from bokgi_contracts.study.results import AnalystReport, Research, Stance
 from bokgi_contracts.study.reviews import UNDATED, Reading, Thesis
 
-# A study or a pick that is older than this at the purchase was not the reason for it.
-THESIS_LASTS = 30 * DAY
 # D2 and D5 time an entry. That they no longer fire says nothing against a holding.
 LASTING_GATES: tuple[Agent, ...] = ("D1", "D3", "D4", "D6")
 GATE_STANCES: dict[str, Stance] = {"POSITIVE": "bullish", "NEUTRAL": "neutral", "NEGATIVE": "bearish"}

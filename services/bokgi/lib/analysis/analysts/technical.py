@@ -3,8 +3,8 @@
 from polars import col
 
 from bokgi.domain.features.technical import EVENT_BARS
-from bokgi.research.dossier import Dossier
-from bokgi.research.notebook import Notebook, pull
+from bokgi.lib.analysis.dossier import Dossier
+from bokgi.lib.analysis.notebook import Notebook, pull
 
 MIN_BARS = 21
 # How much a trend's direction is worth in each regime.

@@ -9,10 +9,9 @@ from msgspec.structs import replace
 from bokgi.domain.errors import BadInput, BokgiError
 from bokgi.domain.market_rules import price_limits
 from bokgi.domain.money import ZERO, round_money, to_decimal
-from bokgi.domain.risk import STOP_RANGES, TradingTerms, check_stop
+from bokgi.domain.risk import MAX_SHARES, STOP_RANGES, TradingTerms, check_stop
 from bokgi.lib.records.account.quotes import Quote
-from bokgi.trader.entries import MAX_SHARES
-from bokgi.trader.gate import RiskGate
+from bokgi.lib.risk.gate import RiskGate
 from bokgi_contracts.account.book import PAPER, Currency, Side, Ticket
 
 # How far past the close a limit is set, so that an ordinary open fills it and a wild one does not.

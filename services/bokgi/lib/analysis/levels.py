@@ -7,7 +7,7 @@ from polars import col
 
 from bokgi.domain.features.prices import STRENGTH_BARS, YEAR_BARS, suspect_returns
 from bokgi.domain.market_rules import tick_size
-from bokgi.research.dossier import Dossier
+from bokgi.lib.analysis.dossier import Dossier
 from bokgi_contracts.core.common import Reason
 from bokgi_contracts.study.results import Levels
 

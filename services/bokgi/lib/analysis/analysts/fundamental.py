@@ -8,10 +8,10 @@ import polars as pl
 from polars import col
 
 from bokgi.domain.calendar import DAY
+from bokgi.lib.analysis.dividend_yield import dividend_yield
+from bokgi.lib.analysis.dossier import FINANCIAL_INDUSTRY, MIN_PEERS, Dossier
+from bokgi.lib.analysis.notebook import Notebook, pull
 from bokgi.lib.market.stock_data import RESULTS
-from bokgi.research.dividend_yield import dividend_yield
-from bokgi.research.dossier import FINANCIAL_INDUSTRY, MIN_PEERS, Dossier
-from bokgi.research.notebook import Notebook, pull
 from bokgi_contracts.study.results import DividendYield
 
 OLD_DAYS = 200

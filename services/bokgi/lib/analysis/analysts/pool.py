@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
-from bokgi.research.agents.analysts import flow, fundamental, macro, news, risk, sentiment, technical
-from bokgi.research.dossier import Dossier
-from bokgi.research.notebook import Notebook
+from bokgi.lib.analysis.analysts import flow, fundamental, macro, news, risk, sentiment, technical
+from bokgi.lib.analysis.dossier import Dossier
+from bokgi.lib.analysis.notebook import Notebook
 from bokgi_contracts.study.results import Analyst
 
 ANALYSTS: dict[Analyst, Callable[[Dossier], Notebook]] = {

@@ -5,9 +5,9 @@ from polars import col
 
 from bokgi.domain.features.prices import YEAR_BARS
 from bokgi.domain.phrases import phrase
-from bokgi.research.dossier import Dossier
-from bokgi.research.levels import THIN_TRADING, obstacles
-from bokgi.research.notebook import Notebook, pull
+from bokgi.lib.analysis.dossier import Dossier
+from bokgi.lib.analysis.levels import THIN_TRADING, obstacles
+from bokgi.lib.analysis.notebook import Notebook, pull
 from bokgi_contracts.core.phrases import Phrase
 from bokgi_contracts.study.results import Finding
 

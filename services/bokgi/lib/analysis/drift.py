@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from bokgi.domain.holdings import holding_warnings
 from bokgi.domain.phrases import joined, phrase
-from bokgi.research.reviews.thesis import Origin, Readings
+from bokgi.lib.analysis.thesis import Origin, Readings
 from bokgi_contracts.account.book import Held
 from bokgi_contracts.core.common import Reason
 from bokgi_contracts.core.phrases import Phrase

@@ -3,8 +3,8 @@
 import polars as pl
 
 from bokgi.domain.phrases import phrase
-from bokgi.research.dossier import Dossier
-from bokgi.research.notebook import Notebook, pull
+from bokgi.lib.analysis.dossier import Dossier
+from bokgi.lib.analysis.notebook import Notebook, pull
 
 HISTORY_DAYS = 45
 STALE_SESSIONS = 3

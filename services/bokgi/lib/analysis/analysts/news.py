@@ -10,9 +10,9 @@ from polars import col
 from bokgi.domain.calendar import DAY
 from bokgi.domain.headlines import OTHER, EventType, classify
 from bokgi.domain.phrases import phrase
+from bokgi.lib.analysis.dossier import Dossier
+from bokgi.lib.analysis.notebook import Notebook
 from bokgi.lib.market.articles import read_articles
-from bokgi.research.dossier import Dossier
-from bokgi.research.notebook import Notebook
 from bokgi_contracts.core.news import NewsItem
 from bokgi_contracts.core.phrases import Phrase
 from bokgi_contracts.study.results import Event

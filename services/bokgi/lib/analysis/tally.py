@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Literal
 
 from bokgi.domain.phrases import phrase
-from bokgi.research.notebook import BEARISH_TO, BULLISH_FROM
+from bokgi.lib.analysis.notebook import BEARISH_TO, BULLISH_FROM
 from bokgi_contracts.core.common import Reason
 from bokgi_contracts.core.phrases import Phrase
 from bokgi_contracts.study.results import AnalystReport, Rating, Tally, Team

@@ -1,0 +1,1 @@
+"""What the rules make of one stock: its dossier, the analysts, their vote, and a holding against its thesis."""

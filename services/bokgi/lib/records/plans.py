@@ -1,0 +1,21 @@
+"""Which plan counts for a date. The gateway is the one writer, as it publishes each."""
+
+import datetime as dt
+
+from bokgi.lib.records.briefs import official_runs
+from bokgi.lib.store.journal.store import Journal
+from bokgi_contracts.plan.events import PlanPublished
+from bokgi_contracts.plan.results import Plan
+
+DAILY = "day"
+"""The `strategy` of a plan's run."""
+
+
+def plan_ids(journal: Journal, first: dt.date, last: dt.date) -> dict[dt.date, str]:
+    """Returns, by date, the id of the plan that counts: the last one before the next open, or the latest replay."""
+    return official_runs(journal, DAILY, first, last)
+
+
+def stored_plan(journal: Journal, run_id: str) -> Plan:
+    """Returns the plan that this run published."""
+    return journal.events(run_id, PlanPublished)[0].result

@@ -1,0 +1,1 @@
+"""Tickets, and the risk gate that each one passes."""
