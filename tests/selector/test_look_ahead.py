@@ -55,7 +55,7 @@ def unknown_in_other_tables(t0):
     """The same for the tables that a daily run does not read. A day's US filings count from New York's midnight."""
     date, evening = col("date"), in_seoul(t0, dt.time(20))
     return {
-        **dict.fromkeys(("stock_bars", "short_sales", "actions", "valuations"), date > t0),
+        **dict.fromkeys(("stock_bars", "short_sales", "actions", "valuations", "designations"), date > t0),
         **dict.fromkeys(("filing_texts", "insiders", "us_filings"), date >= t0),
         **dict.fromkeys(("us_fundamentals", "us_options"), col("ts") > evening),
         **dict.fromkeys(("us_financials", "dividends"), col("filed") >= t0),

@@ -44,6 +44,7 @@ def every_table(**size):
         "dividends": one_stock.with_columns(
             ex_date="date", record_date="date", pay_date=pl.col("date") + MONTH, amount=12.5, filed="date"
         ),
+        "designations": one_stock.with_columns(kind=pl.lit("caution"), since="date"),
     }
     # In these, each column takes the bars' own where there is one, and otherwise a value of its type.
     stand_ins = {

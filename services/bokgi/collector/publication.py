@@ -60,6 +60,9 @@ def known_at(table: str, rows: pl.DataFrame, calendar: Calendar, received: dt.da
             return _seoul_midnight(_dividend_known_on(received))
         case "themes":
             return _seoul_midnight(col("as_of"))
+        case "designations":
+            # KRX announces a designation, and a release, by the evening before it takes effect.
+            return _seoul_midnight(col("date"))
         case "intraday":
             # A file gives only each bar's start. None is longer than half an hour.
             return col("ts").dt.truncate("30m").dt.offset_by("30m")

@@ -21,6 +21,7 @@ from bokgi.domain.headlines import DOUBTED, classify
 from bokgi.domain.money import to_decimal
 from bokgi.domain.risk import TradingTerms
 from bokgi.domain.sessions import UsCalendar
+from bokgi.lib.market import guards
 from bokgi.lib.market.actions import read_bars
 from bokgi.lib.market.dividends import read_dividends
 from bokgi.lib.market.stock_data import SPLIT_STEP, StockData
@@ -29,6 +30,8 @@ from bokgi.lib.store.lake.store import Snapshot
 from bokgi.lib.store.lake.tables import OHLC
 from bokgi_contracts.account.actions import Action, Dividend
 from bokgi_contracts.account.book import Currency, Filing
+from bokgi_contracts.core.common import Reason
+from bokgi_contracts.core.designations import Designation
 
 WARM_UP = 150 * DAY
 FUNDS = ("etf", "etn")
@@ -124,6 +127,9 @@ class Quotes:
     _actions: dict[str, list[Action]] = field(default_factory=lambda: defaultdict(list))
     _dividends: dict[frozenset[str], list[Dividend]] = field(default_factory=dict)
     _filings: dict[str, list[Filing]] = field(default_factory=dict)
+    _heat: dict[tuple[str, dt.date], Reason | None] = field(default_factory=dict)
+    _stress: dict[dt.date, Reason | None] = field(default_factory=dict)
+    _designations: dict[dt.date, dict[str, tuple[Designation, ...]]] = field(default_factory=dict)
 
     def calendar(self, currency: Currency) -> Calendar:
         """Returns the calendar of the exchange that trades in this currency."""
@@ -269,6 +275,32 @@ class Quotes:
     def has_filings(self, currency: Currency, day: dt.date) -> bool:
         """Returns whether the lake keeps up with that market's filings, so that finding none means something."""
         return (self._latest_filing_days[currency] or dt.date.min) >= self.session(day, currency) - FILINGS_LAG
+
+    def overheated(self, code: str, day: dt.date) -> Reason | None:
+        """Returns why a Korean stock is overheated on that day, or None. Funds and US stocks never are."""
+        if (code, day) not in self._heat and self._is_company(code):
+            # The other stocks in hand are asked about next, and one read costs the same for all.
+            codes = {code, *self._series}
+            found = guards.overheated(self.snapshot, day, codes)
+            self._heat |= {(one, day): found.get(one) for one in codes}
+        return self._heat.get((code, day))
+
+    def stress(self, day: dt.date) -> Reason | None:
+        """Returns why the Korean market is stressed on that day, or None."""
+        if day not in self._stress:
+            self._stress[day] = guards.market_stress(self.snapshot, day)
+        return self._stress[day]
+
+    def designations(self, code: str, day: dt.date) -> tuple[Designation, ...]:
+        """Returns KRX's designations of the stock on that day, gravest first."""
+        if day not in self._designations:
+            self._designations[day] = guards.designations(self.snapshot, day, {code, *self.listing})
+        return self._designations[day].get(code, ())
+
+    def has_designations(self, day: dt.date) -> bool:
+        """Returns whether the lake keeps up with KRX's designations, so that finding none means something."""
+        as_of = guards.designations_date(self.snapshot, day)
+        return as_of is not None and as_of >= self.krx.shift(self.session(day, "KRW"), -1)
 
     @cached_property
     def _themes(self) -> dict[str, list[tuple[dt.date, str]]]:

@@ -270,6 +270,17 @@ TABLES = {
             nullable=("short_krw", "volume_pct"),
         ),
         Table(
+            "designations",
+            _columns(("date", Date), ("code kind", String), ("since", Date)),
+            key=("date", "code", "kind"),
+            day=col("date"),
+            nullable=("since",),
+            optional=("since",),
+            replaced_by=("date",),
+            stale_after_sessions=2,
+            restated=True,
+        ),
+        Table(
             "filing_texts",
             _columns(("date", Date), ("stock filing_id text", String)),
             key=("stock", "filing_id"),

@@ -1,0 +1,26 @@
+"""What KRX has said of a stock: its market alerts, and its standing as a listed company."""
+
+import datetime as dt
+from typing import Literal
+
+from msgspec import Struct
+
+from bokgi_contracts.core.common import Reason
+
+# Gravest first: 정리매매, 관리종목, 투자위험, 투자경고, 투자주의.
+DesignationKind = Literal["liquidation", "administrative", "risk", "warning", "caution"]
+
+
+class Designation(Struct, frozen=True, kw_only=True):
+    """One designation, as KRX's list of `as_of` had it. `since` is null if the source gives no first day."""
+
+    kind: DesignationKind
+    since: dt.date | None = None
+    as_of: dt.date
+
+    @property
+    def reason(self) -> Reason:
+        """The designation as a sentence."""
+        if self.since:
+            return Reason("designation.since", {"kind": self.kind, "since": str(self.since)})
+        return Reason("designation.as_of", {"kind": self.kind, "as_of": str(self.as_of)})
