@@ -21,6 +21,7 @@ class Designation(Struct, frozen=True, kw_only=True):
     @property
     def reason(self) -> Reason:
         """The designation as a sentence."""
+        term = f"krx_{self.kind}"
         if self.since:
-            return Reason("designation.since", {"kind": self.kind, "since": str(self.since)})
-        return Reason("designation.as_of", {"kind": self.kind, "as_of": str(self.as_of)})
+            return Reason("designation.since", {"kind": term, "since": str(self.since)})
+        return Reason("designation.as_of", {"kind": term, "as_of": str(self.as_of)})
