@@ -8,7 +8,7 @@ from itertools import islice
 from msgspec.structs import replace
 
 from bokgi.domain.marking import direction_of
-from bokgi.domain.panels.america import UsPanel
+from bokgi.domain.panels.america import MARKET, UsPanel
 from bokgi.domain.panels.korea import INDICES, KoreanPanel
 from bokgi.domain.panels.links import closest_followers, find_followers, index_outlook
 from bokgi_contracts.brief.facts import CalendarEvent, Direction, Lead, Link, Material, SectorFlow, Source
@@ -85,20 +85,19 @@ class Morning:
 
     def _sector_leads(self) -> Iterator[Lead | None]:
         """Yields a lead on each theme that has closely followed a US sector which moved."""
-        for sector in (sector for sector in self.sectors if sector.excess):
-            for found in closest_followers(
-                self.korea, find_followers(self.korea, self.us, sector.symbol, len(self.korea.sessions))
-            ):
-                expected = round(found.slope * (sector.excess or 0), 6)
-                yield lead_on(
-                    self.korea,
-                    found.theme,
-                    "sector",
-                    sector.symbol,
-                    direction_of(expected),
-                    expected=expected,
-                    link=found.link,
-                )
+        market = self.us.change(MARKET, self.us.rows(self.korea.sessions[-1], self.day))
+        for sector in self.sectors:
+            if not sector.excess or market is None:
+                continue
+            followers = find_followers(self.korea, self.us, sector.symbol, len(self.korea.sessions))
+            for found in closest_followers(self.korea, followers):
+                expected = found.expected(sector.excess, market)
+                # Otherwise the sector only moved as its beta would have it.
+                if expected * sector.excess > 0:
+                    direction = direction_of(expected)
+                    yield lead_on(
+                        self.korea, found.theme, "sector", sector.symbol, direction, expected=expected, link=found.link
+                    )
 
     def _material_leads(self) -> Iterator[Lead | None]:
         """Yields a lead on each theme that a material is about. Its direction is the material observer's to give."""

@@ -76,6 +76,11 @@ class KoreanPanel:
         return mean(self.returns)
 
     @cached_property
+    def size_premium(self) -> Floats:
+        """The mean return of the largest tenth of the stocks less the average stock's, in each session."""
+        return mean(self.returns[:, : max(len(self.codes) // 10, 1)]) - self.average
+
+    @cached_property
     def theme_returns(self) -> Floats:
         """Each basket's mean return, by session and theme. NaN where under half of it traded."""
         by_stock = np.ascontiguousarray(self.returns.T)

@@ -13,6 +13,8 @@ from bokgi_contracts.brief.facts import ThemePath
 
 NAMED_COMPANIES = 300
 THEME_LEADERS = 3
+# The largest member of a theme of small companies is still one small company, and its news is its own.
+LARGE_COMPANIES = 200
 SHARED_MEMBERS = 0.3
 MOVES_ALIKE = 0.5
 # Korean joins particles and suffixes to a word. Anything else makes it another word: 조선 is not 조선일보.
@@ -118,5 +120,6 @@ class ThemePaths:
         return max(zip(themes, correlations, strict=True), key=lambda pair: finite_or_none(pair[1]) or -1)[0]
 
     def leads(self, code: str, theme: str) -> bool:
-        """Returns whether the stock is one of the theme's three largest."""
-        return self.korea.column[code] in self.korea.baskets[theme][:THEME_LEADERS]
+        """Returns whether the stock is one of the theme's three largest, and large in the whole market too."""
+        place = self.korea.column[code]
+        return place < LARGE_COMPANIES and place in self.korea.baskets[theme][:THEME_LEADERS]
