@@ -7,11 +7,12 @@ from bokgi_contracts.brief.kind import BRIEF
 from bokgi_contracts.core.kind import R, RunKind, RunTrigger
 from bokgi_contracts.core.messages import LakeChanged, Message
 from bokgi_contracts.discovery.kind import DISCOVERY
+from bokgi_contracts.plan.kind import PLAN
 from bokgi_contracts.retro.kind import RETRO
 from bokgi_contracts.schedule.events import SyncTrigger
 from bokgi_contracts.study.kind import STUDY
 
-_EVERY_KIND: tuple[RunKind[Any], ...] = (DISCOVERY, STUDY, BRIEF, RETRO)
+_EVERY_KIND: tuple[RunKind[Any], ...] = (DISCOVERY, STUDY, BRIEF, PLAN, RETRO)
 KINDS = {kind.name: kind for kind in _EVERY_KIND}
 EVENTS = {event.subject(): event for kind in _EVERY_KIND for event in kind.events}
 TRIGGERS = {kind.trigger.subject(): kind.trigger for kind in _EVERY_KIND}

@@ -7,6 +7,7 @@ from typing import Literal
 from msgspec import Struct
 
 from bokgi_contracts.core.common import Reason
+from bokgi_contracts.core.designations import Designation
 from bokgi_contracts.core.phrases import Phrase
 
 Book = str
@@ -213,6 +214,8 @@ class Ticket(_Entry, frozen=True, kw_only=True, tag="ticket"):
     """The price that `loss_at_stop` is measured to, where the holding's stop has been passed and cannot serve."""
     portfolio: str | None = None
     """The followed portfolio that it rebalances, whose own limits take the place of the caps."""
+    budget: Decimal | None = None
+    """The most that its strategy or study would spend."""
     forced: bool = False
     """The user has overruled the guard against overheated stocks."""
 
@@ -321,6 +324,7 @@ class Held(Struct, frozen=True, kw_only=True):
     """The lake has no price of the stock, so `last_price` is that of the user's own latest trade."""
     questions: tuple[Reason, ...] = ()
     """What only the user can say about its corporate actions, each with the command that answers it."""
+    designations: tuple[Designation, ...] = ()
     horizon: Horizon | None = None
     target: Decimal | None = None
     thesis: str | None = None

@@ -68,3 +68,8 @@ class Plan(Struct, frozen=True, kw_only=True):
     notes: tuple[Reason, ...] = ()
     lake_version: int | None = None
     reports: tuple[str, ...] = ()
+
+    @property
+    def rebalances(self) -> bool:
+        """Whether the followed portfolio has orders for the next session."""
+        return any(item.kind == "rebalancing" and item.date == self.date for item in self.due)

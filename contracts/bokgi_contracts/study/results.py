@@ -5,6 +5,7 @@ from typing import Annotated, Generic, Literal
 
 from msgspec import Meta, Struct
 
+from bokgi_contracts.account.book import Action, TeamRating
 from bokgi_contracts.core.common import Count, Number, Rank, Share
 from bokgi_contracts.core.opinions import Spend
 from bokgi_contracts.core.phrases import Authored, Text
@@ -21,7 +22,6 @@ Grade = Literal["confirmed", "single-source", "conflicting", "unconfirmed"]
 Unit = Literal["price", "amount", "change", "share", "points", "ratio", "z", "count", "word"]
 Direction = Literal["positive", "negative", "unclear"]
 Size = Literal["LARGER", "AS_PLANNED", "SMALLER", "NONE"]
-Action = Literal["add", "keep", "trim", "exit"]
 Score = Annotated[int, Meta(ge=0, le=100)]
 HORIZON_SESSIONS: dict[Horizon, int] = {"short": 5, "medium": 20, "long": 60}
 
@@ -212,8 +212,13 @@ class Decision(Authored, Generic[Text], frozen=True, kw_only=True):
     rules_rating: Rating | None = None
     holding: Holding | None = None
     action: Action | None = None
-    """What code makes of the rating for the `holding`, which `holding_advice` words. NO_TRADE leads to none."""
+    """The desk's one decision on the `holding`, which `holding_advice` words. Null if it could not be judged."""
     holding_advice: Text | None = None
+    action_size: Number = 0
+    other_ratings: tuple[TeamRating, ...] = ()
+    """The other teams' of the same day, and this one's under another judge."""
+    cautions: tuple[Text, ...] = ()
+    """What speaks against buying it, whatever the rating: the guards, and KRX's designations."""
 
 
 class Turn(Authored, Generic[Text], frozen=True, kw_only=True):

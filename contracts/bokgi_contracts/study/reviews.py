@@ -6,7 +6,7 @@ from typing import Generic, Literal
 
 from msgspec import Struct
 
-from bokgi_contracts.account.book import Currency
+from bokgi_contracts.account.book import Action, Currency, TeamRating
 from bokgi_contracts.core.common import Number
 from bokgi_contracts.core.phrases import Authored, Text
 from bokgi_contracts.study.results import Rating, Score, Stance
@@ -14,7 +14,6 @@ from bokgi_contracts.study.results import Rating, Score, Stance
 UNDATED = "undated"
 """The `why` of shares that were brought in under a date which is not that of their purchase."""
 Change = Literal["same", "weaker", "reversed", "unknown"]
-Action = Literal["keep", "trim", "exit"]
 Cause = Literal["stock", "market", "execution"]
 
 
@@ -41,7 +40,9 @@ class Thesis(Struct, Generic[Text], frozen=True, kw_only=True):
     rating: Rating | None = None
     strategy: str | None = None
     exit_date: dt.date | None = None
+    """Like `own_words`, it is the user's: from their intent, or from the ticket that they approved."""
     has_target: bool = False
+    own_words: str | None = None
 
 
 class View(Struct, Generic[Text], frozen=True, kw_only=True):
@@ -76,7 +77,13 @@ class Review(Authored, Generic[Text], frozen=True, kw_only=True):
     action: Action | None
     rationale: Text
     plan_says_exit: bool = False
+    size: Decimal = Decimal(0)
+    ratings: tuple[TeamRating, ...] = ()
     rules_action: Action | None = None
+    """The same as `action`, where a model was asked."""
+    model_action: Action | None = None
+    """A model's opinion, which `model_rationale` explains. It changes no action."""
+    model_rationale: Text | None = None
 
 
 class Hindsight(Struct, Generic[Text], frozen=True, kw_only=True):

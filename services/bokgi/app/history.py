@@ -8,6 +8,7 @@ from bokgi.lib.desk import Desk
 from bokgi.lib.records.briefs import official_runs
 from bokgi.lib.records.following import daily_strategy
 from bokgi.lib.records.model_book import BookDay, model_book
+from bokgi.lib.records.plans import plan_ids
 from bokgi.lib.records.run_history import RunSummary, list_runs, run_dates
 from bokgi.lib.reports.render.document import Document
 from bokgi.lib.text.words import Words
@@ -16,10 +17,12 @@ from bokgi_contracts.brief.results import Brief
 from bokgi_contracts.core.phrases import Phrase
 from bokgi_contracts.discovery.kind import DISCOVERY
 from bokgi_contracts.discovery.results import Decision, Result
+from bokgi_contracts.plan.kind import PLAN
+from bokgi_contracts.plan.results import Plan
 from bokgi_contracts.retro.results import Retro
 from bokgi_contracts.study.results import Research
 
-RunResult = Result | Research[Phrase] | Brief | Retro
+RunResult = Result | Research[Phrase] | Brief | Plan | Retro
 EDITIONS = ("morning", "intraday", "close", "evening")
 EVERY_RUN = 100_000
 
@@ -33,6 +36,7 @@ class Day:
     decision: Decision | None
     sealed: bool
     briefs: dict[str, RunSummary]
+    plan: RunSummary | None = None
 
 
 def list_days(desk: Desk, strategy: str | None, last: dt.date | None = None, *, limit: int) -> list[Day]:
@@ -40,12 +44,13 @@ def list_days(desk: Desk, strategy: str | None, last: dt.date | None = None, *, 
     journal = desk.journal
     strategy = strategy or daily_strategy(desk)
     desk.strategies.get(strategy)  # A misspelt name must not pass for an empty book.
-    dates = run_dates(journal, (DISCOVERY.name, BRIEF.name), last or dt.date.max, limit)
+    dates = run_dates(journal, (DISCOVERY.name, BRIEF.name, PLAN.name), last or dt.date.max, limit)
     if not dates:
         return []
     runs = {run.run_id: run for run in list_runs(journal, first=dates[-1], last=dates[0], limit=EVERY_RUN)}
     book = {day.date: day for day in model_book(journal, strategy, dates[0] + dt.timedelta(days=1), dates[-1])}
     written = {edition: official_runs(journal, edition, dates[-1], dates[0]) for edition in EDITIONS}
+    plans = plan_ids(journal, dates[-1], dates[0])
     # An experiment that set D1 aside is no day's answer.
     latest = {
         (run.date, run.kind, run.strategy): run for run in reversed(runs.values()) if ".ignore-macro." not in run.run_id
@@ -62,6 +67,7 @@ def list_days(desk: Desk, strategy: str | None, last: dt.date | None = None, *, 
             decision=entry.decision if entry else None,
             sealed=bool(entry and entry.sealed),
             briefs={name: run for name, run in briefs.items() if run},
+            plan=runs.get(plans.get(date, "")),
         )
 
     return [day(date, book.get(date)) for date in dates]

@@ -4,17 +4,19 @@ import datetime as dt
 from dataclasses import dataclass
 from decimal import Decimal
 
-from bokgi.app.accounts import statement_on
+from bokgi.app.accounts import account_on, statement_on
 from bokgi.domain.errors import BadInput, data_unavailable
 from bokgi.domain.money import ZERO, to_decimal
 from bokgi.domain.portfolio import Holding, choose_targets, is_decision_day, orders_for, ranked
 from bokgi.domain.strategy import Portfolio
 from bokgi.lab.span import Span, warm_up_sessions
+from bokgi.lib.advice.strategies import portfolio_equity, portfolio_holdings
 from bokgi.lib.desk import Desk
 from bokgi.lib.market.portfolios import candidates_on
 from bokgi.lib.records.account.statement import capital_of
+from bokgi.lib.records.following import followed
 from bokgi.lib.records.statistics import Statistics
-from bokgi_contracts.account.book import Book, Side
+from bokgi_contracts.account.book import REAL, Book, Side
 from bokgi_contracts.core.evidence import Grade, TrackRecord
 
 DEFAULT_CAPITAL_KRW = Decimal(100_000_000)
@@ -85,6 +87,11 @@ def plan_portfolio(desk: Desk, name: str, day: dt.date | None, capital: Decimal 
     statement = statement_on(desk, book, day)
     held = [item for item in statement.holdings if item.currency == "KRW"]
     holdings = {item.code: Holding(item.shares, item.last_price or ZERO) for item in held}
+    following = followed(desk).get("portfolio")
+    # A followed portfolio leaves the user's other holdings alone.
+    if following and following.strategy == name and book == REAL:
+        holdings = portfolio_holdings(statement)
+        capital = capital or portfolio_equity(account_on(desk, book, day)[0], statement, following.capital)
     names = market.names | {item.code: item.name for item in held}
     capital = capital or max(capital_of(statement.purses[0]), ZERO) or DEFAULT_CAPITAL_KRW
     targets = choose_targets(candidates, holdings, construction)

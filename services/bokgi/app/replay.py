@@ -8,12 +8,15 @@ from bokgi.app.submit import submit
 from bokgi.domain.cycle import cutoff, monday_of, week_cutoff
 from bokgi.domain.errors import BadInput, data_unavailable
 from bokgi.lib.desk import Desk
+from bokgi.lib.records.account.entries import real_entries
 from bokgi.lib.text.words import Words
 from bokgi_contracts.brief.events import BriefTrigger
 from bokgi_contracts.brief.results import Brief, Edition
 from bokgi_contracts.core.runs import ANSWERS, Judge, Status
 from bokgi_contracts.discovery.events import Trigger
 from bokgi_contracts.discovery.results import Result
+from bokgi_contracts.plan.events import PlanTrigger
+from bokgi_contracts.plan.results import Plan
 from bokgi_contracts.retro.events import RetroTrigger
 from bokgi_contracts.retro.results import Retro
 
@@ -25,6 +28,7 @@ class ReplayedDay:
     morning: Brief
     close: Brief
     discovery: Result | None
+    plan: Plan | None
     evening: Brief | None
     retro: Retro | None
 
@@ -78,24 +82,26 @@ class Replay:
         return days
 
     def days(self, sessions: Sequence[dt.date]) -> Iterator[ReplayedDay]:
-        """Runs each session's briefs and discovery in the order of the day, and yields their results.
+        """Runs each session's briefs, discovery and plan in the order of the day, and yields their results.
 
-        It begins with the evening before, so that the first morning has premises to check.
+        It begins with the evening before, so that the first morning has premises to check. A plan needs an account.
         """
         desk = self.desk
         calendar = self.desk.calendar()
+        has_account = bool(real_entries(desk.journal))
         self._brief("evening", calendar.shift(sessions[0], -1))
         for done, day in enumerate(sessions):
             desk.progress("replay", done / len(sessions))
             morning = self._brief("morning", day)
             close = self._brief("close", day)
             discovery = self._discover(day)
+            plan = submit(PlanTrigger(date=day, judge="rules", offline=self.offline), desk) if has_account else None
             evening = self._brief("evening", day) if desk.clock() >= cutoff("evening", day, calendar) else None
             monday = monday_of(day)
             retro = None
             if self.weekly and monday < monday_of(calendar.shift(day, 1)) and desk.clock() >= week_cutoff(monday):
                 retro = submit(RetroTrigger(date=day, judge=self.judge, offline=self.offline), desk)
-            yield ReplayedDay(morning, close, discovery, evening, retro)
+            yield ReplayedDay(morning, close, discovery, plan, evening, retro)
 
     def _brief(self, edition: Edition, day: dt.date) -> Brief:
         """Runs this edition's brief for the day, and returns it."""
@@ -124,16 +130,19 @@ def summarise_day(day: ReplayedDay, words: Words) -> DaySummary:
         hits=verdicts.count("HIT"),
         discovery=discovery.status if discovery else None,
         picks=[pick.name for pick in discovery.picks] if discovery else [],
-        run_ids=[result.run_id for result in (day.morning, day.close, day.evening, day.retro, discovery) if result],
+        run_ids=[
+            result.run_id for result in (day.morning, day.close, day.evening, day.retro, discovery, day.plan) if result
+        ],
         problems=problems[:1],
     )
 
 
 def _problems(day: ReplayedDay, words: Words) -> Iterator[tuple[str, str]]:
     """Yields the name and the message of each of the day's runs that had a problem."""
-    results: dict[str, Brief | Retro | None] = {
+    results: dict[str, Brief | Plan | Retro | None] = {
         "morning": day.morning,
         "close": day.close,
+        "plan": day.plan,
         "evening": day.evening,
         "retro": day.retro,
     }

@@ -8,42 +8,34 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from bokgi.app.accounts import account_on
-from bokgi.domain.errors import BadInput, RunStop, Sentence, sentence
-from bokgi.domain.instrument import Instrument
+from bokgi.domain.calendar import DISCOVERY_CUTOFF, in_seoul
+from bokgi.domain.errors import BadInput, BokgiError, Sentence, sentence
 from bokgi.domain.ledger import Position
 from bokgi.domain.resolver import US_SUFFIX
-from bokgi.domain.study_dates import session_and_instant
-from bokgi.lib.analysis.levels import obstacles
+from bokgi.domain.study_dates import listing_of
+from bokgi.lib.advice.advisor import Advisor
 from bokgi.lib.analysis.thesis import (
-    GATE_STANCES,
-    LASTING_GATES,
-    POINTS_SHOWN,
-    Origin,
-    Readings,
     dossier_on,
     origin_of,
-    reports_of,
-    views_of,
 )
 from bokgi.lib.desk import Desk
 from bokgi.lib.llm.access import api_key, default_judge
 from bokgi.lib.llm.agent import run_agent
 from bokgi.lib.llm.client import ModelClient
-from bokgi.lib.records.instruments import calendar_of, find_instrument
+from bokgi.lib.market.articles import for_model
+from bokgi.lib.records.account.holdings import exit_date_of
+from bokgi.lib.records.instruments import find_instrument
 from bokgi.lib.records.lessons import store_lessons
 from bokgi.lib.records.model_answers import has_answers
 from bokgi.lib.records.model_calls import spend_of
+from bokgi.lib.records.run_inputs import account_entries
 from bokgi.lib.store.lake.store import Snapshot
 from bokgi.research.reviews.agents import ClosedTrade, OpenTrade, PostmortemAgent, ReviewAgent
 from bokgi.research.reviews.postmortem import lesson_of
-from bokgi_contracts.account.book import PAPER, REAL, Book, Held
-from bokgi_contracts.core.common import Reason
+from bokgi_contracts.account.book import PAPER, REAL, Book
 from bokgi_contracts.core.opinions import Spend
 from bokgi_contracts.core.phrases import Phrase
-from bokgi_contracts.study.reviews import Postmortem, Reading, Review
-
-# These keep a study from advising a purchase, but do not spoil the figures of what is already held.
-ONLY_AGAINST_BUYING = ("obstacle.illiquid", "obstacle.too_new")
+from bokgi_contracts.study.reviews import Postmortem, Review
 
 
 @dataclass
@@ -90,8 +82,11 @@ class Reviewer:
         positions = self.account.ledger(self.day).positions
         if wanted and wanted.code not in positions:
             raise BadInput("error.review_not_held", name=wanted.display_name, date=str(self.day))
-        holdings = self.account.statement(self.day).holdings
-        return [self._review(held, positions[held.code]) for held in holdings if not wanted or held.code == wanted.code]
+        desk = self.desk
+        # A date's review knows what that evening's plan knew.
+        as_of = min(desk.clock(), in_seoul(self.day, DISCOVERY_CUTOFF)) if self.date else desk.clock()
+        advisor = Advisor(desk, account_entries(desk, self.day), desk.lake.snapshot(as_of), self.day)
+        return [self._review(code, advisor) for code in positions if not wanted or code == wanted.code]
 
     def postmortems(self, stock: str | None) -> list[Postmortem[Phrase]]:
         """Returns a postmortem of each closed trade, or of this stock's, newest first. Their lessons are stored."""
@@ -101,55 +96,37 @@ class Reviewer:
             raise BadInput("error.postmortem_no_trade", name=wanted.display_name, date=str(self.day))
         return [self._postmortem(trade) for trade in reversed(trades)]
 
-    def _origin(self, position: Position) -> tuple[Instrument, Origin]:
-        """Returns the position's stock, and why it was bought."""
-        suffix = US_SUFFIX if position.currency == "USD" else ""
-        stock = find_instrument(self.desk, position.code + suffix)
-        order = self.account.orders().get(position.fills[0].order_id or "")
-        return stock, origin_of(position, order.ticket if order else None, stock, self.desk)
-
     def _model_client(self, snapshot: Snapshot) -> ModelClient | None:
         """Returns a client whose tools read this snapshot, or None if the rules judge."""
         if not self.by_model:
             return None
         return ModelClient(self.desk, self.run_id, snapshot, self.online, self.fresh)
 
-    def _review(self, held: Held, position: Position) -> Review[Phrase]:
-        """Reviews one holding, by asking again the analysts or gates that were behind its purchase."""
-        stock, origin = self._origin(position)
-        session = self.account.quotes.session(self.day, held.currency)
-        _, as_of = session_and_instant(session if self.date else None, calendar_of(self.desk, stock), self.desk.clock())
-        dossier = dossier_on(stock, session, self.desk, as_of)
-        now: Readings = {}
-        try:
-            dossier.require_market()
-            blockers = [reason for reason in obstacles(dossier) if reason.key not in ONLY_AGAINST_BUYING]
-            if not blockers and origin.views.keys() & LASTING_GATES:
-                now = self._gate_views(origin, held.code, session)
-            elif not blockers:
-                now = views_of(reports_of(dossier, origin.views))
-        except RunStop as stop:
-            blockers = [stop.reason]
-        trade = OpenTrade(held, session, origin, now, blockers)
-        return run_agent(ReviewAgent(), trade, self._model_client(dossier.snapshot))
-
-    def _gate_views(self, origin: Origin, code: str, session: dt.date) -> Readings:
-        """Returns what the gates that passed the pick say of the stock on this session."""
-        from bokgi.app.inspection import Inspection
-
-        assert origin.thesis.strategy
-        inspection = Inspection(self.desk, session, origin.thesis.strategy)
-        found = {}
-        for gate in (gate for gate in LASTING_GATES if gate in origin.views):
-            verdict = inspection.verdict(gate, inspection.package(gate, code))
-            reasons: list[Reason] = [reason for reason in verdict.reasons if not reason.key.startswith("measured.")]
-            points = tuple(Phrase((reason,)) for reason in reasons[:POINTS_SHOWN])
-            found[str(gate)] = Reading(stance=GATE_STANCES.get(verdict.verdict), points=points)
-        return found
+    def _review(self, code: str, advisor: Advisor) -> Review[Phrase]:
+        """Returns a holding's action, with the analysts or gates behind its purchase asked again."""
+        judgement = next(facts.judgement for facts in advisor.facts[code] if facts.held.account == self.book)
+        decided = advisor.holding(code)
+        if judgement is None or decided is None:
+            raise BokgiError("error.review_unlisted", code=code)
+        review = replace(
+            judgement.review,
+            action=None if decided.basis == "no_data" else decided.action,
+            rationale=decided.reason,
+            size=decided.size,
+            ratings=tuple(judgement.ratings),
+            plan_says_exit=decided.basis in ("stop", "exit_date", "target"),
+        )
+        trade = OpenTrade(review, is_judged=judgement.review.action is not None)
+        return run_agent(ReviewAgent(), trade, self._model_client(for_model(judgement.dossier.snapshot)))
 
     def _postmortem(self, trade: Position) -> Postmortem[Phrase]:
         """Returns one trade's postmortem, and stores its lesson if it can be scored."""
-        stock, origin = self._origin(trade)
+        suffix = US_SUFFIX if trade.currency == "USD" else ""
+        stock = listing_of(find_instrument(self.desk, trade.code + suffix), self.day)
+        orders = self.account.orders()
+        order = orders.get(trade.fills[0].order_id or "")
+        origin = origin_of(trade, order.ticket if order else None, stock, self.desk)
+        origin = origin.with_plan(exit_date_of(trade, orders), trade.intent)
         at_exit = dossier_on(stock, trade.last_day, self.desk)
         given = ClosedTrade(trade, origin, self.account, at_exit)
         found = run_agent(PostmortemAgent(), given, self._model_client(at_exit.snapshot))

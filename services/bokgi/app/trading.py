@@ -1,34 +1,26 @@
 """Turning what the user typed into trades, tickets and decisions for the trader."""
 
 import datetime as dt
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from decimal import Decimal
 from typing import Literal
 
-from bokgi.domain.errors import BadInput
+from bokgi.domain.errors import BadInput, BokgiError
 from bokgi.domain.instrument import Instrument
 from bokgi.lib.desk import Desk
 from bokgi.lib.records.account.statement import open_account
-from bokgi.lib.records.following import daily_strategy
 from bokgi.lib.records.instruments import calendar_of
 from bokgi.lib.risk.tickets import OrderRequest
 from bokgi.trader import paper
 from bokgi.trader.entries import Trade, record_trade
-from bokgi.trader.order_requests import request_from_study, requests_from_picks
-from bokgi.trader.orders import BY_HAND, current_gate, propose
+from bokgi.trader.intents import IntentChange
+from bokgi.trader.order_requests import request_from_study, requests_from_action
+from bokgi.trader.orders import BY_HAND, current_gate
+from bokgi.trader.proposals import Proposer
 from bokgi_contracts.account.book import Book, Currency, Entry, Order, Side
 
 Shares = Decimal | Literal["auto", "all"]
 """A number; `auto` to size a purchase by risk; or `all` that can be sold."""
-
-
-@dataclass(frozen=True)
-class PickOrders:
-    """The tickets for a strategy's picks. There are none if it picked nothing on `session`."""
-
-    strategy: str
-    session: dt.date
-    orders: list[Order]
 
 
 def currency_of(stock: Instrument) -> Currency:
@@ -49,6 +41,7 @@ def record_user_trade(
     tax: Decimal | None = None,
     force: bool = False,
     separate: bool = False,
+    intent: IntentChange | None = None,
 ) -> list[Entry]:
     """Records a trade made at a broker, and returns the new entries. By default it is of the latest session begun."""
     day = day or _latest_session_begun(stock, desk)
@@ -66,7 +59,7 @@ def record_user_trade(
         force=force,
         separate=separate,
     )
-    return list(record_trade(trade, desk, book))
+    return list(record_trade(trade, desk, book, intent))
 
 
 def _latest_session_begun(stock: Instrument, desk: Desk) -> dt.date:
@@ -79,35 +72,33 @@ def _latest_session_begun(stock: Instrument, desk: Desk) -> dt.date:
     return calendar.shift(today, -1)
 
 
-def propose_picks(desk: Desk, book: Book, strategy: str | None) -> PickOrders:
-    """Writes a ticket for each of the day's picks. The strategy is by default the one that the user follows."""
-    gate = current_gate(open_account(desk, book), "KRW", desk)
-    strategy = strategy or daily_strategy(desk)
-    desk.strategies.get(strategy)  # A misspelt name must not pass for a day without a pick.
-    return PickOrders(strategy, gate.session, propose(requests_from_picks(desk, strategy, gate.session), book, desk))
-
-
 def propose_stock(
-    desk: Desk,
-    book: Book,
+    proposer: Proposer,
     stock: Instrument,
     typed: tuple[Side, Shares] | None,
     *,
     limit: Decimal | None = None,
     stop: Decimal | None = None,
 ) -> list[Order]:
-    """Writes a ticket for the side and shares typed or, without them, for what the stock's latest study decided."""
+    """Writes a ticket for the side and shares typed. Without them it is for a holding's action, or else a study's."""
+    desk = proposer.desk
     currency = currency_of(stock)
-    gate = current_gate(open_account(desk, book), currency, desk)
-    sellable = gate.sellable(stock.code)
+    gate = current_gate(open_account(desk, proposer.book), currency, desk)
     if typed:
         side, shares = typed
-        request = OrderRequest(stock.code, stock.display_name, currency, side, BY_HAND, _count_shares(shares, sellable))
+        count = _count_shares(shares, gate.sellable(stock.code))
+        requests = {proposer.book: OrderRequest(stock.code, stock.display_name, currency, side, BY_HAND, count)}
+    elif held := proposer.advisor.holding(stock.code):
+        requests = requests_from_action(held, proposer.advisor)
+        if not requests:
+            raise BokgiError("error.order_keep", name=held.name, why=held.reason.reasons[0])
     else:
-        request = request_from_study(desk, stock.code, gate.session, sellable)
-    if stop is not None:
-        request = replace(request, stop=stop, stop_typed=True)
-    return propose([replace(request, limit=limit)], book, desk)
+        requests = {proposer.book: request_from_study(desk, stock.code, gate.session)}
+    orders = []
+    for book, request in requests.items():
+        with_stop = request if stop is None else replace(request, stop=stop, stop_typed=True)
+        orders += proposer.write([replace(with_stop, limit=limit)], book)
+    return orders
 
 
 def _count_shares(shares: Shares, sellable: Decimal) -> Decimal | None:

@@ -18,16 +18,15 @@ from bokgi.briefing.watch import watch
 from bokgi.domain.calendar import DAY, Calendar
 from bokgi.domain.cycle import US, cutoff, us_nights
 from bokgi.domain.errors import data_unavailable
-from bokgi.domain.holdings import review_holding
 from bokgi.domain.panels.america import GAUGES, MARKET, UsPanel
 from bokgi.domain.panels.korea import INDICES, KoreanPanel
 from bokgi.domain.panels.paths import ThemePaths
 from bokgi.domain.panels.series import FEWEST_FOR_LINK
+from bokgi.lib.advice.advisor import Advisor
 from bokgi.lib.desk import Desk
 from bokgi.lib.market.completeness import board_counts, require_tables, thin_days
 from bokgi.lib.market.materials import Materials, read_materials, source_notes
 from bokgi.lib.market.panels import LINK_SESSIONS, read_korea, read_options, read_rates, read_us
-from bokgi.lib.records.account.statement import holdings_at
 from bokgi.lib.records.calendar_events import events_between, staleness_notes
 from bokgi.lib.records.discoveries import discovery_result
 from bokgi.lib.records.run_inputs import BriefInputs
@@ -276,7 +275,7 @@ class Gatherer:
 
     def _holdings(self, day: dt.date) -> tuple[HeldReview, ...]:
         """Returns a review of each stock that the user held on this day."""
-        return tuple(map(review_holding, holdings_at(self.desk, self.inputs.account_entries, self.snapshot, day)))
+        return Advisor(self.desk, self.inputs.account_entries, self.snapshot, day).holdings()
 
     def _discovered(self) -> set[str]:
         """Returns the codes of last evening's candidates under the strategy that the user follows."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -31,7 +31,30 @@ from bokgi.cli.parsing import (
     parse_stock,
 )
 
+if TYPE_CHECKING:
+    from bokgi.trader.intents import IntentChange
+
 account = typer.Typer(help="Your cash, holdings and profit, and the entries that they follow from.")
+
+Horizon = Annotated[
+    str | None,
+    typer.Option(help="How long you mean to hold it: short, medium, long; or an end, as 20 (sessions), 6m or a date."),
+]
+Target = Annotated[str | None, typer.Option(help="The close at which you mean to take your profit.")]
+Thesis = Annotated[str | None, typer.Option(help="Why you hold it, in your own words.")]
+
+
+def _intent_change(horizon: str | None, target: str | None, thesis: str | None) -> "IntentChange":
+    """Returns the options that were given as a change, in which `none` removes a part."""
+    from bokgi.trader.intents import IntentChange
+
+    typed = {"horizon": horizon, "target": target, "thesis": thesis}
+    parts: dict[str, Any] = {
+        name: None if text.lower() == "none" else text for name, text in typed.items() if text is not None
+    }
+    if parts.get("target") is not None:
+        parts["target"] = parse_number(parts["target"], "--target")
+    return IntentChange(**parts)
 
 
 @account.callback(invoke_without_command=True)
@@ -59,6 +82,9 @@ def buy(
     stop: Annotated[
         str | None, typer.Option(help="The price at which you mean to sell. It replaces the holding's stop.")
     ] = None,
+    horizon: Horizon = None,
+    target: Target = None,
+    thesis: Thesis = None,
     fee: Fee = None,
     force: Force = False,
     separate: Separate = False,
@@ -80,6 +106,7 @@ def buy(
             parse_number(price, "PRICE"),
             optional_date(date),
             stop=optional_number(stop, "--stop"),
+            intent=_intent_change(horizon, target, thesis),
             fee=optional_number(fee, "--fee"),
             force=force,
             separate=separate,
@@ -139,6 +166,28 @@ def stop(
         show_statement(cli, book, date, recorded)
 
 
+def intent(
+    stock: Stock,
+    horizon: Horizon = None,
+    target: Target = None,
+    thesis: Thesis = None,
+    date: Date = None,
+    account: InAccount = None,
+    lang: Lang = None,
+    as_json: AsJson = False,
+) -> None:
+    """Say for how long, up to what price and why you hold a stock. `none` removes one of these."""
+    with command(as_json, lang) as cli:
+        from bokgi.trader.entries import record_intent
+
+        book = book_named(account)
+        change = _intent_change(horizon, target, thesis)
+        recorded = record_intent(
+            parse_stock(stock, cli.desk).code, change, day_or_today(date, cli.desk), cli.desk, book
+        )
+        show_statement(cli, book, date, recorded)
+
+
 def reverse(
     entry: Annotated[str, typer.Argument(help="Its id in `bokgi account entries`.")],
     account: InAccount = None,
@@ -186,7 +235,7 @@ def entries(paper: Paper = False, account: InAccount = None, lang: Lang = None, 
 
 
 COMMANDS: dict[str, dict[str, Callable[..., None]]] = {
-    "Trades": {"buy": buy, "sell": sell, "stop": stop, "import": import_file},
+    "Trades": {"buy": buy, "sell": sell, "stop": stop, "intent": intent, "import": import_file},
     "Money": {
         "deposit": account_money.deposit,
         "withdraw": account_money.withdraw,

@@ -17,7 +17,6 @@ from bokgi.cli.common import (
     StrategyName,
     command,
     judge_named,
-    print_note,
     progress_bars,
 )
 from bokgi.cli.parsing import optional_date
@@ -39,13 +38,7 @@ def show_written(result: "Brief | Retro", cli: Command) -> None:
     from bokgi_contracts.brief.results import Brief
 
     document = brief_report(result, cli.words) if isinstance(result, Brief) else retro_report(result, cli.words)
-    cli.answer(cli.words.fill_phrases(result), document)
-    if not cli.as_json:
-        cli.print_report_paths(result.reports)
-    elif result.message:
-        print_note(cli.words.phrase(result.message))
-    if result.status != "WRITTEN":
-        raise typer.Exit(1)
+    cli.answer_written(result, document)
 
 
 def _write(

@@ -19,7 +19,10 @@ if TYPE_CHECKING:
 
     from bokgi.lib.desk import Desk
     from bokgi.lib.text.words import Words
+    from bokgi_contracts.brief.results import Brief
     from bokgi_contracts.core.runs import Judge
+    from bokgi_contracts.plan.results import Plan
+    from bokgi_contracts.retro.results import Retro
 
 
 class Language(StrEnum):
@@ -97,6 +100,18 @@ class Command:
             print_json(value, numeric_money=numeric_money)
         else:
             self.show(document)
+
+    def answer_written(
+        self, result: "Brief | Plan | Retro", document: Document, *, numeric_money: bool = False
+    ) -> None:
+        """Prints a run's report and where its files are, and exits 1 unless it was written."""
+        self.answer(self.words.fill_phrases(result), document, numeric_money=numeric_money)
+        if not self.as_json:
+            self.print_report_paths(result.reports)
+        elif result.message:
+            print_note(self.words.phrase(result.message))
+        if result.status != "WRITTEN":
+            raise typer.Exit(1)
 
     def show(self, document: Document) -> None:
         """Prints the document for a person."""

@@ -16,6 +16,7 @@ from typer.main import get_group
 PANELS = {
     "Start here": {
         "demo": "discovery:demo",
+        "plan": "plan:plan",
         "discover": "discovery:discover",
         "research": "research:research",
         "account": "account:account",
@@ -42,6 +43,8 @@ PANELS = {
         "memory": "research:memory",
     },
     "Trade and manage risk": {
+        "follow": "plan:follow",
+        "unfollow": "plan:unfollow",
         "portfolio": "formulas:portfolio",
         "orders": "orders:orders",
         "risk": "risk:risk",

@@ -75,7 +75,8 @@ def _typed_order(buy: str | None, sell: str | None) -> "tuple[Side, Shares] | No
 @orders.command()
 def propose(
     stock: Annotated[
-        str | None, typer.Argument(help="Act on its latest study. By default, on the day's picks.")
+        str | None,
+        typer.Argument(help="Act on a holding's action, or on its latest study. By default, on a strategy."),
     ] = None,
     buy: Annotated[
         str | None, typer.Option(metavar="SHARES", help="Your own purchase; `auto` sizes it by risk.")
@@ -85,7 +86,9 @@ def propose(
     stop: Annotated[
         str | None, typer.Option(help="By default the holding's, the strategy's, or two daily ranges down.")
     ] = None,
-    strategy: Annotated[str | None, typer.Option(help="Whose picks. By default BOKGI_FOLLOW, or v6.")] = None,
+    strategy: Annotated[str | None, typer.Option(help="Whose orders. By default what you follow, or v6.")] = None,
+    plan: Annotated[bool, typer.Option("--plan", help="Every action of the plan, and what you follow.")] = False,
+    force: Annotated[bool, typer.Option("--force", help="Buy though it is watch only, or overheated.")] = False,
     account: InAccount = None,
     paper: Paper = False,
     lang: Lang = None,
@@ -93,18 +96,21 @@ def propose(
 ) -> None:
     """Write a sized ticket for the next session, and put it through the gate."""
     with command(as_json, lang) as cli:
-        from bokgi.app.trading import propose_picks, propose_stock
+        from bokgi.app.trading import propose_stock
+        from bokgi.trader.proposals import Proposer
 
         if (buy and sell) or (stock is None and (buy or sell or limit or stop)):
             raise BadInput("error.propose_usage")
+        if plan and (stock or strategy or account or paper):
+            raise BadInput("error.propose_plan_alone")
+        proposer = Proposer(cli.desk, book_named(account, paper), force)
         if not stock:
-            picks = propose_picks(cli.desk, book_named(account, paper), strategy)
-            title = "" if picks.orders else cli.words("order.no_pick", strategy=picks.strategy, date=picks.session)
-            _show_orders(picks.orders, cli, refusal_fails=True, title=title)
+            found = proposer.plan() if plan else proposer.strategies(strategy)
+            title = "" if found else cli.words("order.nothing", date=proposer.session)
+            _show_orders(found, cli, refusal_fails=True, title=title)
             return
         proposed = propose_stock(
-            cli.desk,
-            book_named(account, paper),
+            proposer,
             parse_stock(stock, cli.desk),
             _typed_order(buy, sell),
             limit=optional_number(limit, "--limit"),

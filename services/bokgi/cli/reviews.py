@@ -45,7 +45,7 @@ def review(
     lang: Lang = None,
     as_json: AsJson = False,
 ) -> None:
-    """Hold each holding against the reasons for which it was bought: keep, trim or exit."""
+    """Hold each holding against the reasons for which it was bought, and give its action."""
     with command(as_json, lang) as cli:
         with working("review"):
             reviewer = _open_reviewer(cli, "review", date, judge, fresh, account)

@@ -1,6 +1,6 @@
 """The collector's routes: every run begins here, and leaves with a version of the lake to read."""
 
-from bokgi.collector.plans.plan import may_fetch, plan_of
+from bokgi.collector.plans.data_plan import may_fetch, plan_of
 from bokgi.collector.sync import scheduled
 from bokgi.lib.bus.delivery import Route, lazily
 from bokgi.lib.desk import Desk

@@ -21,7 +21,9 @@ from bokgi_contracts.account.book import (
     Entry,
     Exchange,
     Fill,
+    Following,
     HoldingEntry,
+    Intent,
     Mark,
     Order,
     OrderMarked,
@@ -74,6 +76,7 @@ class Replay:
         self._actions = actions
         self._places = {entry.id: place for place, entry in enumerate(in_force)}
         self._tickets = {entry.id: entry for entry in in_force if isinstance(entry, Ticket)}
+        self._rebalancing = {(one.code, one.side, one.session) for one in self._tickets.values() if one.portfolio}
         self._entitled: dict[tuple[str, dt.date], Entitlement] = {}
         events: list[Action | Entry] = [*actions, *(entry for entry in in_force if not is_answer(entry))]
         # An action takes effect at the open. Within a day, the rest happened in the order in which they were entered.
@@ -98,19 +101,43 @@ class Replay:
                 _add_flow(ledger, Flow(event, "USD", event.dollars))
             case Payment():
                 _apply_payment(ledger, event)
-            case Fill(side="sell"):
-                _apply_sale(ledger, event)
-            case Fill() if ticket := self._tickets.get(event.order_id or ""):
-                fill = replace(event, stop=stop_of_fill(event, ticket, self._actions))
-                _apply_purchase(ledger, fill, ticket, self._places[ticket.id])
             case Fill():
-                _apply_purchase(ledger, event, None, self._places[event.id])
+                self._apply_fill(event)
+            case Intent() if position := ledger.positions.get(event.code):
+                position.intent = event
+            case Following(kind="portfolio"):
+                _restart_portfolio(ledger, event)
             case Split() if position := ledger.positions.get(event.code):
                 position.shares += event.shares_added or 0
                 position.rebase(event.date, event.ratio)
             case StopSet() if position := ledger.positions.get(event.code):
                 position.stop_history.reset(event, self._places[event.id])
                 position.stops.append(event)
+
+    def _apply_fill(self, fill: Fill) -> None:
+        """Applies a trade, and keeps apart the followed portfolio's shares and cash."""
+        ledger = self._ledger
+        ticket = self._tickets.get(fill.order_id or "")
+        before = ledger.positions.get(fill.code)
+        in_portfolio = before.portfolio_shares if before else ZERO
+        own = before.shares - in_portfolio if before else ZERO
+        if fill.side == "sell":
+            _apply_sale(ledger, fill)
+        elif ticket:
+            bought = replace(fill, stop=stop_of_fill(fill, ticket, self._actions))
+            _apply_purchase(ledger, bought, ticket, self._places[ticket.id])
+        else:
+            _apply_purchase(ledger, fill, None, self._places[fill.id])
+        # A ticket's trade may have been typed or imported without its number.
+        if ticket.portfolio if ticket else (fill.code, fill.side, fill.date) in self._rebalancing:
+            ledger.rebalanced_on = fill.date
+            traded = fill.shares if fill.side == "buy" else -min(fill.shares, in_portfolio)
+        else:
+            traded = ZERO if fill.side == "buy" else -min(max(fill.shares - own, ZERO), in_portfolio)
+        if traded:
+            ledger.portfolio_cash += fill.cash * abs(traded) / fill.shares
+        if (after := ledger.positions.get(fill.code)) and after.shares:
+            after.portfolio_part = (in_portfolio + traded) / after.shares
 
     def _apply_action(self, action: Action) -> None:
         """Applies an action to the stock's earlier claims, and to its position if there is one."""
@@ -119,6 +146,16 @@ class Replay:
         if position := self._ledger.positions.get(action.code):
             held = self._entitled.setdefault((action.code, action.date), Entitlement(position.shares, position.cost))
             apply_action(self._ledger, action, position, held)
+
+
+def _restart_portfolio(ledger: Ledger, following: Following) -> None:
+    """Charges the portfolio's shares to its new capital, at their cost. If it has ended, they are the user's own."""
+    positions = ledger.positions.values()
+    if following.strategy is None:
+        for position in positions:
+            position.portfolio_part = ZERO
+    ledger.portfolio_cash = -sum((position.cost * position.portfolio_part for position in positions), ZERO)
+    ledger.rebalanced_on = None
 
 
 def _add_flow(ledger: Ledger, flow: Flow) -> None:

@@ -3,14 +3,14 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from msgspec.structs import asdict, replace
+from msgspec.structs import replace
 
 from bokgi.domain.books import account_option
 from bokgi.domain.money import ZERO
-from bokgi_contracts.account.book import REAL, Held, HeldReview
+from bokgi_contracts.account.book import REAL, Held
 from bokgi_contracts.core.common import Reason
 
-SUMMED = ("shares", "shares_owed", "cost", "value", "unrealised", "at_risk")
+SUMMED = ("shares", "shares_owed", "portfolio_shares", "cost", "value", "unrealised", "at_risk")
 
 
 def _name_of(held: Held) -> str:
@@ -52,20 +52,11 @@ def holding_warnings(held: Held) -> Iterator[Reason]:
         yield reason("account.halted")
     if held.exit_date and held.last_price_date and held.exit_date <= held.last_price_date:
         yield reason("account.overdue", date=str(held.exit_date))
+    for designation in held.designations:
+        yield reason("account.designated", kind=f"krx_{designation.kind}")
     for filing in held.filings:
         yield reason("account.filing", date=str(filing.date), type=filing.type, title=filing.title)
     yield from held.questions
-
-
-def review_holding(held: Held) -> HeldReview:
-    """Returns the holding with its warnings and a status: EXIT if its stop was hit, WARN on any warning, else HOLD.
-
-    A price that is missing fires no stop: it is only ever a warning.
-    """
-    warnings = tuple(holding_warnings(held))
-    if held.stop_hit_on:
-        return HeldReview(**asdict(held), status="EXIT", warnings=warnings)
-    return HeldReview(**asdict(held), status="WARN" if warnings else "HOLD", warnings=warnings)
 
 
 def sum_holdings(holdings: Iterable[Held]) -> tuple[Held, ...]:

@@ -11,7 +11,7 @@ from bokgi.domain.actions.reported import AMOUNT_TOLERANCE
 from bokgi.domain.money import ZERO, round_money
 from bokgi.domain.stops import Stop
 from bokgi_contracts.account.actions import Action
-from bokgi_contracts.account.book import Currency, Exchange, Fill, Payment, StopSet, Transfer
+from bokgi_contracts.account.book import Currency, Exchange, Fill, Intent, Payment, StopSet, Transfer
 
 
 @dataclass(eq=False)
@@ -44,11 +44,18 @@ class Position:
     """The day of each corporate action, and what it divided the price by."""
     bonus_shares: list[tuple[dt.date, Decimal]] = field(default_factory=list)
     """The day on which each bonus issue lists, and the shares that it gave."""
+    intent: Intent | None = None
+    portfolio_part: Decimal = ZERO
+    """The part of its shares that the followed portfolio bought. As a share of 1, it outlasts any split."""
 
     @property
     def stop(self) -> Decimal | None:
         """The price of the stop now in force, if there is one."""
         return self.stop_history.price
+
+    @property
+    def portfolio_shares(self) -> Decimal:
+        return (self.shares * self.portfolio_part).to_integral_value()
 
     def step_since(self, day: dt.date) -> Decimal:
         """Returns what a price of that day is divided by, to compare with today's."""
@@ -154,6 +161,9 @@ class Ledger:
     claims: list[Claim] = field(default_factory=list)
     fractions: list[FractionPaid] = field(default_factory=list)
     shortfalls: list[Shortfall] = field(default_factory=list)
+    portfolio_cash: Decimal = ZERO
+    """What the followed portfolio's trades have added to the capital that it was given."""
+    rebalanced_on: dt.date | None = None
 
     def realised(self, currency: Currency) -> Decimal:
         """Returns the profit realised in this currency, on open and closed positions alike."""

@@ -13,7 +13,7 @@ from bokgi.domain.packages import convert_or_stop, fields_for
 from bokgi.domain.strategy import Strategy
 from bokgi.lib.market.features import Market
 from bokgi_contracts.discovery.agents.selection import MarketState, Measures
-from bokgi_contracts.discovery.results import Decision, Pick, Suspect
+from bokgi_contracts.discovery.results import Suspect
 
 CRASH_DRAWDOWN = -0.1
 OVERHEATED_ABOVE_AVERAGE = 0.15
@@ -90,21 +90,6 @@ def _plan(stock: dict[str, Any], market: Market, strategy: Strategy) -> dict[str
         "target_gain": trade.target_gain,
         "reward_to_risk": round((target - close) / risk, 4) if stop and target else None,
     }
-
-
-def decision_by_rule(name: str, strategy: Strategy, market: Market) -> Decision:
-    """Returns what the strategy decides on the market's last day, by rule and in one pass."""
-    selection = market.select(strategy)
-    trade = strategy.trade
-    picks = selection.picks.select("code", "final_score").iter_rows()
-    return Decision(
-        strategy=name,
-        status=selection.days["status"].item(),
-        picks=tuple(Pick(code=code, name=market.names[code], final_score=score) for code, score in picks),
-        hold_sessions=trade.hold_sessions,
-        stop_loss=trade.stop_loss,
-        target_gain=trade.target_gain,
-    )
 
 
 def market_state(market: Market) -> MarketState:

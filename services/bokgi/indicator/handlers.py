@@ -6,6 +6,7 @@ from bokgi.indicator import candidates
 from bokgi.indicator.gate_packages import BUILDERS
 from bokgi.lib.bus.delivery import Route, WarmUp
 from bokgi.lib.desk import Desk
+from bokgi.lib.market.decisions import decision_by_rule
 from bokgi.lib.records.run_inputs import DiscoveryInputs
 from bokgi.lib.store.strategy_files import SHIPPED_PICKS
 from bokgi.lib.store.wire import groups_that_fit, in_batches
@@ -55,13 +56,13 @@ def find_other_picks(request: OtherPicksRequested, desk: Desk) -> list[OtherPick
     run = desk.journal.run(request.run_id)
     others = DiscoveryInputs(run, desk).other_strategies
     decisions = tuple(
-        candidates.decision_by_rule(name, strategy, desk.market(run.date, request.lake_version, strategy))
+        decision_by_rule(name, strategy, desk.market(run.date, request.lake_version, strategy))
         for name, strategy in others.items()
     )
     by_rules = None
     if run.judge != "rules" and not run.ignore_macro:
         market, strategy = desk.market_of(run.id, request.lake_version)
-        by_rules = candidates.decision_by_rule(run.strategy, strategy, market)
+        by_rules = decision_by_rule(run.strategy, strategy, market)
     return [OtherPicksFound(run_id=run.id, decisions=decisions, by_rules=by_rules)]
 
 

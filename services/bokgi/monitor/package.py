@@ -26,6 +26,7 @@ from bokgi.monitor.holdings import SETTLED_SESSIONS, Entry, trace_picks
 from bokgi_contracts.account.book import Entry as BookEntry
 from bokgi_contracts.discovery.agents.positions import D8Input, HoldingFacts, Profit, Settled
 from bokgi_contracts.discovery.agents.selection import MacroCall
+from bokgi_contracts.discovery.results import Decision
 
 CHART_WARNINGS = {
     "ofm_bvc_5bar_low": WEAK_DAILY_BUYING,
@@ -90,13 +91,15 @@ def _compute_book_state(book: Sequence[BookDay], market: Market, gate: MacroGate
     return BookState(positions, [item for item in settled if item["date"] > settled_since])
 
 
-def with_holdings(package: D8Input, entries: Sequence[BookEntry], desk: Desk, market: Market) -> D8Input:
-    """Returns the package with the user's own holdings added, as these entries of the real book leave them."""
+def with_holdings(
+    package: D8Input, entries: Sequence[BookEntry], desk: Desk, market: Market, decision: Decision | None = None
+) -> D8Input:
+    """Returns the package with the user's own holdings and their actions. `decision` is the followed strategy's."""
     if not entries:
         return package
-    from bokgi.lib.records.account.statement import holdings_at
+    from bokgi.lib.advice.advisor import Advisor
 
-    holdings = holdings_at(desk, entries, market.snapshot, market.last)
+    holdings = Advisor(desk, entries, market.snapshot, market.last, decision).holdings()
     return structs.replace(package, blocks=structs.replace(package.blocks, holdings=holdings))
 
 

@@ -23,7 +23,7 @@ from bokgi.lib.store.journal.store import Write
 from bokgi.research import memory
 from bokgi.research.agents.members import AnalystAgent, AnalystInput, VoiceAgent, VoiceInput
 from bokgi.research.decision import Table, decide, no_trade
-from bokgi.research.holding import holding_of, with_holding_advice
+from bokgi.research.holding import holding_of, in_context
 from bokgi_contracts.core.common import Reason
 from bokgi_contracts.core.messages import RunEnded, RunEvent
 from bokgi_contracts.core.phrases import Phrase
@@ -191,9 +191,8 @@ def advance(event: Assessed | TurnTaken, desk: Desk) -> list[RunEvent]:
 
 
 def _decision_events(decision: Decision[Phrase], levels: Levels | None, run: Run, desk: Desk) -> list[RunEvent]:
-    """Returns the event that announces the decision, with what it means for the user's own holding."""
-    holding = holding_of(run, _dossier(run, desk).snapshot, desk)
-    return [DecisionReached(run_id=run.id, decision=with_holding_advice(decision, holding, levels))]
+    """Returns the event that announces the decision, with what stands beside it."""
+    return [DecisionReached(run_id=run.id, decision=in_context(decision, levels, _dossier(run, desk), run, desk))]
 
 
 def speak(ask: AgentAsked, desk: Desk) -> list[RunEvent]:

@@ -4,6 +4,7 @@ import datetime as dt
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -19,6 +20,7 @@ from bokgi.domain.risk import MAX_SHARES, check_stop
 from bokgi.lib.desk import Desk
 from bokgi.lib.records.account.entries import append_entries
 from bokgi.lib.records.account.statement import Account, account_of
+from bokgi.trader.intents import IntentChange, changed_intent
 from bokgi_contracts.account.book import (
     PAPER,
     REAL,
@@ -29,6 +31,7 @@ from bokgi_contracts.account.book import (
     Exchange,
     Fill,
     FillQueried,
+    Intent,
     Order,
     Payment,
     Reversal,
@@ -43,7 +46,7 @@ MAX_MONEY = 10**15
 PRICE_DECIMALS = 8
 # With no daily limit to go by, a price this many times the last close, or this small a part of it, is queried.
 FAR_FROM_CLOSE = 3
-REVERSIBLE = (Transfer, Exchange, Payment, Fill, FillQueried, Split, Conversion, StopSet)
+REVERSIBLE = (Transfer, Exchange, Payment, Fill, FillQueried, Split, Conversion, StopSet, Intent)
 
 
 class DoubtfulTrade(BadInput):
@@ -74,8 +77,8 @@ class Trade:
     """It is a trade of its own, though it looks like one on record."""
 
 
-def record(desk: Desk, book: Book, day: dt.date, make: Callable[[Account], Entry]) -> Sequence[Entry]:
-    """Adds to a real book the entry of `day` that `make` builds from the account. Returns what was added."""
+def record(desk: Desk, book: Book, day: dt.date, *makers: Callable[[Account], Entry]) -> Sequence[Entry]:
+    """Adds to a real book, all or none, the entry of `day` that each function builds in turn. Returns those added."""
     if not dt.date(FIRST_YEAR, 1, 1) <= day <= desk.clock().astimezone(SEOUL).date():
         raise BadInput("error.entry_date_out_of_range", day=day, year=FIRST_YEAR)
     if book == PAPER:
@@ -83,9 +86,11 @@ def record(desk: Desk, book: Book, day: dt.date, make: Callable[[Account], Entry
 
     def change(present: list[Entry]) -> list[Entry]:
         account = account_of(desk, book, present, since=day)
-        entry = make(account)
-        check_history(account, account.with_entries([*present, entry]))
-        return [entry]
+        after = account
+        for make in makers:
+            after = after.with_entries([*after.entries, make(after)])
+        check_history(account, after)
+        return list(after.entries[len(present) :])
 
     return append_entries(desk.journal, book, change)
 
@@ -242,13 +247,15 @@ def _check_against_market(trade: Trade, account: Account, order: Order | None) -
         )
 
 
-def record_trade(trade: Trade, desk: Desk, book: Book = REAL) -> Sequence[Entry]:
-    """Records a trade that the user typed. A stop typed with it becomes the holding's."""
+def record_trade(trade: Trade, desk: Desk, book: Book = REAL, intent: IntentChange | None = None) -> Sequence[Entry]:
+    """Records a trade that the user typed. A stop or an intent that is typed with it becomes the holding's."""
 
     def make(account: Account) -> Entry:
         return replace(checked_fill(trade, account.next_id(), account), moves_stop=trade.stop is not None)
 
-    return record(desk, book, trade.date, make)
+    if not intent:
+        return record(desk, book, trade.date, make)
+    return record(desk, book, trade.date, make, partial(changed_intent, trade.code, intent, trade.date, trade.price))
 
 
 def record_transfer(
@@ -287,6 +294,18 @@ def record_stop(code: str, stop: Decimal | None, day: dt.date, desk: Desk, book:
                 raise BadInput("error.stop_not_below_close", close=quote.price)
             raise BadInput("error.stop_not_positive")
         return StopSet(id=account.next_id(), date=day, code=code, stop=stop)
+
+    return record(desk, book, day, make)
+
+
+def record_intent(code: str, change: IntentChange, day: dt.date, desk: Desk, book: Book = REAL) -> Sequence[Entry]:
+    """Records a change in the user's horizon, target or thesis for a holding."""
+    if not change:
+        raise BadInput("error.intent_empty")
+
+    def make(account: Account) -> Entry:
+        quote = account.quotes.latest(code, position_on(account, code, day).currency, day)
+        return changed_intent(code, change, day, quote.price if quote else None, account)
 
     return record(desk, book, day, make)
 

@@ -1,10 +1,10 @@
-"""The trader's routes, which take fills and reports from programs, and its background jobs."""
+"""The trader's routes, which write the plan and take fills and reports from programs, and its background jobs."""
 
 from bokgi.lib.bus.delivery import Route, lazily
 from bokgi.lib.desk import Desk
-from bokgi.lib.records.following import daily_strategy
 from bokgi_contracts.account.events import FillReported, OrderReported
 from bokgi_contracts.core.messages import Message
+from bokgi_contracts.plan.events import PlanDataReady, PlanWritten
 
 # The trader's modules are imported where they are used, so that a discovery run does not load them with these routes.
 
@@ -24,23 +24,10 @@ def take_report(event: OrderReported, desk: Desk) -> list[Message]:
 
 
 def run_background_jobs(desk: Desk) -> None:
-    """Proposes tickets for the day's sealed picks, and works the paper sessions that are due."""
-    from bokgi.lib.records.account.entries import entries_of
-    from bokgi.lib.records.model_book import model_book
-    from bokgi.trader import order_requests, orders, paper
-    from bokgi_contracts.account.book import Ticket, Transfer
+    """Proposes tickets for what the user follows, and works the paper sessions that are due."""
+    from bokgi.trader import paper, proposals
 
-    real = entries_of(desk.journal, "real")
-    session = desk.session(None)
-    is_funded = any(isinstance(entry, Transfer) and entry.currency == "KRW" for entry in real)
-    # Under the kill switch no ticket is written, so that the pick still gets its one after `resume`.
-    if is_funded and not orders.is_kill_switch_on(desk):
-        sources = {entry.source for entry in real if isinstance(entry, Ticket)}
-        for day in model_book(desk.journal, daily_strategy(desk), since=session):
-            if day.sealed and day.decision.picks and day.run_id not in sources:
-                orders.propose(
-                    order_requests.requests_from_decision(day.decision, day.run_id), "real", desk, again=False
-                )
+    proposals.propose_unattended(desk)
     paper.advance_unattended(desk)
 
 
@@ -48,4 +35,9 @@ def run_background_jobs(desk: Desk) -> None:
 _refuse = lazily("bokgi.trader.answers", "refuse_unreadable")
 FILLS = Route("trader", FillReported, take_fill, unreadable=_refuse)
 REPORTS = Route("trader", OrderReported, take_report, unreadable=_refuse)
-ROUTES = [FILLS, REPORTS]
+ROUTES = [
+    FILLS,
+    REPORTS,
+    Route("trader", PlanDataReady, lazily("bokgi.trader.plan", "write_plan")),
+    Route("trader", PlanWritten, lazily("bokgi.trader.plan", "end_run")),
+]

@@ -68,29 +68,31 @@ def proposal_entries(request: OrderRequest, gate: RiskGate) -> Iterator[Entry]:
     number = sum(isinstance(entry, Ticket) for entry in gate.account.entries) + 1
     ticket = write_ticket(request, gate, id_in(gate.account.book, f"{letter}{number}"))
     yield ticket
-    if refusals := gate.refusals(ticket):
+    if refusals := [*filter(None, [request.objection]), *gate.refusals(ticket)]:
         yield mark_entry(ticket.id, "rejected", gate.day, *refusals)
+    elif ticket.side == "sell" and gate.account.book != PAPER:
+        for order in gate.account.orders().values():
+            if (order.ticket.code, order.ticket.side, order.state) == (ticket.code, "buy", "proposed"):
+                yield mark_entry(order.id, "rejected", gate.day, Reason("order.overruled", {"id": ticket.id}))
 
 
 def propose(requests: Sequence[OrderRequest], book: Book, desk: Desk, *, again: bool = True) -> list[Order]:
     """Writes a ticket for each request, passes it through the gate, and returns the orders.
 
-    A pick or a study gets one ticket. With `again`, it gets another if that one came to nothing.
+    An action, a pick or a study gets one ticket. With `again`, it gets another if that one came to nothing.
     """
     ids: list[str] = []
 
     def change(present: list[Entry]) -> list[Entry]:
         account = account_of(desk, book, present)
         for request in requests:
-            orders = account.orders().values()
-            same = [
-                order for order in orders if (order.ticket.source, order.ticket.code) == (request.source, request.code)
-            ]
+            gate = current_gate(account, request.currency, desk)
+            same = (order for order in account.orders().values() if _is_for(order, request, gate.session))
             existing = [order for order in same if not again or order.state not in ("rejected", "expired")]
             if existing and request.source != BY_HAND:
                 ids.append(existing[-1].id)
             else:
-                new = list(proposal_entries(request, current_gate(account, request.currency, desk)))
+                new = list(proposal_entries(request, gate))
                 ids.append(new[0].id)
                 account = account.with_entries([*account.entries, *new])
         return list(account.entries[len(present) :])
@@ -98,6 +100,13 @@ def propose(requests: Sequence[OrderRequest], book: Book, desk: Desk, *, again: 
     append_entries(desk.journal, book, change)
     orders = open_account(desk, book).orders()
     return [orders[order_id] for order_id in ids]
+
+
+def _is_for(order: Order, request: OrderRequest, session: dt.date) -> bool:
+    """Returns whether an order was written for this request, or for the same advice under another source."""
+    ticket = order.ticket
+    is_alike = ticket.source != BY_HAND and ticket.side == request.side and ticket.session > session
+    return ticket.code == request.code and (ticket.source == request.source or is_alike)
 
 
 def find_order(account: Account, order_id: str) -> Order:

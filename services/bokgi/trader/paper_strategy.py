@@ -8,13 +8,13 @@ from typing import Protocol
 from bokgi.domain import money
 from bokgi.domain.portfolio import Holding, can_decide, choose_targets, is_anchor, is_decision_day, orders_for, ranked
 from bokgi.domain.strategy import Portfolio, Strategy
+from bokgi.lib.advice.strategies import requests_from_decision
 from bokgi.lib.desk import Desk
 from bokgi.lib.market.features import Market
 from bokgi.lib.market.portfolios import candidates_on
 from bokgi.lib.records.account.statement import Account
 from bokgi.lib.records.model_book import model_book
 from bokgi.lib.risk.tickets import OrderRequest
-from bokgi.trader.order_requests import requests_from_decision
 from bokgi_contracts.account.book import PaperPlan
 
 # With which the gate or the broker says that a stock could not be sold that day, as opposed to the user's refusal.
@@ -42,6 +42,7 @@ class PicksFollower:
 
     def __init__(self, plan: PaperPlan, strategy: Strategy, market: Market, desk: Desk) -> None:
         trade = strategy.trade
+        self._share = money.to_decimal(strategy.position_share)
         self._by_day: dict[dt.date, list[OrderRequest]] = {}
         for day, code in market.select(strategy).picks.select("date", "code").iter_rows():
             request = OrderRequest(code, market.names[code], "KRW", "buy", f"{plan.strategy} {day}")
@@ -51,11 +52,10 @@ class PicksFollower:
                 )
             )
         self._by_day |= {
-            day.date: requests_from_decision(day.decision, day.run_id)
+            day.date: requests_from_decision(day.decision, day.run_id, self._share)
             for day in model_book(desk.journal, plan.strategy)
             if market.first <= day.date <= market.last
         }
-        self._share = money.to_decimal(strategy.position_share)
         self.codes = {request.code for of_day in self._by_day.values() for request in of_day}
 
     def requests(self, day: dt.date, account: Account) -> list[OrderRequest]:

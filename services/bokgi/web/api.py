@@ -31,6 +31,7 @@ from bokgi_contracts.brief.events import BriefTrigger
 from bokgi_contracts.core.kind import RunTrigger
 from bokgi_contracts.discovery.events import Trigger
 from bokgi_contracts.discovery.results import Result
+from bokgi_contracts.plan.events import PlanTrigger
 from bokgi_contracts.retro.events import RetroTrigger
 from bokgi_contracts.retro.prescriptions import Prescription
 from bokgi_contracts.study.events import ResearchTrigger
@@ -204,6 +205,12 @@ def write_brief(context: Context, data: JSONBody[BriefTrigger]) -> Response[Acce
     return _accepted(data, context)
 
 
+@post("/plans", sync_to_thread=True, status_code=202)
+def write_plan(context: Context, data: JSONBody[PlanTrigger]) -> Response[Accepted]:
+    """Starts an evening's plan."""
+    return _accepted(data, context)
+
+
 @post("/retros", sync_to_thread=True, status_code=202)
 def write_retro(context: Context, data: JSONBody[RetroTrigger]) -> Response[Accepted]:
     """Starts a week's retrospective."""
@@ -238,5 +245,6 @@ ROUTES = [
     discover,
     research,
     write_brief,
+    write_plan,
     write_retro,
 ]

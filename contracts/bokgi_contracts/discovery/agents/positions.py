@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from bokgi_contracts.account.book import Held, HeldReview
+from bokgi_contracts.account.book import HeldReview
 from bokgi_contracts.core.common import (
     Code,
     Count,
@@ -90,8 +90,8 @@ class Settled(Struct, frozen=True, kw_only=True):
 class D8Blocks(Struct, frozen=True, kw_only=True):
     positions: tuple[HoldingFacts, ...]
     settled: tuple[Settled, ...]
-    holdings: tuple[Held, ...] = ()
-    """The user's own, where `positions` are the model book's."""
+    holdings: tuple[HeldReview, ...] = ()
+    """The user's own, with their actions, where `positions` are the model book's."""
 
 
 class D8Input(Package, frozen=True, kw_only=True):

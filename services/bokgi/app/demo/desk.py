@@ -15,14 +15,17 @@ from bokgi.app.submit import submit
 from bokgi.domain.errors import BadInput
 from bokgi.lab.backtest import BacktestRequest, backtest
 from bokgi.lab.publishing import write_backtest_files
+from bokgi.lib.advice.strategies import pick_share, requests_from_decision
 from bokgi.lib.desk import Desk
 from bokgi.lib.records.account.entries import entries_of
 from bokgi.lib.records.account.statement import open_account
 from bokgi.lib.records.model_book import model_book
 from bokgi.lib.settings import Settings, load_settings
 from bokgi.lib.text.words import Words
-from bokgi.trader import order_requests, orders, paper
+from bokgi.trader import paper
 from bokgi.trader.entries import Trade, record_trade, record_transfer
+from bokgi.trader.proposals import Proposer
+from bokgi_contracts.plan.events import PlanTrigger
 from bokgi_contracts.study.events import ResearchTrigger
 
 SESSIONS = 17
@@ -45,7 +48,7 @@ def demo_desk(home: Path, lang: str = "en", clock: dt.datetime | None = None) ->
 
 
 def seed_demo_history(desk: Desk, market: Mapping[str, pl.DataFrame] | None = None, sessions: int = SESSIONS) -> None:
-    """Fills the home with replayed days, two accounts, a backtest, a study and a ticket.
+    """Fills the home with replayed days, two accounts, a backtest, a study, a plan and a ticket.
 
     The ticket comes last, so a home that has one is complete, and an interrupted one is carried on.
     """
@@ -65,7 +68,9 @@ def seed_demo_history(desk: Desk, market: Mapping[str, pl.DataFrame] | None = No
     paper.advance(desk)
     latest = [day for day in model_book(desk.journal) if day.decision.picks][-1]
     submit(ResearchTrigger(stock=latest.decision.picks[0].code, team="debate"), desk)
-    orders.propose(order_requests.requests_from_decision(latest.decision, latest.run_id), "real", desk)
+    submit(PlanTrigger(date=LAST_DAY), desk)
+    share = pick_share(desk.strategies.get("v6"), None, CAPITAL)
+    Proposer(desk, force=True).write(requests_from_decision(latest.decision, latest.run_id, share))
 
 
 def _open_account(desk: Desk, first: dt.date, last: dt.date) -> None:

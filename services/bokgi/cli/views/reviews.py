@@ -3,7 +3,7 @@
 import datetime as dt
 from collections.abc import Iterator, Sequence
 
-from bokgi.lib.reports.account.holdings import format_money, format_shares
+from bokgi.lib.reports.account.holdings import format_money, format_shares, ratings_text
 from bokgi.lib.reports.render.document import (
     Block,
     Card,
@@ -21,7 +21,7 @@ from bokgi_contracts.core.phrases import Authored
 from bokgi_contracts.study.reviews import Postmortem, Reading, Review, View
 
 TONES: dict[str | None, Tone] = {"same": "good", "weaker": "caution", "reversed": "bad", "unknown": "plain"}
-TONES |= {"keep": "good", "trim": "caution", "exit": "bad", None: "plain"}
+TONES |= {"add": "good", "keep": "good", "trim": "caution", "exit": "bad", None: "plain"}
 ANSWERS = {True: "yes", False: "no", None: "none"}
 
 
@@ -72,8 +72,16 @@ def _author_blocks(item: Authored, by_rules: str | None, words: Words) -> Iterat
 
 def _review_blocks(review: Review[str], words: Words) -> Iterator[Block]:
     action = words.format_field(review.action or "unknown", "term")
-    yield Card(words("looking_back.action"), action, TONES[review.action], [review.rationale])
-    yield from _author_blocks(review, review.rules_action, words)
+    size = [words("looking_back.size", size=format_shares(review.size))] if review.size else []
+    yield Card(words("looking_back.action"), action, TONES[review.action], [review.rationale, *size])
+    if review.ratings:
+        yield Paragraph(words("action.opinions", ratings=ratings_text(review.ratings, words)))
+    if review.model_action:
+        opinion = words("looking_back.model_opinion", model=review.judged_by, action=review.model_action)
+        yield Paragraph(f"{opinion} {review.model_rationale}")
+    yield from _author_blocks(review, None, words)
+    if review.thesis.own_words:
+        yield Paragraph(words("looking_back.own_words", text=review.thesis.own_words))
     yield from map(Notice, review.warnings)
     position = words(
         "looking_back.held",

@@ -4,7 +4,7 @@ import datetime as dt
 from collections.abc import Sequence
 
 from bokgi.collector.ledger import read_ledger
-from bokgi.collector.plans.plan import DataPlan
+from bokgi.collector.plans.data_plan import DataPlan
 from bokgi.domain.cycle import US
 from bokgi.lib.desk import Desk
 from bokgi.lib.records.run_inputs import BriefInputs

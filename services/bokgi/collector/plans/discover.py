@@ -7,8 +7,8 @@ from polars import col
 
 from bokgi.collector.coverage import check_coverage, data_dates, has_groups, source_notes
 from bokgi.collector.ledger import HISTORY, read_ledger
+from bokgi.collector.plans.data_plan import DataPlan, may_fetch
 from bokgi.collector.plans.gap_notes import listing_notes, macro_notes
-from bokgi.collector.plans.plan import DataPlan, may_fetch
 from bokgi.domain.errors import RunStop, data_unavailable
 from bokgi.domain.features.macro import NET_LIQUIDITY_PARTS, WEEKLY_STALE_AFTER
 from bokgi.domain.strategy import Strategy

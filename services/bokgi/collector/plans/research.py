@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from bokgi.collector.ledger import read_ledger
-from bokgi.collector.plans.plan import DataPlan
+from bokgi.collector.plans.data_plan import DataPlan
 from bokgi.domain.calendar import DAY, SEOUL
 from bokgi.lib.desk import Desk
 from bokgi_contracts.core.common import Reason

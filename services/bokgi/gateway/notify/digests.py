@@ -7,13 +7,15 @@ from bokgi.lib.reports.brief.blocks import describe_call, describe_premise
 from bokgi.lib.reports.brief.document import brief_report
 from bokgi.lib.reports.cycle_blocks import agent_remarks
 from bokgi.lib.reports.discovery.document import daily_report
-from bokgi.lib.reports.render.document import Facts, Notice, Paragraph, Table
+from bokgi.lib.reports.plan import plan_report
+from bokgi.lib.reports.render.document import Bullets, Facts, Notice, Paragraph, Table
 from bokgi.lib.reports.retro.document import week_conclusion
 from bokgi.lib.text.words import Words
 from bokgi_contracts.account.book import Order
 from bokgi_contracts.brief.results import Brief
 from bokgi_contracts.core.common import Reason
 from bokgi_contracts.discovery.results import Result
+from bokgi_contracts.plan.results import Plan
 from bokgi_contracts.retro.results import Retro
 
 MOST_ITEMS = 5
@@ -21,8 +23,23 @@ MOST_ITEMS = 5
 SPELT_OUT = ("lacks.late_open", "lacks.bars", "lacks.us_prices", "note.provisional")
 
 
+def plan_lines(plan: Plan, words: Words) -> Iterator[str]:
+    """Yields the whole plan, which is short enough to be the message."""
+    report = plan_report(plan, words)
+    yield report.title
+    for section in report.sections:
+        if section.title:
+            yield f"[{section.title}]"
+        for block in section.blocks:
+            match block:
+                case Notice(text) | Paragraph(text):
+                    yield text
+                case Bullets(items):
+                    yield from (f"• {item}" for item in items)
+
+
 def pick_lines(result: Result, words: Words) -> Iterator[str]:
-    """Yields the top of a discovery's report, so that a pick never travels without its record, then any exits."""
+    """Yields the top of a discovery's report, so that a pick never travels without its record."""
     report = daily_report(result, words)
     yield report.title
     for block in sorted(report.sections[0].blocks, key=lambda block: isinstance(block, Notice)):
@@ -33,9 +50,6 @@ def pick_lines(result: Result, words: Words) -> Iterator[str]:
                 yield from (f"{label}: {value}" for label, value in pairs)
             case Table(headers, rows):
                 yield from (", ".join(map(" ".join, zip(headers, row, strict=True))) for row in rows)
-    for position in result.positions:
-        if position.status == "EXIT":
-            yield words("notify.position", name=position.name, why=words.reasons(position.warnings))
     yield from _note_lines([note for note in result.notes if not note.key.startswith("note.superseded")], words)
 
 

@@ -22,12 +22,14 @@ from bokgi.lib.desk import Desk
 from bokgi.lib.records.account.entries import count_entries, real_books
 from bokgi.lib.records.account.statement import open_account
 from bokgi.lib.records.discoveries import discovery_result
+from bokgi.lib.records.plans import stored_plan
 from bokgi.lib.reports.account.holdings import format_money
 from bokgi.lib.store.journal.database import JournalUnavailable
 from bokgi.lib.text.words import Words
 from bokgi_contracts.account.book import PAPER, Book, Held, Order
 from bokgi_contracts.brief.results import Brief
 from bokgi_contracts.core.common import Reason
+from bokgi_contracts.plan.results import Plan
 from bokgi_contracts.retro.results import Retro
 from bokgi_contracts.schedule.events import TROUBLES
 
@@ -112,15 +114,29 @@ class NoteFinder:
             if self.now >= useful_until or slot.id in self.queued_keys:
                 continue
             if result := discovery_result(self.desk.journal, ending.run_id):
-                yield Note((slot.id,), list(digests.pick_lines(result, self.words)), slot.deadline)
+                if not self._plan_tells_pick(slot.date):
+                    yield Note((slot.id,), list(digests.pick_lines(result, self.words)), slot.deadline)
             elif published := self.desk.journal.published(ending.run_id):
                 written = published.result
-                if isinstance(written, Retro):
+                if isinstance(written, Plan):
+                    yield Note((slot.id,), list(digests.plan_lines(written, self.words)), slot.deadline)
+                elif isinstance(written, Retro):
                     yield Note((slot.id,), list(digests.retro_lines(written, self.words)), slot.deadline)
                 elif isinstance(written, Brief) and written.edition == "intraday":
                     yield from self._intraday_alerts(written)
                 elif isinstance(written, Brief):
                     yield Note((slot.id,), list(digests.brief_lines(written, self.words)), slot.deadline)
+
+    def _plan_tells_pick(self, day: dt.date) -> bool:
+        """Returns whether the day's plan has its pick, or is about to. The pick then needs no message of its own."""
+        for state in self.slots:
+            if (state.slot.job, state.slot.date) == ("plan", day):
+                ending = state.settled
+                if ending is None:
+                    return state.resting_until is None
+                is_sent = ending.outcome == "DONE" and ending.run_id is not None
+                return is_sent and stored_plan(self.desk.journal, ending.run_id or "").discovered
+        return False
 
     def _intraday_alerts(self, brief: Brief) -> Iterator[Note]:
         """Yields a note for the holdings whose stop is hit, one for those near it, and one for the unwatched.

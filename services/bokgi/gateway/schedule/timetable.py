@@ -86,8 +86,8 @@ def _intraday_terms(due: dt.datetime, calendar: Calendar) -> Terms | None:
     return Terms(day, due + LOOK_LASTS)
 
 
-def _discover_terms(due: dt.datetime, calendar: Calendar) -> Terms:
-    """Gives discovery until the next open."""
+def _until_next_open(due: dt.datetime, calendar: Calendar) -> Terms:
+    """Gives the discovery and the plan until the next open."""
     return Terms(due.date(), _next_open(due.date(), calendar))
 
 
@@ -137,7 +137,9 @@ JOBS = (
     Job("paper", _every_hour_at(0, 30), _paper_terms),
     Job("intraday", _every_hour_at(25, 55), _intraday_terms),
     Job("close", _every_hour_at(0, 30), partial(_brief_terms, "close")),
-    Job("discover", [DISCOVERY_CUTOFF], _discover_terms),
+    Job("discover", [DISCOVERY_CUTOFF], _until_next_open),
+    # Slots that are due together take their turns in this order, so the plan has the day's pick.
+    Job("plan", [DISCOVERY_CUTOFF], _until_next_open),
     Job("evening", [EVENING], partial(_brief_terms, "evening")),
     Job("retro", [WEEK_ENDS[1]], _retro_terms, sessions_only=False),
 )

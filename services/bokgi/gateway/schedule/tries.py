@@ -18,19 +18,23 @@ from bokgi.lib.records.briefs import WEEK, official_runs
 from bokgi.lib.records.discoveries import discovery_result
 from bokgi.lib.records.following import daily_strategy
 from bokgi.lib.records.model_book import model_book
+from bokgi.lib.records.plans import DAILY
 from bokgi.lib.records.schedule import record
 from bokgi.lib.records.sync_results import find_sync_result
 from bokgi.lib.store.journal.database import JournalUnavailable
 from bokgi_contracts.account.book import PaperPlan, SessionDone
 from bokgi_contracts.brief.events import BriefPublished, BriefTrigger
-from bokgi_contracts.brief.results import Brief, Edition
+from bokgi_contracts.brief.results import Edition
 from bokgi_contracts.core.common import Reason
 from bokgi_contracts.core.runs import ANSWERS
 from bokgi_contracts.discovery.events import Trigger
+from bokgi_contracts.plan.events import PlanPublished, PlanTrigger
 from bokgi_contracts.retro.events import RetroPublished, RetroTrigger
 from bokgi_contracts.schedule.events import Fired, SyncTrigger
 
 DECISIVE_KINDS = ("listing", "bars", "indices", "macro")
+# What the runs of these jobs have in place of a strategy. A brief has its edition.
+EDITIONS = {"retro": WEEK, "plan": DAILY}
 log = logging.getLogger(__name__)
 
 
@@ -58,7 +62,7 @@ def skip_reason(slot: Slot, desk: Desk) -> Reason | None:
     if slot.job == "discover":
         answered = bool(model_book(journal, daily_strategy(desk), before=slot.date + DAY, since=slot.date))
     else:
-        answered = bool(official_runs(journal, WEEK if slot.job == "retro" else slot.job, slot.date, slot.date))
+        answered = bool(official_runs(journal, EDITIONS.get(slot.job, slot.job), slot.date, slot.date))
     return Reason("schedule.answered") if answered else None
 
 
@@ -92,6 +96,8 @@ def _open_run(slot: Slot, fired: Fired, desk: Desk) -> str:
     judge: Literal["rules"] | None = "rules" if fired.late else None
     if slot.job == "discover":
         return accept(Trigger(request_id=fired.id, date=slot.date, judge=judge, strategy=daily_strategy(desk)), desk)
+    if slot.job == "plan":
+        return accept(PlanTrigger(request_id=fired.id, date=slot.date, judge="rules"), desk)
     if slot.job == "retro":
         return accept(RetroTrigger(request_id=fired.id, date=slot.date, judge=judge), desk)
     edition: Edition = msgspec.convert(slot.job, Edition)
@@ -108,11 +114,11 @@ def _run_ending(run_id: str, fired: Fired, desk: Desk) -> Ending | None:
         problem = None if found.status in ANSWERS else found.problem or Reason("schedule.undecided")
         return Ending(problem, run_id, found.status == "DATA_UNAVAILABLE", not found.sealed)
     published = desk.journal.published(run_id)
-    if not isinstance(published, BriefPublished | RetroPublished):
+    if not isinstance(published, BriefPublished | PlanPublished | RetroPublished):
         return None
     result = published.result
     problem = result.message.reasons[0] if result.message else None
-    replayed = result.replayed if isinstance(result, Brief) else fired.late
+    replayed = fired.late if isinstance(published, RetroPublished) else not published.is_sealed
     return Ending(problem, run_id, result.status == "DATA_UNAVAILABLE", replayed)
 
 

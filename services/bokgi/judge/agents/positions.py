@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import asdict, replace
 
-from bokgi.domain.holdings import review_holding
 from bokgi.domain.strategy import Strategy
 from bokgi.judge.base import Assignment, DiscoveryAgent, new_case, shown_fields
 from bokgi.lib.llm.agent import Answers
@@ -67,8 +66,14 @@ class PositionsAgent(DiscoveryAgent[D8Input, D8Output]):
 
 
 def _verdict(package: D8Input, positions: tuple[Position, ...]) -> D8Output:
-    """Returns the verdict on the whole book: these reviewed positions, and the user's holdings by rule."""
-    holdings = tuple(map(review_holding, package.blocks.holdings))
+    """Returns the verdict on the whole book: these reviewed positions, and the user's holdings."""
+    holdings = package.blocks.holdings
+    kept = {held.code for held in holdings if held.action != "exit"}
+    # The strategy's worry about a stock that the user holds is an opinion, and must not read as a second order.
+    positions = tuple(
+        replace(position, status="WARN") if position.status == "EXIT" and position.code in kept else position
+        for position in positions
+    )
     book_statuses = [position.status for position in positions]
     user_statuses = [held.status for held in holdings]
     if positions:
@@ -108,8 +113,9 @@ def _review_position(holding: HoldingFacts, warn_below: float) -> Position:
     """Returns the rules' advice on one position, with its warnings and notes."""
     regime = holding.regime_snapshot
     current = holding.pnl.current_ret
-    # The advice stays once given, or a reader who skipped that day's report would never see it.
-    is_alarmed = bool(regime.alarm_days) and regime.entry_d1_verdict != MACRO_ALARM
+    # Once the macro verdict has recovered, the strategy may be buying the same stock again.
+    has_turned = regime.today_d1_verdict == MACRO_ALARM and regime.entry_d1_verdict != MACRO_ALARM
+    is_alarmed = has_turned and bool(regime.alarm_days)
     warnings = []
     if is_alarmed:
         warnings.append(Reason("d8.macro_turned_on", {"date": str(regime.alarm_days[0])}))

@@ -1,21 +1,23 @@
 """A holding today against its thesis. These are rules of thumb: no record of them has been measured."""
 
 import datetime as dt
-from collections import Counter
 from collections.abc import Sequence
 
 from bokgi.domain.holdings import holding_warnings
 from bokgi.domain.phrases import joined, phrase
 from bokgi.lib.analysis.thesis import Origin, Readings
-from bokgi_contracts.account.book import Held
+from bokgi_contracts.account.book import Action, Held
 from bokgi_contracts.core.common import Reason
 from bokgi_contracts.core.phrases import Phrase
-from bokgi_contracts.study.reviews import Action, Change, Reading, Review, View
+from bokgi_contracts.study.reviews import Change, Reading, Review, View
 
 RANKS = {"bearish": 0, "neutral": 1, "bullish": 2}
 # A fall in score that weakens a view even within its stance, and one too small to weaken it even across two.
 CLEAR_FALL = 10
 NOISE = 5
+OF_THE_MARKET = ("macro", "D1")
+# Someone who holds for years does not sell on a chart.
+OF_THE_COMPANY = ("fundamental", "D6")
 
 
 def change_of(then: Reading[Phrase], now: Reading[Phrase]) -> Change:
@@ -31,9 +33,9 @@ def change_of(then: Reading[Phrase], now: Reading[Phrase]) -> Change:
 
 
 def review_of(held: Held, day: dt.date, origin: Origin, now: Readings, obstacles: Sequence[Reason]) -> Review[Phrase]:
-    """Returns the rules' review of a holding.
+    """Returns a holding against its thesis, with the action that the thesis alone calls for.
 
-    With `obstacles`, today's figures cannot be trusted, and only the plan can still call for anything.
+    With `obstacles`, today's figures cannot be trusted, and there is none.
     """
     views = []
     for name, then in origin.views.items():
@@ -42,15 +44,14 @@ def review_of(held: Held, day: dt.date, origin: Origin, now: Readings, obstacles
         views.append(
             View(view=name, change=change_of(by_rules or then, today), then=then, now=today, then_by_rules=by_rules)
         )
-    due = _planned_exit(held, day, origin)
     unchecked = [] if held.filings_checked else [phrase("account.no_filings", names=held.name)]
     action: Action | None
-    if due:
-        action = "exit"
-        rationale = joined(due, Phrase(tuple(obstacles)))
-    elif obstacles:
+    if obstacles:
         action = None
         rationale = Phrase(tuple(obstacles))
+    elif day <= held.opened and origin.thesis.text.reasons[0].key != "thesis.undated":
+        action = "keep"
+        rationale = phrase("drift.just_bought")
     else:
         action, rationale = _action_by_views(views, held)
     return Review(
@@ -62,33 +63,31 @@ def review_of(held: Held, day: dt.date, origin: Origin, now: Readings, obstacles
         warnings=(*(Phrase((warning,)) for warning in holding_warnings(held)), *unchecked),
         action=action,
         rationale=rationale,
-        plan_says_exit=due is not None,
     )
 
 
-def _planned_exit(held: Held, day: dt.date, origin: Origin) -> Phrase | None:
-    """Returns why the holder's own plan says to sell (the stop was hit, or the time is up), or None."""
-    if held.stop_hit_on:
-        return phrase("drift.stop_hit", date=held.stop_hit_on)
-    planned = held.exit_date or origin.thesis.exit_date
-    return phrase("drift.time_up", date=planned) if planned and planned <= day else None
-
-
 def _action_by_views(views: Sequence[View[Phrase]], held: Held) -> tuple[Action | None, Phrase]:
-    """Returns keep, trim or exit by how the views have changed, and why. No action if under half are known."""
-    count = Counter(view.change for view in views)
-    known = len(views) - count["unknown"]
-    if not views or known * 2 < len(views):
-        return None, phrase("drift.too_few", known=known, count=len(views)) if views else phrase("drift.no_thesis")
-    tally = phrase("drift.tally", **{change: count[change] for change in ("same", "weaker", "reversed", "unknown")})
+    """Returns keep, trim or exit by how the stock's own views have changed, and why. None if under half are known."""
+    known = [view for view in views if view.change != "unknown"]
+    if not views or len(known) * 2 < len(views):
+        return None, phrase("drift.too_few", known=len(known), count=len(views)) if views else phrase("drift.no_thesis")
+    counted = [view for view in known if _bears_on(view.view, held)]
+    turned = [view for view in counted if view.change == "reversed"]
+    weaker = [view for view in counted if view.change == "weaker"]
     supports = [view for view in views if (view.then_by_rules or view.then).stance == "bullish"]
     still_bullish = [view for view in supports if view.now.stance in ("bullish", None)]
-    if count["reversed"] > 1 or (count["reversed"] and not still_bullish):
-        return "exit", joined(tally, phrase("drift.broken" if still_bullish else "drift.no_support_left"))
-    if count["reversed"]:
-        return "trim", joined(tally, phrase("drift.one_reversed"))
-    if count["weaker"] * 2 >= known:
-        return "trim", joined(tally, phrase("drift.fading"))
+    if turned:
+        named = joined(*(phrase("drift.reversed", view=view.view) for view in turned))
+        if len(turned) > 1 or not still_bullish:
+            return "exit", named if still_bullish else joined(named, phrase("drift.no_support_left"))
+        return "trim", named
+    if weaker and len(weaker) * 2 >= len(counted):
+        return "trim", phrase("drift.most_weaker", weaker=len(weaker), count=len(counted))
     if held.filings:
-        return "trim", joined(tally, phrase("drift.filing"))
-    return "keep", joined(tally, phrase("drift.holds" if supports else "drift.never_supported"))
+        return "trim", phrase("drift.filed", date=held.filings[-1].date, type=held.filings[-1].type)
+    return "keep", phrase("drift.holds" if supports else "drift.never_supported")
+
+
+def _bears_on(view: str, held: Held) -> bool:
+    """Returns whether a change in this view is a reason to sell. One of the whole market's is none."""
+    return view in OF_THE_COMPANY if held.horizon == "long" else view not in OF_THE_MARKET

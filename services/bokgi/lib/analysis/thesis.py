@@ -1,28 +1,28 @@
 """Why a stock was bought: the study or the pick behind the purchase, or else what could be known on its eve."""
 
 import datetime as dt
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
+from msgspec.structs import replace
+
 from bokgi.domain.calendar import DAY
-from bokgi.domain.instrument import Instrument
 from bokgi.domain.ledger import Position
 from bokgi.domain.phrases import joined, phrase
-from bokgi.domain.study_dates import cutoff, listing_of
+from bokgi.domain.study_dates import calendar_for, cutoff
 from bokgi.lib.analysis.analysts.pool import ANALYSTS
 from bokgi.lib.analysis.dossier import Dossier
 from bokgi.lib.analysis.tally import voters
 from bokgi.lib.desk import Desk
 from bokgi.lib.market.articles import for_model
-from bokgi.lib.records.instruments import calendar_of
 from bokgi.lib.records.model_book import BookDay, model_book
 from bokgi.lib.records.studies import THESIS_LASTS, latest_study
-from bokgi_contracts.account.book import Ticket
+from bokgi_contracts.account.book import Intent, Ticket
 from bokgi_contracts.core.common import Agent
 from bokgi_contracts.core.phrases import Phrase
 from bokgi_contracts.discovery.events import ReportPublished
 from bokgi_contracts.study.events import ResearchPublished
-from bokgi_contracts.study.results import AnalystReport, Research, Stance
+from bokgi_contracts.study.results import AnalystReport, Listing, Research, Stance
 from bokgi_contracts.study.reviews import UNDATED, Reading, Thesis
 
 # D2 and D5 time an entry. That they no longer fire says nothing against a holding.
@@ -41,11 +41,20 @@ class Origin:
     by_rules: Readings = field(default_factory=dict)
     """For the views that a model gave, what the rules said beside it."""
 
+    def with_plan(self, exit_date: dt.date | None, intent: Intent | None) -> "Origin":
+        """Returns the origin with the user's own exit date, target and words."""
+        thesis = replace(self.thesis, exit_date=exit_date)
+        if intent:
+            thesis = replace(thesis, has_target=thesis.has_target or bool(intent.target), own_words=intent.thesis)
+        return Origin(thesis, self.views, self.by_rules)
 
-def dossier_on(stock: Instrument, day: dt.date, desk: Desk, as_of: dt.datetime | None = None) -> Dossier:
-    """Returns the stock's data for a review or a postmortem, whose views and lessons a model may read later."""
-    snapshot = for_model(desk.lake.snapshot(as_of or cutoff(day, calendar_of(desk, stock))))
-    return Dossier(listing_of(stock, day), day, snapshot, desk.calendar())
+
+def dossier_on(listing: Listing, day: dt.date, desk: Desk, lake_version: int | None = None) -> Dossier:
+    """Returns the stock's data on the evening of `day`, for views and lessons that a model may read later."""
+    krx = desk.calendar()
+    snapshot = for_model(desk.lake.snapshot(cutoff(day, calendar_for(listing, krx)), lake_version))
+    gone = listing.delisting_date
+    return Dossier(replace(listing, delisting_date=gone if gone and gone <= day else None), day, snapshot, krx)
 
 
 def reports_of(dossier: Dossier, analysts: Iterable[str] = ANALYSTS) -> list[AnalystReport[Phrase]]:
@@ -54,7 +63,10 @@ def reports_of(dossier: Dossier, analysts: Iterable[str] = ANALYSTS) -> list[Ana
     They are recorded nowhere: looking back must not leave a study that could later pass for a thesis.
     """
     wanted = set(analysts) if dossier.is_priced else set()
-    return [fill_notebook(dossier).report() for name, fill_notebook in ANALYSTS.items() if name in wanted]
+    for name, fill_notebook in ANALYSTS.items():
+        if name in wanted and name not in dossier.reports:
+            dossier.reports[name] = fill_notebook(dossier).report()
+    return [dossier.reports[name] for name in ANALYSTS if name in wanted]
 
 
 def views_of(reports: Iterable[AnalystReport[Phrase]]) -> Readings:
@@ -75,7 +87,9 @@ def _view_of(report: AnalystReport[Phrase]) -> Reading[Phrase]:
     )
 
 
-def origin_of(position: Position, ticket: Ticket | None, stock: Instrument, desk: Desk) -> Origin:
+def origin_of(
+    position: Position, ticket: Ticket | None, stock: Listing, desk: Desk, lake_version: int | None = None
+) -> Origin:
     """Returns the study or pick behind a purchase, or else a thesis reconstructed from the eve of it.
 
     The one that the ticket names comes first, then the latest before the day of the purchase, then one of that very
@@ -90,20 +104,17 @@ def origin_of(position: Position, ticket: Ticket | None, stock: Instrument, desk
     def precedence(item: Research[Phrase] | BookDay) -> tuple[bool, bool, dt.date]:
         return bool(ticket and ticket.source == item.run_id), item.date < opened, item.date
 
+    def views_on(day: dt.date) -> Readings:
+        return views_of(voters(reports_of(dossier_on(stock, day, desk, lake_version))))
+
     match max(found, key=precedence, default=None):
         case Research() as study:
-            return _from_study(study, opened, ticket)
+            return _from_study(study, opened)
         case BookDay() as pick:
-            return _from_pick(pick, opened, ticket, stock, desk)
-    eve = calendar_of(desk, stock).shift(opened, -1)
-    thesis = Thesis(
-        source="reconstructed",
-        date=eve,
-        text=phrase("thesis.undated" if undated else "thesis.reconstructed", date=eve),
-        views_reconstructed=True,
-        exit_date=ticket.exit_date if ticket else None,
-    )
-    return Origin(thesis, views_of(voters(reports_of(dossier_on(stock, eve, desk)))))
+            return _from_pick(pick, opened, _gates_passed(pick, stock.code, desk), views_on)
+    eve = calendar_for(stock, desk.calendar()).shift(opened, -1)
+    text = phrase("thesis.undated" if undated else "thesis.reconstructed", date=eve)
+    return Origin(Thesis(source="reconstructed", date=eve, text=text, views_reconstructed=True), views_on(eve))
 
 
 def _candidate_studies(position: Position, ticket: Ticket | None, desk: Desk) -> Iterator[Research[Phrase]]:
@@ -127,7 +138,7 @@ def _same_evening_note(date: dt.date, opened: dt.date) -> list[Phrase]:
     return [phrase("thesis.same_evening")] if date == opened else []
 
 
-def _from_study(study: Research[Phrase], opened: dt.date, ticket: Ticket | None) -> Origin:
+def _from_study(study: Research[Phrase], opened: dt.date) -> Origin:
     """Returns the origin of a purchase that followed a study."""
     assert study.decision
     rating = study.decision.rating
@@ -142,7 +153,6 @@ def _from_study(study: Research[Phrase], opened: dt.date, ticket: Ticket | None)
         views_reconstructed=False,
         run_id=study.run_id,
         rating=rating,
-        exit_date=ticket.exit_date if ticket else None,
         has_target=bool(study.levels and study.levels.target),
     )
     by_rules = {
@@ -153,13 +163,11 @@ def _from_study(study: Research[Phrase], opened: dt.date, ticket: Ticket | None)
     return Origin(thesis, views_of(reports), by_rules)
 
 
-def _from_pick(pick: BookDay, opened: dt.date, ticket: Ticket | None, stock: Instrument, desk: Desk) -> Origin:
+def _from_pick(pick: BookDay, opened: dt.date, gates: Readings, views_on: Callable[[dt.date], Readings]) -> Origin:
     """Returns the origin of a purchase that followed a pick. Its views are the gates', or else the analysts'."""
     decision = pick.decision
-    gates = _gates_passed(pick, stock.code, desk)
     # One gate is too little to hold a position against, and some strategies have none.
     by_gates = len(gates) > 1
-    ticket_exit = ticket.exit_date if ticket else None
     opening = phrase("thesis.pick", date=pick.date, strategy=decision.strategy, sessions=decision.hold_sessions)
     thesis = Thesis(
         source="pick",
@@ -170,10 +178,9 @@ def _from_pick(pick: BookDay, opened: dt.date, ticket: Ticket | None, stock: Ins
         views_reconstructed=not by_gates,
         run_id=pick.run_id,
         strategy=decision.strategy,
-        exit_date=ticket_exit or desk.calendar().shift(opened, decision.hold_sessions),
         has_target=decision.target_gain is not None,
     )
-    return Origin(thesis, gates if by_gates else views_of(voters(reports_of(dossier_on(stock, pick.date, desk)))))
+    return Origin(thesis, gates if by_gates else views_on(pick.date))
 
 
 def _gates_passed(pick: BookDay, code: str, desk: Desk) -> Readings:

@@ -34,7 +34,7 @@ from bokgi.lib.store.strategy_files import SHIPPED_PICKS
 from bokgi_contracts.account.book import AccountTerms, Entry, Fill, Following, OrderEntry, TeamRating, Ticket
 from bokgi_contracts.brief.events import BriefPublished
 from bokgi_contracts.brief.results import Brief, Edition
-from bokgi_contracts.core.evidence import SignalRecord, TrackRecord
+from bokgi_contracts.core.evidence import Grade, SignalRecord, TrackRecord
 from bokgi_contracts.core.phrases import Phrase
 from bokgi_contracts.core.runs import Run
 from bokgi_contracts.retro.events import RetroPublished
@@ -227,6 +227,21 @@ class PlanInputs(AccountInputs):
         """What the daily strategy decided on this day, once it has."""
         day = self.run.date
         return next(iter(model_book(self.desk.journal, daily_strategy(self.desk), before=day + DAY, since=day)), None)
+
+    @cached_property
+    def grade(self) -> Grade:
+        """The daily strategy's, as it was known on this day."""
+        name = daily_strategy(self.desk)
+        statistics = Statistics(self.desk.journal, self.run.date, self.run.statistics_version)
+        return statistics.grade(name, self.desk.strategies.get(name))
+
+    @cached_property
+    def order_entries(self) -> list[Entry]:
+        """The orders whose session has come, with the news of them."""
+        entries = entries_in_force(real_entries(self.desk.journal))
+        past = {entry.id for entry in entries if isinstance(entry, Ticket) and entry.session <= self.run.date}
+        orders = (entry for entry in entries if isinstance(entry, OrderEntry))
+        return [entry for entry in orders if (entry.id if isinstance(entry, Ticket) else entry.order_id) in past]
 
 
 class RetroInputs(AccountInputs):

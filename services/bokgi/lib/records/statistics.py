@@ -15,7 +15,7 @@ from bokgi.domain.strategy import Rules
 from bokgi.lib.store.journal.schema import statistics
 from bokgi.lib.store.journal.store import Journal
 from bokgi.lib.store.lake.manifest import Manifest
-from bokgi_contracts.core.evidence import SignalRecord, TrackRecord
+from bokgi_contracts.core.evidence import Grade, SignalRecord, TrackRecord
 from bokgi_contracts.discovery.events import RecordsMeasured
 
 T = TypeVar("T")
@@ -76,6 +76,11 @@ class Statistics:
     def records(self, name: str, strategy: Rules) -> tuple[TrackRecord | None, TrackRecord | None]:
         """Returns the strategy's backtest record and the record of its sealed picks."""
         return self.read(backtest_subject(strategy), TrackRecord), self.read(sealed_subject(name), TrackRecord)
+
+    def grade(self, name: str, strategy: Rules) -> Grade:
+        """Returns the grade of the strategy's backtest."""
+        record = self.records(name, strategy)[0]
+        return record.grade if record else "unmeasured"
 
     def is_outdated(self, lake: Manifest) -> bool:
         """Tells whether the figures were measured on another version of the lake, perhaps since corrected."""

@@ -13,7 +13,7 @@ from functools import cached_property
 from bokgi.domain.calendar import DAY
 from bokgi.domain.money import ZERO, to_decimal
 from bokgi.lib.records.account.quotes import Quote
-from bokgi.lib.records.account.statement import Account, capital_of, last_value, risk_of
+from bokgi.lib.records.account.statement import Account, capital_of, last_value, own_value, risk_of
 from bokgi.lib.records.account.valuation import value_of_flow
 from bokgi.lib.settings import Settings
 from bokgi_contracts.account.book import Currency, Fill, Held, Order, Purse, Statement, Ticket
@@ -21,6 +21,9 @@ from bokgi_contracts.core.common import Reason
 
 # A designation lasts until it is lifted, and the filings do not always say that it has been.
 DESIGNATION_DAYS = 90 * DAY
+NEVER_BOUGHT = ("liquidation", "administrative", "risk")
+# Its own limits take the place of the other caps.
+FOR_A_PORTFOLIO = ("cash", "traded_value")
 
 
 @dataclass(frozen=True)
@@ -82,12 +85,12 @@ class RiskGate:
     def exposure(self, *, code: str | None = None, theme: str | None = None) -> Decimal:
         """Returns the value held and on order in one stock, or in one theme."""
         held = (
-            last_value(item) for item in self.statement.holdings if item.code == code or (theme and item.theme == theme)
+            own_value(item) for item in self.statement.holdings if item.code == code or (theme and item.theme == theme)
         )
         ordered = (
             ticket.amount * left
             for ticket, left in self._pending_purchases()
-            if ticket.code == code or (theme and ticket.theme == theme)
+            if not ticket.portfolio and (ticket.code == code or (theme and ticket.theme == theme))
         )
         return sum((*held, *ordered), ZERO)
 
@@ -98,8 +101,21 @@ class RiskGate:
         ordered = (
             (ticket.loss_at_stop or ticket.amount) * left + self.risk_of_moving(ticket)
             for ticket, left in self._pending_purchases()
+            if not ticket.portfolio
         )
         return sum((*held, *ordered), ZERO)
+
+    @property
+    def is_stressed(self) -> bool:
+        """Whether the Korean market calls for smaller new positions."""
+        return self.caps and self.currency == "KRW" and bool(self.account.quotes.stress(self.session))
+
+    @property
+    def knows_designations(self) -> bool:
+        """Whether the lake keeps up with KRX's lists or with the filings, so that distress would be seen."""
+        quotes = self.account.quotes
+        has_lists = self.currency == "KRW" and quotes.has_designations(self.day)
+        return has_lists or quotes.has_filings(self.currency, self.day)
 
     def holding(self, code: str) -> Held | None:
         return next((held for held in self.statement.holdings if held.code == code), None)
@@ -132,6 +148,9 @@ class RiskGate:
         quote = self.quote(code)
         fee = self.account.quotes.terms(code, self.currency).fee
         cash = (purse.cash if purse else ZERO) + self.cash_due
+        if purchase.portfolio:
+            sales = (order for order in self._open_orders if order.ticket.portfolio and order.ticket.side == "sell")
+            cash += sum((sale.ticket.amount * (1 - sale.filled_shares / sale.ticket.shares) for sale in sales), ZERO)
         traded_value = quote.value_20d if quote and quote.value_20d else 0.0
         room = {
             "cash": cash / (1 + fee) - sum((ticket.amount * left for ticket, left in self._pending_purchases()), ZERO),
@@ -141,7 +160,8 @@ class RiskGate:
         }
         if theme := self.account.quotes.theme(code, self.day):
             room["theme"] = equity * limits.max_theme - self.exposure(theme=theme)
-        return {rule: max(amount, ZERO) for rule, amount in room.items()}
+        rules = FOR_A_PORTFOLIO if purchase.portfolio else room
+        return {rule: max(room[rule], ZERO) for rule in rules}
 
     def refusals(self, ticket: Ticket) -> list[Reason]:
         """Returns every reason to refuse the ticket. With none, it may go ahead."""
@@ -187,7 +207,7 @@ class RiskGate:
             yield Reason("gate.halted")
 
     def _purchase_refusals(self, ticket: Ticket) -> Iterator[Reason]:
-        """Yields the refusals of a purchase of any size: suspect prices, distress, the day's loss and the cool-down."""
+        """Yields the refusals of a purchase of any size: for what the stock is, and then for the account's state."""
         if not self.caps:
             return
         quotes = self.account.quotes
@@ -198,6 +218,17 @@ class RiskGate:
         distress = [filing for filing in filings if filing.type == "distress"]
         if distress:
             yield Reason("gate.administrative", {"date": str(distress[-1].date), "title": distress[-1].title})
+        designations = quotes.designations(ticket.code, self.session)
+        yield from (one.reason for one in designations if one.kind in NEVER_BOUGHT)
+        # A strategy's paper order has no limit, and shows what the strategy does.
+        if ticket.limit and not ticket.forced:
+            alerts = [one.reason for one in designations if one.kind == "warning"]
+            if heat := [*filter(None, [quotes.overheated(ticket.code, self.session)]), *alerts]:
+                yield from (*heat, Reason("gate.overheated"))
+        if ticket.portfolio:
+            return
+        if ticket.budget and ticket.shares == 1 and ticket.amount > ticket.budget:
+            yield Reason("gate.budget", {"price": f"{ticket.amount:,f}", "budget": f"{ticket.budget:,f}"})
         change = self._last_session_return()
         if change <= -self.limits.max_daily_loss:
             yield Reason("gate.daily_loss", {"change": float(change), "limit": float(self.limits.max_daily_loss)})

@@ -13,11 +13,14 @@ from bokgi.domain.risk import MAX_SHARES, STOP_RANGES, TradingTerms, check_stop
 from bokgi.lib.records.account.quotes import Quote
 from bokgi.lib.risk.gate import RiskGate
 from bokgi_contracts.account.book import PAPER, Currency, Side, Ticket
+from bokgi_contracts.core.common import Reason
 
 # How far past the close a limit is set, so that an ordinary open fills it and a wild one does not.
 LIMIT_ALLOWANCE = Decimal("0.02")
 # A position under this share of what was wanted is not worth its attention.
 LEAST_SHARE = Decimal("0.25")
+# After a day of stress, the market has been about twice as volatile.
+SIZE_UNDER_STRESS = Decimal("0.5")
 
 
 @dataclass(frozen=True)
@@ -44,6 +47,11 @@ class OrderRequest:
     at_open: bool = False
     stop_typed: bool = False
     """The user gave `stop`, as opposed to a study."""
+    portfolio: str | None = None
+    """The followed portfolio that asks for these `shares`. It sets no stop."""
+    forced: bool = False
+    objection: Reason | None = None
+    """Why it is to be refused, though the gate might let it pass."""
 
 
 def write_ticket(request: OrderRequest, gate: RiskGate, ticket_id: str) -> Ticket:
@@ -82,17 +90,33 @@ def write_ticket(request: OrderRequest, gate: RiskGate, ticket_id: str) -> Ticke
         amount=round_money((request.shares or ZERO) * (limit or close), request.currency),
         source=request.source,
         theme=quotes.theme(request.code, gate.day),
-        filings_checked=request.side == "sell" or quotes.has_filings(request.currency, gate.day),
+        filings_checked=request.side == "sell" or gate.knows_designations,
+        portfolio=request.portfolio,
+        forced=request.forced,
     )
+    if request.portfolio:
+        return _within_cash(ticket, gate)
     if request.side == "sell":
         return _with_effects(ticket, gate)
     if request.amount:
         return replace(ticket, amount=request.amount, shares=request.amount // close)
-    exit_date = calendar.shift(session, request.hold_sessions) if request.hold_sessions else None
+    held = gate.holding(request.code)
+    # Buying more of what has no exit date gives it none. On paper each lot has its own.
+    may_be_dated = request.at_open or held is None or (held.exit_date and not held.horizon)
+    exit_date = calendar.shift(session, request.hold_sessions) if request.hold_sessions and may_be_dated else None
     with_exits = replace(ticket, exit_date=exit_date, stop_loss=request.stop_loss, target_gain=request.target_gain)
     entry = limit or close
     with_stop = _with_stop(with_exits, request, gate, entry)
     return _with_effects(_with_size(with_stop, request, gate, entry), gate)
+
+
+def _within_cash(ticket: Ticket, gate: RiskGate) -> Ticket:
+    """Cuts a portfolio's purchase to the cash that its earlier ones leave, since limits lie above the closes."""
+    assert ticket.limit
+    affordable = gate.room(ticket, Decimal(1))["cash"] // ticket.limit if ticket.side == "buy" else ticket.shares
+    if not 0 < affordable < ticket.shares:
+        return ticket
+    return replace(ticket, shares=affordable, amount=affordable * ticket.limit, sized_by="cash")
 
 
 def _check_limit(limit: Decimal, terms: TradingTerms, session: dt.date, last: Quote | None) -> None:
@@ -138,6 +162,8 @@ def _with_stop(ticket: Ticket, request: OrderRequest, gate: RiskGate, entry: Dec
         moves = gate.account.book != PAPER and held_stop != request.stop
         stop = _choose_stop(request, gate, entry, ticket.session)
         return replace(ticket, stop=stop, stop_source="typed", stop_before=held_stop if moves else None)
+    if held and held.horizon == "long" and held_stop is None:
+        return replace(ticket, sized_to=_choose_stop(request, gate, entry, ticket.session))
     # A strategy's paper lot leaves on the strategy's terms, as in the backtest.
     if held_stop is None or request.at_open:
         return replace(ticket, stop=_choose_stop(request, gate, entry, ticket.session), stop_source="computed")
@@ -165,6 +191,11 @@ def _with_size(ticket: Ticket, request: OrderRequest, gate: RiskGate, entry: Dec
         rule, amount = min({**wanted, **room}.items(), key=lambda item: item[1])
         # Where a cap leaves too little, the ticket is written for the least that is worth buying, and is refused.
         amount = max(amount, min(wanted.values()) * LEAST_SHARE)
+        if not request.at_open and gate.is_stressed:
+            amount *= SIZE_UNDER_STRESS
+            rule = "stress"
+        if request.share_of_equity and not request.at_open:
+            ticket = replace(ticket, budget=round_money(wanted["source"], request.currency))
     shares = max((amount / entry).to_integral_value(ROUND_FLOOR), Decimal(1))
     if not request.at_open or amount <= 0:
         amount = round_money(shares * entry, request.currency)

@@ -1,7 +1,6 @@
 """The agents of a review and of a postmortem. A model is shown prices and returns, and never how much is held."""
 
 import dataclasses
-import datetime as dt
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
@@ -13,8 +12,7 @@ from pydantic import Field
 
 from bokgi.domain.ledger import Position
 from bokgi.lib.analysis.dossier import Dossier
-from bokgi.lib.analysis.drift import review_of
-from bokgi.lib.analysis.thesis import Origin, Readings
+from bokgi.lib.analysis.thesis import Origin
 from bokgi.lib.llm.agent import Answers
 from bokgi.lib.llm.answers import Answer, Part, Statement
 from bokgi.lib.llm.authorship import author_fields, phrase_of
@@ -23,7 +21,6 @@ from bokgi.lib.llm.definitions import FOLDER, Definition, load_definition
 from bokgi.lib.records.account.statement import Account
 from bokgi.lib.text.words import Words
 from bokgi.research.reviews.postmortem import postmortem_of
-from bokgi_contracts.account.book import Held
 from bokgi_contracts.core.common import Reason
 from bokgi_contracts.core.phrases import Phrase
 from bokgi_contracts.study.reviews import Change, Postmortem, Review
@@ -48,14 +45,11 @@ SHAPES: dict[str, type[Answer]] = {"review": Reviewed, "postmortem": Learnt}
 
 @dataclass(frozen=True)
 class OpenTrade:
-    """What a review is given: a holding, why it was bought, and what the same analysts or gates say of it today."""
+    """What a review is given: the holding with its views and its action."""
 
-    held: Held
-    day: dt.date
-    origin: Origin
-    now: Readings
-    obstacles: Sequence[Reason]
-    """Why today's figures cannot be trusted, if they cannot."""
+    review: Review[Phrase]
+    is_judged: bool
+    """Whether today's figures can be trusted, and are enough to read the thesis by."""
 
 
 @dataclass(frozen=True)
@@ -69,16 +63,16 @@ class ClosedTrade:
 
 
 class ReviewAgent:
-    """Says whether a holding's thesis still holds, and so whether to keep, trim or exit."""
+    """Reads a holding's thesis again. A model's verdict is shown as its opinion, and changes no action."""
 
     name = "review"
 
     def by_rules(self, given: OpenTrade) -> Review[Phrase]:
-        return review_of(given.held, given.day, given.origin, given.now, given.obstacles)
+        return given.review
 
     def cases(self, given: OpenTrade, ruled: Review[Phrase]) -> list[Case]:
         """Returns the review as a case, unless today's figures are untrusted or too few to act on."""
-        if given.obstacles or ruled.action is None:
+        if not given.is_judged:
             return []
         lacks_data = {view.view: view.change == "unknown" for view in ruled.views}
 
@@ -98,7 +92,7 @@ class ReviewAgent:
         return _definition(self.name, home)
 
     def apply(self, given: OpenTrade, ruled: Review[Phrase], answers: Answers) -> Review[Phrase]:
-        """Returns the review with the model's changes and action or, if it gave none, labelled with the reason."""
+        """Returns the review with the model's changes and opinion or, if it gave none, labelled with the reason."""
         advice = answers[ruled.code]
         if isinstance(advice, Reason):
             return replace(ruled, model_failure=advice)
@@ -110,8 +104,8 @@ class ReviewAgent:
                 replace(view, change=by_name[view.view].change, why=phrase_of(by_name[view.view].why))
                 for view in ruled.views
             ),
-            action=advice.answer.verdict.lower(),
-            rationale=phrase_of(advice.answer.reasoning),
+            model_action=advice.answer.verdict.lower(),
+            model_rationale=phrase_of(advice.answer.reasoning),
             rules_action=ruled.action,
         )
 

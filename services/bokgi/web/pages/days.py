@@ -22,6 +22,7 @@ from bokgi.web.widgets import Link, Links, Panel, Widget, address
 from bokgi_contracts.brief.events import BriefTrigger
 from bokgi_contracts.core.kind import RunTrigger
 from bokgi_contracts.discovery.events import Trigger
+from bokgi_contracts.plan.events import PlanTrigger
 from bokgi_contracts.retro.events import RetroTrigger
 
 
@@ -100,6 +101,7 @@ def day_page(context: Context, date: Part, strategy: Text = None) -> Page:
     day = day_of(desk, strategy, parse_date(date))
     runs = find_runs(desk, first=day.date, last=day.date, limit=PAGE_SIZE).runs
     panels = [
+        Panel(words("web.plan"), preview(day.plan, context) if day.plan else []),
         Panel(words("web.pick"), decision_blocks(day, context)),
         Panel(words("web.briefs"), [block for run in day.briefs.values() for block in preview(run, context)[:1]]),
         Panel(words("web.runs"), [linked_runs(runs, words)] if runs else []),
@@ -116,6 +118,8 @@ def run_date(context: Context, data: URLEncodedBody[dict[str, str]]) -> Redirect
     trigger: RunTrigger[Any]
     if job == "discovery":
         trigger = trigger_from({"date": date, "strategy": data.get("strategy")}, Trigger)
+    elif job == "plan":
+        trigger = PlanTrigger(date=date, judge="rules")
     elif job == "week":
         trigger = RetroTrigger(date=date)
     else:

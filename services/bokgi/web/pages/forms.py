@@ -28,7 +28,7 @@ def strategy_field(context: RequestContext, chosen: str | None = None) -> Field:
 def date_form(context: RequestContext, date: object = None) -> Form:
     """Returns the form that runs a discovery, a brief or a retrospective for a date."""
     words = context.words
-    jobs = [(name, words(f"web.{name}")) for name in ("discovery", "morning", "close", "evening", "week")]
+    jobs = [(name, words(f"web.{name}")) for name in ("discovery", "morning", "close", "plan", "evening", "week")]
     fields = [
         Field("date", words("web.date"), "date", str(date or context.desk.session(None))),
         Field("job", words("web.job"), options=jobs),

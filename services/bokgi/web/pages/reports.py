@@ -32,8 +32,8 @@ def preview(run: RunSummary, context: RequestContext) -> list[Widget]:
 
 def day_links(day: Day, words: Words) -> list[Link]:
     """Returns links to a day's reports, in the order in which they are written."""
-    runs = {**day.briefs, "discovery": day.discovery}
-    order = (*EDITIONS[:-1], "discovery", EDITIONS[-1])
+    runs = {**day.briefs, "discovery": day.discovery, "plan": day.plan}
+    order = (*EDITIONS[:-1], "discovery", "plan", EDITIONS[-1])
     links = []
     for name in order:
         if run := runs.get(name):

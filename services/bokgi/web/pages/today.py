@@ -1,4 +1,4 @@
-"""The front page: what waits for the user, the pick beside its record, the holdings, the brief and the data's age."""
+"""The front page: what waits for the user, the plan, the pick, the holdings, the brief and the data's age."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -33,9 +33,11 @@ def today_page(context: Context) -> Page:
     days = list_days(desk, None, limit=DAYS_SEARCHED)
     data = freshness(desk)
     decided = next((day for day in days if day.discovery), None)
+    planned = next((day.plan for day in days if day.plan), None)
     briefed = next((day for day in days if day.briefs), None)
     panels = [
         Panel("", list(_attention(context, data, decided))),
+        Panel(words("web.plan"), preview(planned, context) if planned else []),
         Panel(words("web.pick"), decision_blocks(decided, context) if decided else [Paragraph(words("web.no_pick"))]),
         Panel(words("account.holdings"), list(_holdings(context))),
         Panel(words("web.brief"), _brief(briefed, context) if briefed else [Paragraph(words("web.no_brief"))]),
@@ -82,7 +84,7 @@ def _holdings(context: RequestContext) -> Iterator[Widget]:
 
 def _brief(day: Day, context: RequestContext) -> list[Widget]:
     """Returns the opening of the day's latest brief, and links to its others."""
-    links = day_links(replace(day, discovery=None), context.words)
+    links = day_links(replace(day, discovery=None, plan=None), context.words)
     return [*preview(list(day.briefs.values())[-1], context), Links(links)]
 
 

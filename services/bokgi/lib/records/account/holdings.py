@@ -1,5 +1,6 @@
 """One position as the holder sees it: valued, and checked against its stop, its filings and its open questions."""
 
+import datetime as dt
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
 
@@ -32,7 +33,8 @@ def value_holding(
     cost = position.cost + sum((claim.cost for claim in claims), ZERO)
     proceeds = quotes.terms(code, currency).cash("sell", position.shares, last.price, session)
     proceeds += sum(map(valuation.of_claim, claims), ZERO)
-    tickets = (orders[fill.order_id].ticket for fill in position.fills if fill.order_id in orders and fill.order_id)
+    intent = position.intent
+    target = intent.target / position.step_since(intent.date) if intent and intent.target else None
     risk_stop = position.mean_lot_stop or position.stop
     protected = bool(risk_stop and risk_stop < last.price)
     hit = first_stop_hit(position, quotes.series(code, currency), session)
@@ -47,7 +49,7 @@ def value_holding(
         cost=cost,
         average_cost=round(cost / position.shares, 2),
         stop=None if position.stop is None else round_money(position.stop, currency),
-        exit_date=max((ticket.exit_date for ticket in tickets if ticket.exit_date), default=None),
+        exit_date=exit_date_of(position, orders),
         close=last.price if todays else None,
         value=valuation.of_position(position),
         unrealised=proceeds - cost,
@@ -61,14 +63,38 @@ def value_holding(
         stop_hit_level=round_money(hit.level, currency) if hit else None,
         stop_passed_at=round_money(hit.traded_at, currency) if hit and hit.traded_at else None,
         at_risk=_at_risk(position, last, risk_stop if protected else None),
-        stop_assumed=not protected,
+        stop_assumed=not protected and bool(_traded_part(position)),
         theme=quotes.theme(code, day),
         industry=quotes.industry(code),
         filings=_latest_of_each_type(quotes.filings(code, currency, position.opened, day)),
         filings_checked=quotes.has_filings(currency, day),
         unexplained_actions=tuple(claim.action.date for claim in claims if claim.action.kind != "distribution"),
         questions=tuple(questions),
+        designations=quotes.designations(code, day),
+        horizon=intent.horizon if intent else None,
+        target=None if target is None else round_money(target, currency),
+        thesis=intent.thesis if intent else None,
+        portfolio_shares=position.portfolio_shares,
     )
+
+
+def exit_date_of(position: Position, orders: Mapping[str, Order]) -> dt.date | None:
+    """Returns the day on which the user means to sell: by their horizon, or by the tickets that they approved.
+
+    A ticket that adds to a holding without a date gives it none.
+    """
+    if position.intent and position.intent.horizon:
+        return position.intent.until
+    bought = (orders.get(fill.order_id or "") for fill in position.fills if fill.side == "buy")
+    dates = [order.ticket.exit_date if order else None for order in bought]
+    return max(filter(None, dates)) if dates and dates[0] else None
+
+
+def _traded_part(position: Position) -> Decimal:
+    """Returns the part of a position that is a trade. What is held for the long term, or by a portfolio, is none."""
+    if position.stop:
+        return Decimal(1)
+    return ZERO if position.intent and position.intent.horizon == "long" else 1 - position.portfolio_part
 
 
 def _kospi_return(position: Position, last: LastPrice, valuation: Valuation) -> float | None:
@@ -89,7 +115,7 @@ def _at_risk(position: Position, last: LastPrice, stop: Decimal | None) -> Decim
         fall = to_decimal(STOP_RANGES * last.quote.day_range) / position.step_since(last.date)
     else:
         fall = STOP_RANGES * ASSUMED_DAY_RANGE * last.price
-    return round_money(position.shares * min(fall, last.price), position.currency)
+    return round_money(position.shares * _traded_part(position) * min(fall, last.price), position.currency)
 
 
 def _latest_of_each_type(filings: Sequence[Filing]) -> tuple[Filing, ...]:

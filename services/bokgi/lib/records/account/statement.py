@@ -253,6 +253,11 @@ def last_value(held: Held) -> Decimal:
     return held.cost if held.last_price is None else held.shares * held.last_price
 
 
+def own_value(held: Held) -> Decimal:
+    """Returns the value of the shares that are not a followed portfolio's, which has limits of its own."""
+    return last_value(held) * (1 - held.portfolio_shares / held.shares)
+
+
 def risk_of(held: Held) -> Decimal:
     """Returns what a holding stands to lose."""
     return last_value(held) if held.at_risk is None else held.at_risk

@@ -1,5 +1,6 @@
 """How an account, its entries and its orders are shown."""
 
+import datetime as dt
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
 
@@ -35,6 +36,9 @@ from bokgi_contracts.account.book import (
     Exchange,
     Fill,
     FillQueried,
+    Following,
+    Horizon,
+    Intent,
     Order,
     Payment,
     Purse,
@@ -77,6 +81,7 @@ def statement_page(
         Section("", [Facts(list(_headline_facts(statement, performance, words)))]),
         *(Section(purse.currency, [Facts(list(_purse_facts(purse, words)))]) for purse in statement.purses),
         Section(words("account.holdings"), [held, *unchecked_filings_note(statement.holdings, words)]),
+        Section(words("intent.title"), _intent_blocks(statement, words)),
         Section(words("account.due"), _due_blocks(statement, words)),
     ]
     title = account_title(statement.book, statement.date, words)
@@ -175,6 +180,11 @@ def describe_entry(entry: Entry, words: Words) -> str | None:
             return words(
                 "entry.stop", code=entry.code, stop=f"{entry.stop:,f}" if entry.stop else words("account.no_stop")
             )
+        case Intent():
+            parts = intent_parts(entry.horizon, entry.until, entry.target, entry.thesis, words)
+            return words("entry.intent", code=entry.code, parts=parts or words("account.no_stop"))
+        case Following():
+            return words("entry.following", strategy=entry.strategy) if entry.strategy else words("entry.unfollowed")
         case Split():
             return words(
                 "entry.bonus" if entry.bonus else "entry.split", code=entry.code, ratio=format_ratio(entry.ratio)
@@ -184,6 +194,29 @@ def describe_entry(entry: Entry, words: Words) -> str | None:
         case Switch():
             return f"{words('entry.halted' if entry.halted else 'entry.resumed')} {entry.note}".strip()
     return None
+
+
+def intent_parts(
+    horizon: Horizon | None, until: dt.date | None, target: Decimal | None, thesis: str | None, words: Words
+) -> str:
+    """Returns those of a holding's horizon, exit date, target and thesis that it has, as one text."""
+    parts = [
+        horizon and words(f"intent.{horizon}"),
+        until and words("intent.until", date=until),
+        target and words("intent.target", target=f"{target:,f}"),
+        thesis and words("intent.thesis", thesis=thesis),
+    ]
+    return ", ".join(str(part) for part in parts if part)
+
+
+def _intent_blocks(statement: Statement, words: Words) -> list[Block]:
+    """Returns a line for each holding of which the user has said what it is for."""
+    said = (
+        (held, intent_parts(held.horizon, held.exit_date, held.target, held.thesis, words))
+        for held in statement.holdings
+    )
+    lines = [f"{held.name}: {parts}" for held, parts in said if parts]
+    return [Bullets(lines)] if lines else []
 
 
 def _describe_payment(payment: Payment, words: Words) -> str:

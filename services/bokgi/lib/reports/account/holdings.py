@@ -4,9 +4,15 @@ import datetime as dt
 from collections.abc import Sequence
 from decimal import Decimal
 
+from msgspec.structs import asdict
+
+from bokgi.domain.holding_decision import BUYING, SELLING
 from bokgi.lib.reports.render.document import Block, Bullets, Paragraph, Table
 from bokgi.lib.text.words import Words
-from bokgi_contracts.account.book import ALL, PAPER, REAL, Book, Currency, Held, HeldReview
+from bokgi_contracts.account.book import ALL, PAPER, REAL, Book, Currency, Held, HeldReview, TeamRating
+from bokgi_contracts.account.performance import Period
+
+CAUSES_SHOWN = 3
 
 
 def format_money(amount: Decimal | None, currency: Currency, words: Words, *, signed: bool = False) -> str:
@@ -76,10 +82,67 @@ def unchecked_filings_note(holdings: Sequence[Held], words: Words) -> list[Block
     return [Paragraph(words("account.no_filings", names=names))] if names else []
 
 
+def action_line(held: HeldReview, words: Words, name: str | None = None) -> str:
+    """Returns a holding's action with its size and its reason, and the teams' ratings where they differ from it.
+
+    `name` takes the place of the holding's own.
+    """
+    if held.action is None:
+        return f"{held.name}: {words.word(held.status)}"
+    size = format_shares(held.size)
+    if [trade.account for trade in held.trades] not in ([], [REAL]):
+        size = " + ".join(f"{trade.account} {format_shares(trade.shares)}" for trade in held.trades)
+    heading = words(f"action.{held.action}", name=held.name if name is None else name, size=size)
+    return " ".join(filter(None, (heading, words.phrase(held.reason), _dissent(held, words))))
+
+
+def _dissent(held: HeldReview, words: Words) -> str:
+    """Returns the teams' ratings if one of them points another way than the action, and else nothing."""
+    agreeing = {"add": BUYING, "keep": {"HOLD"}}.get(held.action or "", SELLING)
+    if held.basis == "opinions" or all(team.rating in (*agreeing, "NO_TRADE") for team in held.ratings):
+        return ""
+    return words("action.opinions", ratings=ratings_text(held.ratings, words))
+
+
+def ratings_text(ratings: Sequence[TeamRating], words: Words) -> str:
+    """Returns each team's name with its rating."""
+    teams = (words(f"action.team_{'rules' if one.judge == 'rules' else 'model'}", team=one.team) for one in ratings)
+    return ", ".join(f"{team} {words(f'rating.{one.rating}')}" for team, one in zip(teams, ratings, strict=True))
+
+
+def period_lines(period: Period, words: Words) -> list[str]:
+    """Returns the accounts' profit against KOSPI, its largest causes, and what it leaves out."""
+
+    def won(amount: Decimal) -> str:
+        return format_money(amount, "KRW", words, signed=True)
+
+    key = "period.profit" if period.change is None or period.kospi is None else "period.versus"
+    worth = format_money(period.worth, "KRW", words)
+    lines = [words(key, profit=won(period.profit), change=period.change, kospi=period.kospi, worth=worth)]
+    causes = [
+        words(
+            "period.cause" if cause.change is None else "period.cause_moved",
+            **{**asdict(cause), "profit": won(cause.profit)},
+        )
+        for cause in period.causes[:CAUSES_SHOWN]
+        if cause.profit
+    ]
+    if causes:
+        lines.append(words("period.causes", causes=", ".join(causes)))
+    if period.unpriced:
+        lines.append(words("period.unpriced", names=", ".join(period.unpriced)))
+    if period.dollars_left_out:
+        lines.append(words("period.dollars_left_out"))
+    return lines
+
+
 def user_holdings_blocks(holdings: Sequence[HeldReview], words: Words) -> list[Block]:
-    """Returns the alerts on the user's holdings, and their table."""
+    """Returns the holdings' actions other than to keep, their other warnings, and their table."""
     if not holdings:
         return []
-    alerts = [f"{words.word(held.status)}: {words.reasons(held.warnings)}" for held in holdings if held.warnings]
-    blocks: list[Block] = [Bullets(alerts)] if alerts else []
+    lines = [action_line(held, words) for held in holdings if held.action not in ("keep", None)]
+    for held in holdings:
+        # The action has named the stop.
+        lines += [words.reason(alert) for alert in held.warnings[held.basis == "stop" :]]
+    blocks: list[Block] = [Bullets(lines)] if lines else []
     return [*blocks, holdings_table(holdings, words), *unchecked_filings_note(holdings, words)]

@@ -5,6 +5,7 @@ from zoneinfo import ZoneInfo
 
 from msgspec.structs import asdict
 
+from bokgi.lib.reports.account.holdings import ratings_text
 from bokgi.lib.reports.model_blocks import spend_line
 from bokgi.lib.reports.render.document import (
     Block,
@@ -71,6 +72,8 @@ def research_report(result: Study, words: Words, series: Series | None = None) -
         else f"{listing.display_name} ({listing.primary_symbol})"
     )
     outcome = words("research.rated", rating=decision.rating) if decision else words("research.undecided")
+    if decision and decision.action:
+        outcome = words("holding.headline", action=decision.action)
     footer = words("research.footer", run_id=result.run_id, judge=result.judge)
     return Document(
         language=words.language,
@@ -116,6 +119,8 @@ def _decision_blocks(result: Study, words: Words) -> Iterator[Block]:
     decision = result.decision
     if decision is None:
         return
+    yield from _holding_blocks(decision, words)
+    yield from (Notice(words.phrase(caution)) for caution in decision.cautions)
     yield Paragraph(words.phrase(decision.rationale))
     if result.tally and result.tally.disagreements:
         yield Bullets([words.phrase(clash) for clash in result.tally.disagreements])
@@ -137,25 +142,42 @@ def _decision_blocks(result: Study, words: Words) -> Iterator[Block]:
                 horizon=decision.time_horizon,
                 sessions=HORIZON_SESSIONS[decision.time_horizon],
             ),
-            "sizing": words.phrase(decision.position_sizing),
         }
+    if decision.rating != "NO_TRADE" and not decision.holding:
+        facts["sizing"] = words.phrase(decision.position_sizing)
+    if decision.other_ratings:
+        facts["other_teams"] = ratings_text(decision.other_ratings, words)
+    if differing := [report for report in result.analysts if report.rules_stance not in (None, report.stance)]:
+        facts["differences"] = " ".join(words("research.difference", **asdict(report)) for report in differing)
     if decision.rules_rating not in (None, decision.rating):
         facts["rules"] = words("research.rated", rating=decision.rules_rating)
     if decision.previous_verdict not in (None, decision.rating):
         facts["asked_before"] = words("research.rated", rating=decision.previous_verdict)
     if facts:
         yield Facts([(words(f"decision.{name}"), text) for name, text in facts.items()])
-    if decision.holding and decision.holding_advice:
-        lines = [_holding_line(decision.holding, words), words.phrase(decision.holding_advice)]
-        tone: Tone = "caution" if decision.action in ("trim", "exit") else "plain"
-        yield Card(words("holding.title"), words("holding.shares", shares=decision.holding.shares), tone, lines)
     yield from _plan_blocks(decision, words)
 
 
+def _holding_blocks(decision: Decision[Phrase], words: Words) -> Iterator[Block]:
+    """Yields the action on the user's holding, and that the rating is only an opinion beside it."""
+    if not (decision.holding and decision.holding_advice):
+        return
+    lines = [_holding_line(decision.holding, words), words.phrase(decision.holding_advice)]
+    if decision.action_size:
+        lines.append(words(f"holding.size_{'buy' if decision.action == 'add' else 'sell'}", size=decision.action_size))
+    tone: Tone = "caution" if decision.action in ("trim", "exit") else "plain"
+    yield Card(words("holding.title"), words("holding.shares", shares=decision.holding.shares), tone, lines)
+    yield Paragraph(words("holding.opinion", rating=decision.rating))
+
+
 def _plan_blocks(decision: Decision[Phrase], words: Words) -> Iterator[Block]:
-    """Yields how to enter and exit, the limits, and what would confirm or refute the decision."""
+    """Yields how to enter and exit, the limits, and what would confirm or refute the decision.
+
+    A holder has the action in place of the first three, which would read as a second order.
+    """
     if decision.rating == "NO_TRADE":
-        yield Paragraph(words.phrase(decision.exit_logic))
+        if not decision.holding:
+            yield Paragraph(words.phrase(decision.exit_logic))
         return
     parts = {
         "entry": [decision.entry_logic],
@@ -164,6 +186,8 @@ def _plan_blocks(decision: Decision[Phrase], words: Words) -> Iterator[Block]:
         "catalysts": decision.catalysts,
         "invalidators": decision.invalidators,
     }
+    if decision.holding:
+        parts = {name: parts[name] for name in ("catalysts", "invalidators")}
     texts = {
         name: " ".join(map(words.phrase, phrases)) or words("research.none_known") for name, phrases in parts.items()
     }

@@ -1,0 +1,54 @@
+"""The strategies that the user follows, each beside its record."""
+
+import datetime as dt
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+
+from bokgi.domain.grades import is_watch_only
+from bokgi.domain.strategy import Strategy, StrategyKind
+from bokgi.lib.desk import Desk
+from bokgi.lib.records.following import followed
+from bokgi.lib.records.statistics import Statistics
+from bokgi.lib.reports.discovery.records import grade_sentence
+from bokgi.lib.reports.render.document import Block, Card, Paragraph, Tone
+from bokgi.lib.text.words import Words
+from bokgi_contracts.core.evidence import Grade, TrackRecord
+
+
+@dataclass(frozen=True)
+class FollowedStrategy:
+    """`position_share` is the share of the capital that one pick gets. A portfolio has none."""
+
+    strategy: str
+    kind: StrategyKind
+    capital: Decimal | None
+    position_share: float | None
+    grade: Grade
+    record: TrackRecord | None
+    caveat: dict[str, str]
+
+
+def list_followed(desk: Desk) -> list[FollowedStrategy]:
+    """Returns what is followed, with the latest record of each."""
+    statistics = Statistics.latest(desk.journal, dt.date.max)
+    found = []
+    for kind, (name, capital) in followed(desk).items():
+        rules = desk.strategies.rules(name)
+        record = statistics.records(name, rules)[0]
+        share = rules.position_share if isinstance(rules, Strategy) else None
+        grade = record.grade if record else "unmeasured"
+        found.append(FollowedStrategy(name, kind, capital, share, grade, record, rules.caveat.by_language()))
+    return found
+
+
+def following_blocks(found: Sequence[FollowedStrategy], words: Words) -> Iterator[Block]:
+    """Yields a card for each followed strategy: what it will do, and what its record says."""
+    if not found:
+        yield Paragraph(words("follow.none"))
+    for one in found:
+        capital = words("unit.won", amount=one.capital) if one.capital else words(f"follow.capital_{one.kind}")
+        terms = words(f"follow.{one.kind}", capital=capital, share=one.position_share)
+        lines = [terms, grade_sentence(one.record, words), one.caveat.get(words.language, "")]
+        tone: Tone = "bad" if is_watch_only(one.grade) else "plain"
+        yield Card(one.strategy, words(f"agenda.grade_{one.grade}"), tone, list(filter(None, lines)))

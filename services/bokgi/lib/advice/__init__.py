@@ -1,0 +1,1 @@
+"""What to do with each holding: gathering the facts that `domain.holding_decision` decides on."""

@@ -1,0 +1,20 @@
+"""A strategy's decision on one day, by its rules."""
+
+from bokgi.domain.strategy import Strategy
+from bokgi.lib.market.features import Market
+from bokgi_contracts.discovery.results import Decision, Pick
+
+
+def decision_by_rule(name: str, strategy: Strategy, market: Market) -> Decision:
+    """Returns what the strategy decides on the market's last day, by rule and in one pass."""
+    selection = market.select(strategy)
+    trade = strategy.trade
+    picks = selection.picks.select("code", "final_score").iter_rows()
+    return Decision(
+        strategy=name,
+        status=selection.days["status"].item(),
+        picks=tuple(Pick(code=code, name=market.names[code], final_score=score) for code, score in picks),
+        hold_sessions=trade.hold_sessions,
+        stop_loss=trade.stop_loss,
+        target_gain=trade.target_gain,
+    )
