@@ -5,12 +5,23 @@ from typing import Literal
 
 from msgspec import Struct
 
-from bokgi_contracts.brief.facts import Direction, InvestorFlow, Link, Material, SectorFlow, Spread, ThemeDay
+from bokgi_contracts.account.performance import Period
+from bokgi_contracts.brief.facts import (
+    CalendarEvent,
+    Direction,
+    InvestorFlow,
+    Link,
+    Material,
+    SectorFlow,
+    Spread,
+    ThemeDay,
+)
 from bokgi_contracts.brief.results import Outcome, View
 from bokgi_contracts.core.common import Reason
 from bokgi_contracts.core.evidence import Estimate
 from bokgi_contracts.core.opinions import Spend
 from bokgi_contracts.core.phrases import Phrase
+from bokgi_contracts.retro.own_week import ActionOutcome, LastPlan, PicksLesson, StockFlows
 from bokgi_contracts.retro.prescriptions import Case, Defect, Prescription, Proposal, Review
 
 Market = Literal["US", "KR"]
@@ -171,7 +182,7 @@ class Week(Struct, frozen=True, kw_only=True):
 
 
 class Claim(Struct, frozen=True, kw_only=True):
-    """That money went into or out of a sector or a theme.
+    """That a sector or a theme beat its market (IN) or lagged it (OUT).
 
     The agent gives the subject and the direction. Code checks it: `agreeing` of its `members` went that way.
     """
@@ -254,6 +265,12 @@ class LensCard(Record, frozen=True, kw_only=True):
     by_claude: Record
     by_rules: Record
     baselines: dict[str, Record] = {}
+    of_sealed: Record = Record()
+    of_replayed: Record = Record()
+    from_the_open: bool = False
+    """Whether its calls are marked from the session's open, at which they could be traded."""
+    part_of: str | None = None
+    """The lens whose card also counts every one of these calls."""
 
 
 class Retro(Week, frozen=True, kw_only=True):
@@ -268,6 +285,15 @@ class Retro(Week, frozen=True, kw_only=True):
     agents: dict[str, AnyStage] = {}
     prescriptions: tuple[Prescription, ...] = ()
     lenses: tuple[LensCard, ...] = ()
+    account: Period | None = None
+    """Null if no account had any money."""
+    actions: tuple[ActionOutcome, ...] | None = None
+    """Null if no plan was written for any of the week's sessions."""
+    stock_flows: StockFlows | None = None
+    picks: tuple[PicksLesson, ...] = ()
+    plan: LastPlan | None = None
+    calendar: tuple[CalendarEvent, ...] = ()
+    """Next week's."""
     lake_version: int | None = None
     spend: Spend | None = None
     reports: tuple[str, ...] = ()

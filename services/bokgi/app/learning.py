@@ -14,6 +14,7 @@ from bokgi.lib.records.following import daily_strategy
 from bokgi.lib.records.instruments import find_instrument
 from bokgi.lib.records.lessons import known_lessons, unscored_decisions
 from bokgi.lib.records.model_book import model_book
+from bokgi.lib.records.plans import DAILY, plans_between
 from bokgi.lib.records.prescriptions import prescriptions
 from bokgi.research.memory import store_new_lessons
 from bokgi.retro.lenses import lens_cards
@@ -74,15 +75,18 @@ def recent_issues(desk: Desk, day: dt.date | None) -> RecentIssues:
 
 
 def grade_lenses(desk: Desk, first: dt.date | None, last: dt.date | None) -> Lenses:
-    """Returns each lens's card over a span. An end that is not given is that of the closing briefs."""
-    written = list(official_runs(desk.journal, "close", dt.date.min, dt.date.max)) or [desk.session(None)]
+    """Returns each lens's card over a span. An end that is not given is that of the closing briefs and the plans."""
+    days = {day for kind in ("close", DAILY) for day in official_runs(desk.journal, kind, dt.date.min, dt.date.max)}
+    written = sorted(days) or [desk.session(None)]
     start = first or min(written[0], last or dt.date.max)
     end = last or max(written[-1], first or dt.date.min)
     if start > end:
         raise BadInput("error.lenses_span_reversed", first=start, last=end)
     briefs = partial(briefs_between, desk.journal)
     book = model_book(desk.journal, daily_strategy(desk))
-    return Lenses(start, end, lens_cards(desk, briefs, book, start, end, desk.clock()))
+    return Lenses(
+        start, end, lens_cards(desk, briefs, partial(plans_between, desk.journal), book, start, end, desk.clock())
+    )
 
 
 def reviewed_weeks(desk: Desk) -> dict[dt.date, str]:

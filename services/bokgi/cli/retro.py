@@ -96,7 +96,7 @@ def week(
     lang: Lang = None,
     as_json: AsJson = False,
 ) -> None:
-    """Follow a week's money, find what the desk missed, and propose corrections."""
+    """Review a week: your account, whether the plan paid, the market's story, and the week ahead."""
     with command(as_json, lang) as cli:
         from bokgi.app.submit import submit
         from bokgi_contracts.retro.events import RetroTrigger
@@ -111,13 +111,13 @@ def week(
 @retro.command()
 def lenses(
     first: Annotated[
-        str | None, typer.Option("--from", metavar="DATE", help="By default, the first closing brief.")
+        str | None, typer.Option("--from", metavar="DATE", help="By default, the first closing brief or plan.")
     ] = None,
     last: Annotated[str | None, typer.Option("--to", metavar="DATE", help="By default, the last.")] = None,
     lang: Lang = None,
     as_json: AsJson = False,
 ) -> None:
-    """How each of the eight lenses has called, over any span."""
+    """How each source of calls has fared, the plan's actions included, over any span."""
     with command(as_json, lang) as cli:
         from bokgi.app.learning import grade_lenses
         from bokgi.lib.reports.retro.lenses import lens_blocks

@@ -1,4 +1,4 @@
-"""Where money went in a week, in the US and in Korea, and how the members of each sector and theme went."""
+"""A week's US sectors and Korean themes against their markets, and how the members of each went."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass

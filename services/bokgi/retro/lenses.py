@@ -1,140 +1,69 @@
-"""A card for each lens: its calls over a span, as the briefs marked them."""
+"""A card for each lens: its calls over a span, with their record."""
 
 import datetime as dt
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from math import sqrt
 
 import numpy as np
 from msgspec.structs import asdict, replace
 
 from bokgi.domain.estimates import Z_95, estimate, rounded, sum_by_session
-from bokgi.domain.marking import RIGHT, WRONG, case_of, direction_of, mark, sign
+from bokgi.domain.marking import RIGHT, WRONG, case_of, direction_of, sign
 from bokgi.lib.desk import Desk
 from bokgi.lib.records.model_book import BookDay
-from bokgi.retro.picks.outcomes import pick_outcomes
+from bokgi.retro.calls import (
+    CALL_SESSIONS,
+    OUTLOOK_SOURCES,
+    SIGNAL_SOURCES,
+    Briefs,
+    BriefsBetween,
+    Call,
+    PlansBetween,
+    action_calls,
+    case_from_open,
+    pick_calls,
+)
 from bokgi_contracts.brief.facts import Direction
-from bokgi_contracts.brief.results import Brief, Edition, Marked
+from bokgi_contracts.brief.results import Marked
 from bokgi_contracts.core.evidence import Estimate
 from bokgi_contracts.retro.prescriptions import Case
 from bokgi_contracts.retro.results import LensCard, LensGrade, Record
 
-LENSES = ("L_global", "L_sector", "L_material", "L_signal", "L_macro", "L_discover", "L_narrator", "L_theme")
-BY_SOURCE = {
-    "global": "L_global",
-    "sector": "L_sector",
-    "material": "L_material",
-    "narrator": "L_narrator",
-    "ranker": "L_theme",
-}
+LENSES = ("L_global", "L_sector", "L_material", "L_signal", "L_macro", "L_discover", "L_narrator", "L_theme", "L_plan")
 FEWEST_TO_GRADE = 8
 SHARP_FROM = 0.75
 DULL_BELOW = 0.55
 # Over a long span every cause comes up twice, so a pattern must also be a tenth of the calls.
 PATTERN_CASES = 2
 PATTERN_SHARE = 0.1
-PICK_THRESHOLD = 0.02
-PICK_SESSIONS = 5
 EXAMPLES = 2
 
 
-@dataclass(frozen=True)
-class Call:
-    """A marked call on one lens's card. It is `sealed` if it was stored before the market could answer it."""
-
-    lens: str
-    case: Case
-    by_claude: bool
-    sealed: bool
-    published: bool = True
-    """False for what the rules would have called in Claude's place."""
-
-
-# Returns the briefs of an edition from one date to another, by date.
-BriefsBetween = Callable[[Edition, dt.date, dt.date], dict[dt.date, Brief]]
-
-
 def lens_cards(
-    desk: Desk, briefs: BriefsBetween, book: Sequence[BookDay], first: dt.date, last: dt.date, as_of: dt.datetime
+    desk: Desk,
+    briefs: BriefsBetween,
+    plans: PlansBetween,
+    book: Sequence[BookDay],
+    first: dt.date,
+    last: dt.date,
+    as_of: dt.datetime,
 ) -> tuple[LensCard, ...]:
     """Returns a card for each lens, over the calls that were marked from `first` to `last`.
 
     `book` is the model book of the strategy that the user follows.
     """
-    mornings = briefs("morning", first, last)
-    closes = briefs("close", first, last)
-    before = None
-    if closes:
-        eve = desk.calendar().shift(min(closes), -1)
-        before = briefs("close", eve, eve).get(eve)
-    sealed = {brief.run_id for brief in (*mornings.values(), *closes.values(), before) if brief and not brief.replayed}
+    written = Briefs.read(briefs, desk.calendar(), first, last)
     calls = [
-        *_signal_calls(mornings, closes, sealed),
-        *_premise_calls(mornings),
-        *_pick_calls(desk, book, first, last, as_of),
+        *written.signal_calls(),
+        *written.outlook_calls(),
+        *written.premise_calls(),
+        *pick_calls(desk, book, first, last, as_of),
+        *action_calls(desk, plans, first, last, as_of),
     ]
-    signals = [marked for brief in closes.values() for marked in brief.scorecard]
+    signals = [marked for brief in written.marked_mornings.values() for marked in brief.scorecard]
     cards = (_card(lens, [call for call in calls if call.lens == lens]) for lens in LENSES)
     return tuple(replace(card, baselines=_baselines(signals)) if card.lens == "L_signal" else card for card in cards)
-
-
-def _signal_calls(
-    mornings: dict[dt.date, Brief], closes: dict[dt.date, Brief], sealed_runs: set[str]
-) -> Iterator[Call]:
-    """Yields the calls that the closing briefs marked, once for each lens on which they count."""
-    for day, close in closes.items():
-        on_the_day = sealed_runs & set(close.built_on)
-        morning = {mornings[day].run_id} if day in mornings else set()
-        for marked in (*close.scorecard, *close.other_marks):
-            # An outlook was made by the closing brief before, and the rest by the morning's.
-            sealed = bool(on_the_day - morning if marked.role == "outlook" else on_the_day & morning)
-            for lens in _lenses_of(marked):
-                yield Call(lens, case_of(marked), marked.judged_by != "rules", sealed, marked.role != "rules")
-
-
-def _lenses_of(marked: Marked) -> Iterator[str]:
-    """Yields the lenses on whose cards a marked call counts. Those kept only to judge prescriptions count on none."""
-    if marked.role in ("signal", "rules"):
-        yield "L_signal"
-    if marked.role in ("signal", "rules", "outlook") and marked.source in BY_SOURCE:
-        yield BY_SOURCE[marked.source]
-
-
-def _premise_calls(mornings: dict[dt.date, Brief]) -> Iterator[Call]:
-    """Yields the premises that the morning briefs checked, as calls."""
-    for day, morning in mornings.items():
-        for premise in morning.premises:
-            case = _case(day, premise.subject, premise.direction, abs(premise.refuted_at), premise.actual, "premise")
-            yield Call(f"L_{premise.lens}", case, premise.judged_by != "rules", not morning.replayed)
-
-
-def _pick_calls(
-    desk: Desk, book: Sequence[BookDay], first: dt.date, last: dt.date, as_of: dt.datetime
-) -> Iterator[Call]:
-    """Yields the picks whose fifth session fell in the span, and any later ones, which are still pending."""
-    since = desk.calendar().shift(first, -PICK_SESSIONS)
-    for pick in pick_outcomes(desk, book, since, last, as_of):
-        due = desk.calendar().shift(pick.date, PICK_SESSIONS) <= last
-        case = _case(pick.date, pick.name, "UP", PICK_THRESHOLD, pick.d5 if due else None, "discover")
-        yield Call("L_discover", case, pick.judge == "model", pick.sealed)
-
-
-def _case(day: dt.date, target: str, direction: Direction, threshold: float, actual: float | None, source: str) -> Case:
-    """Returns a premise or a pick as a marked case, so that it is counted as a signal is."""
-    return Case(
-        id=f"{day} {target}",
-        date=day,
-        target=target,
-        direction=direction,
-        source=source,
-        confidence="LOW",
-        threshold=threshold,
-        expected=None,
-        actual=actual,
-        verdict=mark(direction, threshold, actual),
-        root_cause=None,
-    )
 
 
 def _card(lens: str, calls: Sequence[Call]) -> LensCard:
@@ -159,6 +88,10 @@ def _card(lens: str, calls: Sequence[Call]) -> LensCard:
         recurring=recurring,
         by_claude=record([call.case for call in calls if call.by_claude]),
         by_rules=record([call.case for call in calls if not call.by_claude]),
+        of_sealed=record([call.case for call in calls if call.published and call.sealed]),
+        of_replayed=record([call.case for call in calls if call.published and not call.sealed]),
+        from_the_open=lens in ("L_signal", *SIGNAL_SOURCES.values(), *OUTLOOK_SOURCES.values()),
+        part_of="L_signal" if lens in SIGNAL_SOURCES.values() else None,
     )
 
 
@@ -177,9 +110,8 @@ def record(cases: Sequence[Case]) -> Record:
         return Record()
     right = np.array([case.verdict in RIGHT for case in scored], dtype=float)
     days = np.unique([case.date.toordinal() for case in scored], return_inverse=True)[1]
-    accuracy = estimate(
-        *sum_by_session(days, right), PICK_SESSIONS if scored[0].source == "discover" else 1, share=True
-    )
+    overlap = CALL_SESSIONS if scored[0].source in ("discover", "plan") else 1
+    accuracy = estimate(*sum_by_session(days, right), overlap, share=True)
     if accuracy.low is None:
         accuracy = _wilson(float(right.mean()), int(days.max()) + 1, len(scored))
     return Record(
@@ -199,22 +131,18 @@ def _wilson(share: float, sessions: int, n: int) -> Estimate:
 
 
 def _baselines(signals: Sequence[Marked]) -> dict[str, Record]:
-    """Returns records to compare the signals with: always up, the same as yesterday, and traded from the open."""
+    """Returns records to compare the signals with, from the open: always up, and the same as yesterday.
 
-    def remarked(marked: Marked, direction: Direction, actual: float | None) -> Case:
-        return replace(case_of(marked), verdict=mark(direction, marked.threshold, actual))
+    Beside them are the signals' own, from the open and from the close before.
+    """
 
-    opened = [
-        (item, item.actual - item.at_open) for item in signals if item.actual is not None and item.at_open is not None
-    ]
+    def called(marked: Marked, direction: Direction) -> Case:
+        return case_from_open(replace(marked, direction=direction))
+
+    with_yesterday = [(item, item.setting.yesterday) for item in signals if item.setting.yesterday]
     return {
-        "always_up": record([remarked(item, "UP", item.actual) for item in signals]),
-        "as_yesterday": record(
-            [
-                remarked(item, direction_of(item.setting.yesterday), item.actual)
-                for item in signals
-                if item.setting.yesterday
-            ]
-        ),
-        "from_the_open": record([remarked(item, item.direction, after) for item, after in opened]),
+        "always_up": record([called(item, "UP") for item in signals]),
+        "as_yesterday": record([called(item, direction_of(move)) for item, move in with_yesterday]),
+        "from_the_open": record(list(map(case_from_open, signals))),
+        "from_the_close": record(list(map(case_of, signals))),
     }

@@ -23,6 +23,7 @@ from bokgi.lib.records.briefs import WEEKS_REMEMBERED
 from bokgi.lib.records.run_inputs import RetroInputs
 from bokgi.lib.store.lake.store import Snapshot
 from bokgi.retro.big_moves import STILL_NEWS_SESSIONS, MoveSorter
+from bokgi.retro.calls import marked_mornings
 from bokgi.retro.defects import diagnose, review_prescription
 from bokgi.retro.flows import WeekPanels
 from bokgi.retro.oversteps import oversteps
@@ -34,11 +35,6 @@ from bokgi_contracts.retro.results import DayPackage, Flow, LensStage, MustCite,
 THEMES_A_DAY = 3
 MATERIALS_A_THEME = 3
 WEIGHTIEST = 4
-
-
-def _is_built_on(close: Brief, morning: Brief) -> bool:
-    """Returns whether the closing brief marked this very version of the morning's."""
-    return morning.run_id in close.built_on
 
 
 @dataclass(frozen=True)
@@ -64,10 +60,11 @@ class WeekReader:
         sessions = panels.korea.sessions[panels.rows]
         mornings = self.inputs.briefs("morning", self.monday, sunday)
         evenings = self.inputs.briefs("evening", korea.sessions[panels.start - 1], sessions[-1] - DAY)
-        history = self.inputs.briefs("close", self.monday - (WEEKS_REMEMBERED - 1) * 7 * DAY, sunday)
-        # A closing brief that marked another version of the morning says nothing about the one that stands.
-        closes = {day: history[day] for day in mornings if day in history and _is_built_on(history[day], mornings[day])}
-        history = {day: brief for day, brief in history.items() if day < self.monday} | closes
+        remembered = self.monday - (WEEKS_REMEMBERED - 1) * 7 * DAY
+        history = marked_mornings(
+            self.inputs.briefs("morning", remembered, sunday), self.inputs.briefs("close", remembered, sunday)
+        )
+        closes = {day: brief for day, brief in history.items() if day >= self.monday}
         registry = self.inputs.prescriptions
         flows = panels.flows()
         reviews = tuple(filter(None, (review_prescription(item, self.monday, closes.values()) for item in registry)))
@@ -207,7 +204,7 @@ class WeekReader:
         )
 
     def _materials_behind(self, flows: tuple[Flow, ...]) -> Iterator[Material]:
-        """Yields the materials on the themes that moved, and the week's weightiest even if no money followed."""
+        """Yields the materials on the themes that moved, and the week's weightiest even if no theme followed."""
         weighty = sorted(self.materials.found, key=lambda item: (-item.weight, item.known_at, item.id))
         for flow in (flow for flow in flows if flow.market == "KR"):
             about = (

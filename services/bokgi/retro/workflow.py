@@ -18,6 +18,7 @@ from bokgi.retro.agents.flow_tracker import FlowTracker
 from bokgi.retro.agents.forward_lens import ForwardLens
 from bokgi.retro.agents.material_cause import MaterialCause
 from bokgi.retro.lenses import lens_cards
+from bokgi.retro.own_week import with_own_week
 from bokgi.retro.week_facts import WeekReader
 from bokgi_contracts.core.common import Reason
 from bokgi_contracts.core.cycle import Asked, heading
@@ -77,7 +78,8 @@ def _result(run_id: str, board: Board, desk: Desk) -> Retro:
         entries, week.monday, week.reviews, board.stages["diagnoser"].proposals, desk.calendar()
     )
     concerned = {review.id for review in week.reviews}
-    return Retro(
+    sunday = week.monday + 6 * DAY
+    retro = Retro(
         **asdict(week),
         **heading(run, "WRITTEN"),
         agents=dict(board.stages),
@@ -86,8 +88,10 @@ def _result(run_id: str, board: Board, desk: Desk) -> Retro:
             for item in prescriptions_at_week(entries, week.monday, reviewed=True)
             if item.week == week.monday or item.id in concerned or item.state in ("PROPOSED", "ACTIVE")
         ),
-        lenses=lens_cards(desk, inputs.briefs, inputs.book, week.monday, week.monday + 6 * DAY, run.as_of),
+        lenses=lens_cards(desk, inputs.briefs, inputs.plans, inputs.book, week.monday, sunday, run.as_of),
     )
+    lake_version = desk.journal.events(run_id, RetroDataReady)[0].lake_version
+    return with_own_week(retro, inputs, desk.lake.snapshot(run.as_of, lake_version))
 
 
 def _board(run_id: str, desk: Desk) -> Board:

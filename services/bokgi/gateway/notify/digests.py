@@ -9,7 +9,8 @@ from bokgi.lib.reports.cycle_blocks import agent_remarks
 from bokgi.lib.reports.discovery.document import daily_report
 from bokgi.lib.reports.plan import plan_report
 from bokgi.lib.reports.render.document import Bullets, Facts, Notice, Paragraph, Table
-from bokgi.lib.reports.retro.document import week_conclusion
+from bokgi.lib.reports.retro.story import week_story
+from bokgi.lib.reports.retro.summary import account_lines, desk_lines, summary_parts
 from bokgi.lib.text.words import Words
 from bokgi_contracts.account.book import Order
 from bokgi_contracts.brief.results import Brief
@@ -76,11 +77,16 @@ def brief_lines(brief: Brief, words: Words) -> Iterator[str]:
 
 
 def retro_lines(retro: Retro, words: Words) -> Iterator[str]:
-    """Yields a retrospective's title, its conclusion and how many prescriptions await a decision."""
+    """Yields a retrospective's summary: the account, the story, each part under its title, and the desk's record."""
     yield words("week.title", date=retro.monday)
-    yield week_conclusion(retro, words)
-    if proposed := sum(item.state == "PROPOSED" for item in retro.prescriptions):
-        yield words("notify.prescriptions", count=proposed)
+    yield from account_lines(retro, words)
+    yield week_story(retro, words)
+    for part in summary_parts(retro, words):
+        yield f"[{part.title}]"
+        yield from (f"• {line}" for line in part.lines)
+        if part.note:
+            yield part.note
+    yield from desk_lines(retro, words)
     yield from _note_lines(retro.notes, words)
 
 

@@ -9,12 +9,14 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
 from functools import cache
 from operator import attrgetter
+from typing import NamedTuple
 
 from polars import col
 
 from bokgi.domain.calendar import DAY, Calendar
-from bokgi.domain.fills import DELISTED_AFTER, Bar
+from bokgi.domain.fills import DELISTED_AFTER
 from bokgi.lib.market.actions import read_bars
+from bokgi.lib.market.stock_data import StockData, index_bars
 from bokgi.lib.store.lake.store import Snapshot
 from bokgi_contracts.core.windows import Window
 
@@ -25,22 +27,46 @@ STEEP_RUN_UP = 0.1
 DATE = attrgetter("date")
 
 
+class _Bar(NamedTuple):
+    """One stock's session in adjusted prices."""
+
+    date: dt.date
+    open: float
+    close: float
+    halted: bool
+
+
 class ForwardReturns:
     """What became of some stocks, and of KOSPI, after given days."""
 
-    def __init__(self, snapshot: Snapshot, calendar: Calendar, codes: Iterable[str], first: dt.date) -> None:
-        """Reads what is needed for these stocks' windows that begin on `first` or later."""
+    def __init__(
+        self, snapshot: Snapshot, calendar: Calendar, codes: Iterable[str], first: dt.date, index: str = "KOSPI"
+    ) -> None:
+        """Reads what is needed for these stocks' windows that begin on `first` or later.
+
+        With another `index`, that stands wherever KOSPI is named. With SPY, the stocks and the calendar are the US's.
+        """
         self._shift = cache(calendar.shift)
         start = calendar.shift(first, -RUN_UP_SESSIONS)
         codes = sorted(set(codes))
-        index = snapshot.scan("indices", start).filter(index="KOSPI").sort("date").collect()
-        self._kospi: dict[dt.date, float] = dict(index.select("date", "close").iter_rows())
-        self._kospi_open: dict[dt.date, float | None] = dict(index.select("date", "open").iter_rows())
+        days = (snapshot.as_of.date() - start).days
+        korean = index != "SPY"
+        levels = index_bars(snapshot, index, days)
+        self._kospi: dict[dt.date, float] = dict(levels.select("date", "close").iter_rows())
+        self._kospi_open: dict[dt.date, float | None] = dict(levels.select("date", "open").iter_rows())
         self._days = list(self._kospi)
-        self.through = min(max(self._days, default=start), snapshot.latest_day("bars") or start)
+        latest = snapshot.latest_day("bars" if korean else "us_bars")
+        self.through = min(max(self._days, default=start), latest or start)
         """The last session for which there are both bars and KOSPI."""
-        adjusted = read_bars(snapshot, start, self.through, codes).adjusted().select("code", *Bar._fields)
-        self._bars = {code: list(map(Bar._make, bars)) for code, bars in adjusted.rows_by_key("code").items()}
+        self._bars: dict[str, list[_Bar]] = {}
+        if korean:
+            adjusted = read_bars(snapshot, start, self.through, codes).adjusted().select("code", *_Bar._fields)
+            self._bars = {code: list(map(_Bar._make, bars)) for code, bars in adjusted.rows_by_key("code").items()}
+        # Funds and US stocks are not in the whole market's bars.
+        for code in codes:
+            if code not in self._bars:
+                own = StockData(snapshot, code, korean).bars(days).filter(col("date") <= self.through)
+                self._bars[code] = list(map(_Bar._make, own.select(_Bar._fields).iter_rows()))
         gone = snapshot.scan("instruments").filter(col("code").is_in(codes), col("delisting_date") <= self.through)
         self._delisted: dict[str, dt.date] = dict(gone.select("code", "delisting_date").collect().iter_rows())
 
@@ -111,7 +137,7 @@ class ForwardReturns:
         index = bisect_left(bars, day, key=DATE)
         return index if index < len(bars) and bars[index].date == day and not bars[index].halted else None
 
-    def _returns_between(self, bars: list[Bar], start: int, end: int) -> tuple[float, float] | None:
+    def _returns_between(self, bars: list[_Bar], start: int, end: int) -> tuple[float, float] | None:
         """Returns the stock's and KOSPI's returns from one bar's close to another's, or None across a gap."""
         first = bars[start]
         last = bars[end]

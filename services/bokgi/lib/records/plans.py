@@ -19,3 +19,8 @@ def plan_ids(journal: Journal, first: dt.date, last: dt.date) -> dict[dt.date, s
 def stored_plan(journal: Journal, run_id: str) -> Plan:
     """Returns the plan that this run published."""
     return journal.events(run_id, PlanPublished)[0].result
+
+
+def plans_between(journal: Journal, first: dt.date, last: dt.date) -> dict[dt.date, Plan]:
+    """Returns, by date, the plan that counts."""
+    return {day: stored_plan(journal, run_id) for day, run_id in plan_ids(journal, first, last).items()}

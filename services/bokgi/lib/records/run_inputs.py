@@ -24,7 +24,7 @@ from bokgi.lib.records.calendar_events import OwnEvent, own_events
 from bokgi.lib.records.following import Followed, daily_strategy, followed
 from bokgi.lib.records.lessons import known_lessons, lesson_ids
 from bokgi.lib.records.model_book import BookDay, model_book
-from bokgi.lib.records.plans import plan_ids
+from bokgi.lib.records.plans import plan_ids, stored_plan
 from bokgi.lib.records.prescriptions import REGISTRY
 from bokgi.lib.records.statistics import MEASURED_LAKE, Statistics
 from bokgi.lib.records.studies import THESIS_LASTS, deciding_runs, ratings_on
@@ -37,6 +37,7 @@ from bokgi_contracts.brief.results import Brief, Edition
 from bokgi_contracts.core.evidence import Grade, SignalRecord, TrackRecord
 from bokgi_contracts.core.phrases import Phrase
 from bokgi_contracts.core.runs import Run
+from bokgi_contracts.plan.results import Plan
 from bokgi_contracts.retro.events import RetroPublished
 from bokgi_contracts.retro.prescriptions import Prescription
 from bokgi_contracts.retro.results import Retro
@@ -277,6 +278,15 @@ class RetroInputs(AccountInputs):
     def book(self) -> list[BookDay]:
         """The followed strategy's days, up to the week's end."""
         return model_book(self.desk.journal, daily_strategy(self.desk), before=self.run.date + 7 * DAY)
+
+    @cached_property
+    def user_events(self) -> list[OwnEvent]:
+        return own_events(self.desk.journal, self.run.as_of)
+
+    def plans(self, first: dt.date, last: dt.date) -> dict[dt.date, Plan]:
+        """Returns the plans from `first` to `last`, by date."""
+        journal = self.desk.journal
+        return {day: stored_plan(journal, run_id) for day, run_id in self.plan_ids.items() if first <= day <= last}
 
     def briefs(self, edition: Edition, first: dt.date, last: dt.date) -> dict[dt.date, Brief]:
         """Returns this edition's briefs from `first` to `last`, by date."""

@@ -1,4 +1,4 @@
-"""First: where money went. Whoever makes a claim, code then checks it against the member stocks."""
+"""First: what beat the market and what lagged it. Whoever makes a claim, code then checks it against the member stocks."""
 
 from collections.abc import Iterator
 from typing import Literal, get_args
@@ -18,12 +18,10 @@ from bokgi_contracts.retro.results import Claim, ClaimCheck, Flow, FlowDirection
 CLEAR = 0.75
 MOST_MEMBERS = 0.6
 A_SIDE = 3
-# Between KOSPI and the average stock.
-APART = 0.03
 
 
 def check_claim(flow: Flow, direction: FlowDirection) -> Claim:
-    """Returns the claim that money went this way, with whether the member stocks bear it out."""
+    """Returns the claim that the sector or theme went this way against its market, checked against its members."""
     way = sign(direction)
     spread = flow.spread
     members = 0
@@ -74,7 +72,7 @@ class Tracking(Reading):
 
 
 class FlowTracker(RetroAgent[FlowStage]):
-    """Names the US sectors and Korean themes that money went into, and those that it left."""
+    """Names the US sectors and Korean themes that clearly beat their market, and those that lagged it."""
 
     shape = Tracking
 
@@ -112,22 +110,9 @@ class FlowTracker(RetroAgent[FlowStage]):
 
 
 def _overview(week: Week) -> Iterator[Phrase]:
-    """Yields sentences on large against small stocks, investors' net buying, and moves that a sector's fund hid."""
-    if week.kospi is not None and week.average_stock is not None:
-        gap = week.kospi - week.average_stock
-        key = "together"
-        if abs(gap) >= APART:
-            key = "large_led" if gap > 0 else "small_led"
-        yield phrase(f"money_flow.{key}", kospi=week.kospi, average=week.average_stock, share=week.top_two_value_share)
-        if key == "large_led" and len(week.top_two_returns) == 2:
-            (first, first_move), (second, second_move) = week.top_two_returns.items()
-            yield phrase(
-                "money_flow.top_two", first=first, first_move=first_move, second=second, second_move=second_move
-            )
-    if net := {flow.investor: flow.net_buy_krw for flow in week.investors if flow.market == "KOSPI"}:
-        yield phrase(
-            "money_flow.investors", **{name: net.get(name) for name in ("foreign", "institution", "individual")}
-        )
+    """Yields sentences on the two largest stocks' share of trading, and on moves that a sector's fund hid."""
+    if week.top_two_value_share is not None:
+        yield phrase("money_flow.top_two_share", share=week.top_two_value_share)
     nights = [*((day.date, day.global_flow) for day in week.days), (None, week.friday_us_close)]
     for date, sector in ((date, sector) for date, sectors in nights for sector in sectors or ()):
         if spread := hidden_move(sector):

@@ -1,11 +1,11 @@
-"""Second: money has said which themes mattered. This asks what came before it."""
+"""Second: prices have said which themes mattered. This asks what came before their moves."""
 
 import datetime as dt
 from collections.abc import Iterator
 
 from pydantic import Field
 
-from bokgi.domain.marking import direction_of, sign
+from bokgi.domain.marking import direction_of, opposite, sign
 from bokgi.domain.panels.paths import THEME_LEADERS
 from bokgi.domain.phrases import phrase
 from bokgi.lib.llm.answers import Part, Statement
@@ -43,16 +43,24 @@ def _public_by(date: dt.date, board: Board) -> list[Material]:
     return [item for item in board.week.materials if item.known_at <= board.calendar.closes_at(date)]
 
 
-def _sectors_behind(flow: Flow, board: Board) -> list[str]:
-    """Returns the US sectors that the theme has followed and that clearly went its way.
+def _night_before(date: dt.date, sector: str, board: Board) -> float | None:
+    """Returns a US sector's excess in the night that led into this session."""
+    day = next(day for day in board.week.days if day.date == date)
+    return next((night.excess for night in day.global_flow or () if night.symbol == sector), None)
 
-    They did so on the night before one of its big days, or over the week.
+
+def _sectors_behind(flow: Flow, board: Board) -> list[str]:
+    """Returns the US sectors that the theme has followed, and that went its way in the night before its biggest day.
+
+    They must also have moved clearly, on the night before one of its big days or over the week.
     """
+    date, _ = _biggest_day(flow, board.week)
     moves = (move for move in board.week.moves if move.theme == flow.subject and move.excess * flow.excess > 0)
     claims = board.stages["flow_tracker"].claims
     same_way = (board.flow(claim.subject) for claim in claims if sign(claim.direction) * flow.excess > 0)
     arrived = (other.subject for other in same_way if any(item.theme == flow.subject for item in other.arrivals))
-    return list(dict.fromkeys(filter(None, (*(move.sector for move in moves), *arrived))))
+    clear = dict.fromkeys(filter(None, (*(move.sector for move in moves), *arrived)))
+    return [sector for sector in clear if (_night_before(date, sector, board) or 0) * flow.excess > 0]
 
 
 def _cause(claim: Claim, board: Board) -> Cause:
@@ -67,7 +75,7 @@ def _cause(claim: Claim, board: Board) -> Cause:
     if material:
         reasons.append(Reason("cause.material", {"title": title_with_company(material), "date": str(material.date)}))
     if sector:
-        reasons.append(Reason("cause.sector", {"sector": sector}))
+        reasons.append(Reason("cause.night", {"sector": sector, "excess": _night_before(date, sector, board)}))
     if not (material or sector):
         rebound = flow.week_before and flow.usual and flow.week_before * sign(claim.direction) <= -flow.usual
         reasons.append(Reason("cause.reversal", {"before": flow.week_before}) if rebound else Reason("cause.none"))
@@ -103,7 +111,7 @@ class Causes(Reading):
 
 
 class MaterialCause(RetroAgent[CauseStage]):
-    """Names the material or the US sector behind each Korean theme that money went into or left."""
+    """Names the material or the US sector behind each Korean theme that clearly beat or lagged the market."""
 
     shape = Causes
 
@@ -145,6 +153,9 @@ class MaterialCause(RetroAgent[CauseStage]):
             for chosen, field in ((cause.material, "public_by_then"), (cause.sector, "sectors_behind")):
                 if chosen is not None and chosen not in themes[cause.theme][field]:
                     yield f"{chosen!r} is not in {field} of {cause.theme}"
+            against = opposite(direction_of(board.flow(cause.theme).excess))
+            if any(item.id == cause.material and item.direction == against for item in board.week.materials):
+                yield f"{cause.material!r} points the other way from {cause.theme}"
 
     def from_answer(self, board: Board, answer: Causes, model: str) -> CauseStage:
         causes = (

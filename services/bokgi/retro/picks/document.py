@@ -16,7 +16,6 @@ from bokgi_contracts.retro.picks import Group, PickOutcome, PickReview, Reading,
 
 ROWS_SHOWN = 100
 NO_FIGURE = "–"
-DAYS = [f"D+{sessions}" for sessions in HORIZONS.values()]
 TONES: dict[str, Tone] = {"LED": "good", "LAGGED": "bad"}
 
 
@@ -77,7 +76,7 @@ def stock_blocks(outcome: StockOutcome, words: Words) -> list[Block]:
 
     rows = [
         [day, str(window.due), change(window.stock_return), change(window.kospi_return), _excess_cell(window, words, 2)]
-        for day, window in zip(DAYS, outcome.windows.values(), strict=True)
+        for day, window in zip(_horizons(words), outcome.windows.values(), strict=True)
     ]
     headers = ["", *_headers(words, "due", "return", "kospi", "excess")]
     facts = {
@@ -92,6 +91,10 @@ def stock_blocks(outcome: StockOutcome, words: Words) -> list[Block]:
 def _headers(words: Words, *names: str) -> list[str]:
     """Returns the catalogue's headings for these columns."""
     return [words(f"car.column_{name}") for name in names]
+
+
+def _horizons(words: Words) -> list[str]:
+    return [words("car.horizon", sessions=sessions) for sessions in HORIZONS.values()]
 
 
 def _verdict_blocks(kind: str, record: Record, words: Words) -> Iterator[Block]:
@@ -138,7 +141,11 @@ def _ledger(picks: Sequence[PickOutcome], words: Words) -> Iterator[Block]:
         ]
         for pick in picks[-ROWS_SHOWN:]
     ]
-    headers = [*_headers(words, "date", "stock", "judge"), *DAYS, *_headers(words, "run_up", "opening_gap", "timing")]
+    headers = [
+        *_headers(words, "date", "stock", "judge"),
+        *_horizons(words),
+        *_headers(words, "run_up", "opening_gap", "timing"),
+    ]
     yield Table(headers, rows, range(3, 9))
     hidden = [words("car.earlier", count=len(picks) - len(rows))] if len(picks) > len(rows) else []
     yield Paragraph(" ".join([words("car.replay_mark"), *hidden]))
@@ -164,7 +171,7 @@ def _group_table(groups: Mapping[str, Group], heading: str, words: Words) -> Tab
         return words("car.state_PENDING") if waiting else _mean_cell(group.excess[horizon], words)
 
     rows = [[name, f"{group.cases:,}", *(cell(group, key) for key in HORIZONS)] for name, group in groups.items()]
-    return Table([*_headers(words, heading, "cases"), *DAYS], rows, range(1, 6))
+    return Table([*_headers(words, heading, "cases"), *_horizons(words)], rows, range(1, 6))
 
 
 def _group_blocks(record: Record, words: Words) -> Iterator[Block]:
@@ -188,7 +195,7 @@ def _gate_blocks(record: Record, words: Words) -> Iterator[Block]:
     """Yields the table of what each gate added, if any has been measured."""
     rows = [
         [
-            words.word(item.gate),
+            words.format_field(item.gate, "term"),
             *(_mean_cell(mean, words) for mean in item.added.values()),
             words(f"car.added_{item.finding}"),
         ]
@@ -196,7 +203,7 @@ def _gate_blocks(record: Record, words: Words) -> Iterator[Block]:
         if any(mean.n for mean in item.added.values())
     ]
     if rows:
-        yield Table([*_headers(words, "gate"), *DAYS, *_headers(words, "finding")], rows, range(1, 5))
+        yield Table([*_headers(words, "gate"), *_horizons(words), *_headers(words, "finding")], rows, range(1, 5))
         yield Paragraph(words("car.gates_note"))
 
 
@@ -212,5 +219,7 @@ def _factor_blocks(record: Record, words: Words) -> Iterator[Block]:
         for item in record.factors
     ]
     if rows:
-        yield Table([*_headers(words, "factor", "weight"), *DAYS, *_headers(words, "finding")], rows, range(1, 6))
+        yield Table(
+            [*_headers(words, "factor", "weight"), *_horizons(words), *_headers(words, "finding")], rows, range(1, 6)
+        )
         yield Paragraph(words("car.factors_note"))

@@ -34,7 +34,7 @@ def _shorten(name: str) -> str:
 def flow_reach(arrival: Arrival, way: int) -> tuple[str, int, int]:
     """Returns how far a US flow reached into a theme, how many of its members went that way, and of how many.
 
-    `way` is 1 for money that went in, and -1 for money that went out.
+    `way` is 1 for a sector that beat its market, and -1 for one that lagged it.
     """
     members = arrival.spread.members if arrival.spread else 0
     rising = arrival.spread.rising if arrival.spread else 0
@@ -96,7 +96,7 @@ def _link_colour(arrival: Arrival, way: int) -> str:
 def flow_chart(claimed: Sequence[tuple[Flow, int]], words: Words) -> Iterator[Chart]:
     """Yields a chart that links each US flow to the Korean themes that it should reach, if there are any.
 
-    Each flow comes with the way that money went. A link is as wide as its measured correlation.
+    Each flow comes with the way that it went. A link is as wide as its measured correlation.
     """
     ways = {flow.subject: way for flow, way in claimed}
     pairs = [(flow, arrival) for flow, _ in claimed for arrival in flow.arrivals if arrival.excess is not None]

@@ -7,9 +7,10 @@ from msgspec.structs import asdict
 
 from bokgi.domain.cycle import monday_of
 from bokgi.lib.reports.render.document import Card, Tone
+from bokgi.lib.reports.retro.cases import case_text, expected_text
 from bokgi.lib.text.words import Words
 from bokgi_contracts.retro.prescriptions import Case, Prescription
-from bokgi_contracts.retro.results import Diagnosed
+from bokgi_contracts.retro.results import Diagnosed, Retro
 
 TONES: dict[str, Tone] = {"PROPOSED": "caution", "ACTIVE": "good"}
 CASES_SHOWN = 3
@@ -18,11 +19,20 @@ CASES_SHOWN = 3
 def _case_lines(cases: Sequence[Case], most: int | None, words: Words) -> list[str]:
     """Returns a line for each of the `most` largest surprises, or for all, in the order of their days."""
     worst = sorted(cases, key=lambda case: -abs((case.actual or 0) - (case.expected or 0)) / case.threshold)[:most]
-    return [
-        words("prescription.case" if case.expected is None else "prescription.case_expected", **asdict(case))
-        for case in cases
-        if case in worst
-    ]
+    return [_case_line(case, words) for case in cases if case in worst]
+
+
+def _case_line(case: Case, words: Words) -> str:
+    line = words("prescription.case", case=case_text(case, words), verdict=case.verdict)
+    return line if case.expected is None else f"{line} {expected_text(case, words)}"
+
+
+def new_defects(retro: Retro) -> list[Diagnosed]:
+    """Returns the defects that have a case in this week, the most frequent first.
+
+    A prescription that failed by doing harm is escalated on its old cases.
+    """
+    return [found for found in retro.defects if any(case.date >= retro.monday for case in found.cases)]
 
 
 def defect_card(found: Diagnosed, words: Words) -> Card:
@@ -63,5 +73,7 @@ def prescription_card(item: Prescription, words: Words, *, cases: int | None = N
         lines.append(" ".join([words("prescription.review", **asdict(review)), *records]))
     if item.state == "ACTIVE" and item.reviews and item.reviews[-1].finding == "FAILED":
         lines.append(words("prescription.roll_back", id=item.id))
-    title = words("prescription.heading", id=item.id, defect=words(f"defect.{item.defect}"))
+    if item.state != "PROPOSED" and cases is not None:
+        lines.append(words("prescription.show", id=item.id))
+    title = words("prescription.heading", week=item.week, defect=words(f"defect.{item.defect}"))
     return Card(title, words.format_field(item.state, "term"), TONES.get(item.state, "plain"), lines)
