@@ -6,6 +6,7 @@ in the weeks after they carry on.
 """
 
 import datetime as dt
+import re
 from random import Random
 
 import polars as pl
@@ -131,3 +132,14 @@ def record_week(desk, monday, reviews, proposals):
 def week_reader(desk, monday):
     run = first_attempt(RetroTrigger(date=monday, judge="rules"), desk)
     return WeekReader(RetroInputs(run, desk), desk.lake.snapshot(run.as_of))
+
+
+def raw_codes(text):
+    """Names meant for programs, such as MACRO_PASS, D7 or us_lag_overweight, outside `commands`, paths and run ids."""
+    prose = re.sub(r"`[^`]*`|\S*(/reports/|\.rules\.)\S*", "", text)
+    words = set(re.findall(r"[A-Za-z][A-Za-z0-9_]*", prose))
+    return {
+        word
+        for word in words
+        if "_" in word or re.fullmatch(r"D\d|[A-Z]{5,}|HIT|MISS|DULL|WEAK|OK|IN|OUT|UP|DOWN", word)
+    }

@@ -1,5 +1,6 @@
 """Three weeks with no key, from prices with two planted habits to prescriptions that are judged."""
 
+import re
 import shutil
 from types import SimpleNamespace
 
@@ -10,8 +11,10 @@ from bokgi.app.serving.gauges import lenses
 from bokgi.domain.calendar import DAY
 from bokgi.lib.records.prescriptions import prescriptions
 from bokgi.lib.reports.render.document import Chart
+from bokgi.lib.reports.render.markdown import to_markdown
 from bokgi.lib.reports.retro.document import retro_report
-from bokgi.lib.text.words import Words
+from bokgi.lib.reports.retro.story import week_story
+from bokgi.lib.text.words import Words, catalogue
 from bokgi.retro.decisions import Decisions
 from tests.lib.llm.helpers import answer_of, bokgi, printed
 from tests.retro.support import (
@@ -23,6 +26,7 @@ from tests.retro.support import (
     brief_days,
     days_of,
     planted_market,
+    raw_codes,
     review_week,
     saturday_desk,
 )
@@ -110,13 +114,59 @@ def test_the_report_has_its_parts_in_order_and_both_pictures(story, language):
     words = Words(language)
     document = retro_report(story.retros[SECOND], words)
     parts = ("money", "materials", "diagnosis", "next", "prescriptions", "lenses", "days")
-    assert [section.title for section in document.sections[1:]] == [words(f"week.{part}") for part in parts]
-    flow, heat = (block.figure["data"][0] for block in document.sections[1].blocks if isinstance(block, Chart))
+    appendix = [section for section in document.sections if not section.in_terminal]
+    assert [section.title for section in appendix] == [words(f"week.{part}") for part in parts]
+    flow, heat = (block.figure["data"][0] for block in appendix[0].blocks if isinstance(block, Chart))
     assert [label.split()[-1] for label in flow["node"]["label"]] == ["-8.2", "+3.5"]
     assert heat["text"][0] == ["-1.7"] * 5
     assert words("prescription.escalates", id=SURGES) in str(document)
     # Every call was withdrawn, and no calls is not a good week.
     assert [axis.grade for axis in story.retros[SECOND].agents["diagnoser"].axes[1:]] == [None, None]
+
+
+def test_the_korean_reports_have_no_raw_codes(story, monkeypatch):
+    monkeypatch.setenv("BOKGI_HOME", str(story.home))
+    pages = [to_markdown(retro_report(retro, Words("ko"))).replace("\\", "") for retro in story.retros.values()]
+    pages += [printed(*command, "--lang", "ko") for command in (("retro", "lenses"), ("prescriptions", "list"))]
+    pages += [re.sub(r"{[^}]*}", "", text) for part in ("retro.", "picks.") for text in catalogue("ko", part).values()]
+    assert raw_codes("\n".join(pages)) == set()
+    assert raw_codes("MACRO_PASS로 D7이 us_lag_overweight `a_b`") == {"MACRO_PASS", "D7", "us_lag_overweight"}
+
+
+def test_a_missing_figure_takes_its_clause_with_it(story):
+    retro = story.retros[THIRD]
+    gaps = dict.fromkeys(("week_before", "excess_20d", "money_ratio", "without_leader"))
+    bare = replace(
+        retro,
+        kospi=None,
+        top_two_returns=dict.fromkeys(retro.top_two_returns),
+        flows=tuple(replace(flow, **gaps) for flow in retro.flows),
+        last_lens=tuple(replace(item, outcome="UNSCORED", actual=None) for item in retro.last_lens),
+    )
+    words = Words("en")
+    assert words("unit.missing") not in to_markdown(retro_report(bare, words))
+
+
+@pytest.mark.parametrize(
+    ("days", "kospi", "average", "opening"),
+    [
+        ((0.01, -0.1, 0.03, 0.054, -0.058), -0.071, -0.116, "On Tuesday 03-10 KOSPI fell 10.0% in a day. It also"),
+        (
+            (0.05, 0.02, 0.02, 0.02, 0),
+            0.114,
+            -0.038,
+            "Over the week KOSPI made +11.4%, and the average stock -3.8%. So",
+        ),
+    ],
+)
+def test_the_story_leads_with_the_weeks_largest_fact(story, days, kospi, average, opening):
+    retro = story.retros[FIRST]
+    moved = (
+        replace(day, what_happened=replace(day.what_happened, kospi=move))
+        for day, move in zip(retro.days, days, strict=True)
+    )
+    week = replace(retro, days=tuple(moved), kospi=kospi, average_stock=average)
+    assert week_story(week, Words("en")).startswith(opening)
 
 
 def test_lens_cards_cover_any_span(story, monkeypatch):
@@ -129,7 +179,7 @@ def test_lens_cards_cover_any_span(story, monkeypatch):
     patterns = {"transfer_failure": 5, "formulaic_reasoning": 2}
     assert signals() == (9, 2, "DULL", patterns)
     assert signals("--to", SECOND) == (7, 0, None, patterns)
-    assert "무딤" in printed("retro", "lenses", "--lang", "ko")
+    assert "부진" in printed("retro", "lenses", "--lang", "ko")
     assert "bokgi replay" in printed("retro", "lenses", "--from", "1999-01-01", "--to", "1999-02-01")
     assert "is after" in bokgi("retro", "lenses", "--from", THIRD, "--to", FIRST, exits=2).output
 

@@ -16,7 +16,8 @@ from bokgi.lib.reports.retro.charts import flow_reach
 from bokgi.retro.agents.base import Board
 from bokgi.retro.agents.flow_tracker import check_claim
 from bokgi.retro.big_moves import MoveSorter
-from bokgi.retro.lenses import Call, _card, grade, record
+from bokgi.retro.calls import Call
+from bokgi.retro.lenses import _card, grade, record
 from bokgi.retro.oversteps import oversteps
 from bokgi.retro.workflow import AGENTS
 from bokgi_contracts.brief.facts import Material, ThemePath
@@ -177,6 +178,16 @@ def test_news_of_the_evening_after_a_move_is_not_its_cause(week, hours, close, c
     stages = {"flow_tracker": SimpleNamespace(claims=[check_claim(drums, "IN")])}
     board = Board(replace(week, materials=(material(hours),)), SECOND, stages, calendar)
     assert AGENTS["material_cause"].by_rules(board).causes[0].material == cause
+
+
+@pytest.mark.parametrize(("night", "sector"), [(0.02, "SMH"), (-0.02, None)])
+def test_a_sector_that_went_the_other_way_before_the_biggest_day_is_not_its_cause(week, night, sector):
+    drums = next(flow for flow in week.flows if flow.subject == "Drums")
+    lesser_day = replace(week.moves[0], theme="Drums", excess=0.01, sector="SMH")
+    days = tuple(replace(day, global_flow=(replace(day.global_flow[0], excess=night),)) for day in week.days)
+    stages = {"flow_tracker": SimpleNamespace(claims=[check_claim(drums, "IN")])}
+    board = Board(replace(week, days=days, moves=(lesser_day,)), SECOND, stages)
+    assert AGENTS["material_cause"].by_rules(board).causes[0].sector == sector
 
 
 @pytest.mark.parametrize(

@@ -23,6 +23,7 @@ from bokgi_contracts.discovery.results import Decision
 from bokgi_contracts.retro.picks import Finding, Standing, Timing
 from tests.lib.llm.helpers import answer_of, bokgi, changing, printed, run
 from tests.retro.picks.support import SECOND, WINNER
+from tests.retro.support import raw_codes
 from tests.support.hand_made import CALENDAR, T0, day, market_tables, sessions, stock
 from tests.support.markets import desk_at
 from tests.support.model_server import saying
@@ -152,3 +153,9 @@ def test_every_finding_has_its_words():
     keys = [f"car.{name}" for name in get_args(Standing)] + [f"car.timing_{name}" for name in get_args(Timing)]
     keys += [f"car.{kind}_{name}" for kind in ("gate", "factor", "added", "told") for name in get_args(Finding)]
     assert set(keys) - set(Words("en").texts) == set()
+
+
+def test_the_korean_review_has_no_raw_codes(desk):
+    page = printed("retro", "picks", "--lang", "ko")
+    assert "최종 심사 탈락" in page
+    assert raw_codes(page) == set()

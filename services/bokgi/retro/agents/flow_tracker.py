@@ -1,4 +1,4 @@
-"""First: what beat the market and what lagged it. Whoever makes a claim, code then checks it against the member stocks."""
+"""First: what beat the market and what lagged it. Code checks each claim against the member stocks."""
 
 from collections.abc import Iterator
 from typing import Literal, get_args
