@@ -23,7 +23,7 @@ def test_any_day_names_its_week_and_a_second_run_proposes_nothing(desk):
     assert (first["monday"], len(first["prescriptions"])) == ("2026-03-09", 2)
     assert answer_of("retro", "week", "20260315") == first
     assert review_week(desk, None).run_id == first["run_id"]
-    assert "가장 시급한 교정 대상은 미국 후행 신호 과신입니다(5건)" in printed("retro", "week", FIRST, "--lang", "ko")
+    assert "가장 잦았던 실수: 간밤 미국장 과신(5건)" in printed("retro", "week", FIRST, "--lang", "ko")
     assert len(REGISTRY.read(desk.journal)) == 2
 
 

@@ -71,7 +71,7 @@ def trade(day, shares, price, side="sell", code=FALLER, **more):
 
 def outcomes(desk, plans, *fills):
     quotes = Quotes(desk.lake.snapshot(week_cutoff(MONDAY)), CALENDAR, desk.settings, EVE)
-    return list(action_outcomes(plan_calls(plans), fills, quotes, MONDAY, FRIDAY))
+    return list(action_outcomes(plan_calls(plans), fills, quotes, EVE, FRIDAY))
 
 
 def parts(outcome):
@@ -126,7 +126,8 @@ def test_an_outcome_reads_in_won_and_one_without_a_price_is_not_zero(desk):
     plans = {EVE: plan(held("trim"), held("exit", "999990"), sealed=False)}
     priced, unpriced = (_outcome_line(item, Words("ko")) for item in outcomes(desk, plans, trade(MONDAY, 30, 900)))
     assert priced == (
-        "000010 100주 축소(03-06 계획*): 계획대로 03-09에 30주를 팔았습니다. 계속 들고 있었을 때보다 3,000원 이득입니다. "
+        "000010 100주 일부 매도(03-06 계획*): 계획대로 03-09에 30주를 팔았습니다. "
+        "계속 들고 있었을 때보다 3,000원 이득입니다. "
         "나머지 70주는 매매하지 않았습니다. 다음 날 시가에 팔았을 때보다 12,600원 손해입니다."
     )
     assert unpriced.endswith("시세가 없어 손익은 계산하지 못했습니다.")

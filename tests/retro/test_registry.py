@@ -176,7 +176,7 @@ def test_it_retires_after_two_weeks_in_which_it_was_not_needed(desk, changes, un
 def test_the_commands_list_show_approve_roll_back_and_reject(desk):
     record_week(desk, FIRST, [], [proposal(defect="recency_bias")])
     assert f"bokgi prescriptions approve {FOLLOWS_US}" in printed("prescriptions", "list")
-    assert "2026-03-09 Chips: 상승 예상" in printed("prescriptions", "show", "us_lag", "--lang", "ko")
+    assert "2026-03-09 Chips 강세 예상" in printed("prescriptions", "show", "us_lag", "--lang", "ko")
     assert "Give the whole id" in printed("prescriptions", "approve", "20260309", exits=2)
     assert "There is no prescription" in printed("prescriptions", "show", "nothing", exits=2)
     bokgi("prescriptions", "rollback", "us_lag", exits=2)

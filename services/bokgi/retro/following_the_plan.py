@@ -33,35 +33,42 @@ class _Lot(NamedTuple):
 
 
 def action_outcomes(
-    calls: Sequence[PlanCall], fills: Sequence[Fill], quotes: Quotes, first: dt.date, last: dt.date
+    calls: Sequence[PlanCall], fills: Sequence[Fill], quotes: Quotes, since: dt.date, until: dt.date
 ) -> Iterator[ActionOutcome]:
-    """Yields the actions that stood in the sessions from `first` to `last`, and the trades made against a `keep`."""
+    """Yields the actions that stood between two Seoul evenings, and the trades that were made against a `keep`."""
     trades = sorted((fill for fill in fills if not (fill.brought_in or fill.ex_date)), key=lambda fill: fill.date)
-    reviews = [_Review(call, [fill for fill in trades if fill.code == call.held.code], quotes, last) for call in calls]
+    reviews = [
+        _Review(call, [fill for fill in trades if fill.code == call.held.code], quotes, since, until) for call in calls
+    ]
     orders = [review for review in reviews if review.call.action in SIDES]
     planned = {fill.id for review in orders for fill in review.timely_fills()}
     for review in reviews:
         if review.call.action == "keep":
-            yield from review.off_plan(first, planned)
+            yield from review.off_plan(planned)
         elif review.next_session <= review.end:
-            traded_this_week = any(fill.date >= first for fill in review.timely_fills())
-            if traded_this_week or review.session_after(review.call.last) >= first:
+            traded_this_week = any(fill.date >= review.start for fill in review.timely_fills())
+            if traded_this_week or review.session_after(review.call.last) >= review.start:
                 yield review.outcome()
 
 
 @dataclass(frozen=True)
 class _Review:
-    """One call, the user's trades in its stock, and the prices up to the Seoul evening of `until`."""
+    """One call, the user's trades in its stock, and the week from the Seoul evening of `since` to that of `until`."""
 
     call: PlanCall
     fills: Sequence[Fill]
     quotes: Quotes
+    since: dt.date
     until: dt.date
 
     @property
     def lag(self) -> dt.timedelta:
         """A Seoul evening knows only New York's night before."""
         return DAY if self.call.held.currency == "USD" else dt.timedelta()
+
+    @property
+    def start(self) -> dt.date:
+        return self.session_after(self.since)
 
     @property
     def end(self) -> dt.date:
@@ -98,11 +105,11 @@ class _Review:
             ignored=self._choice([_Lot(left, self._last_close, None)] if left else [], side, self._next_open),
         )
 
-    def off_plan(self, first: dt.date, planned: set[str]) -> Iterator[ActionOutcome]:
-        """Yields the sales and the purchases made from `first` on, in sessions for which the plan said to keep."""
+    def off_plan(self, planned: set[str]) -> Iterator[ActionOutcome]:
+        """Yields the sales and the purchases made in the week's sessions for which the plan said to keep."""
         sides: tuple[Side, ...] = ("sell", "buy")
         for side in sides:
-            fills = self._fills(side, max(self.next_session, first - self.lag), self.session_after(self.call.last))
+            fills = self._fills(side, max(self.next_session, self.start), self.session_after(self.call.last))
             if lots := [self._lot(fill) for fill in fills if fill.id not in planned]:
                 yield ActionOutcome(**self._heading(side), off_plan=self._choice(lots, side, self._last_close))
 

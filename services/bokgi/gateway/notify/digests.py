@@ -8,9 +8,8 @@ from bokgi.lib.reports.brief.document import brief_report
 from bokgi.lib.reports.cycle_blocks import agent_remarks
 from bokgi.lib.reports.discovery.document import daily_report
 from bokgi.lib.reports.plan import plan_report
-from bokgi.lib.reports.render.document import Bullets, Facts, Notice, Paragraph, Table
-from bokgi.lib.reports.retro.story import week_story
-from bokgi.lib.reports.retro.summary import account_lines, desk_lines, summary_parts
+from bokgi.lib.reports.render.document import Bullets, Document, Facts, Notice, Paragraph, Table
+from bokgi.lib.reports.retro.document import retro_report
 from bokgi.lib.text.words import Words
 from bokgi_contracts.account.book import Order
 from bokgi_contracts.brief.results import Brief
@@ -26,9 +25,13 @@ SPELT_OUT = ("lacks.late_open", "lacks.bars", "lacks.us_prices", "note.provision
 
 def plan_lines(plan: Plan, words: Words) -> Iterator[str]:
     """Yields the whole plan, which is short enough to be the message."""
-    report = plan_report(plan, words)
+    return _page_lines(plan_report(plan, words))
+
+
+def _page_lines(report: Document) -> Iterator[str]:
+    """Yields the text of all that the terminal would show of a short report."""
     yield report.title
-    for section in report.sections:
+    for section in (section for section in report.sections if section.in_terminal):
         if section.title:
             yield f"[{section.title}]"
         for block in section.blocks:
@@ -77,17 +80,8 @@ def brief_lines(brief: Brief, words: Words) -> Iterator[str]:
 
 
 def retro_lines(retro: Retro, words: Words) -> Iterator[str]:
-    """Yields a retrospective's summary: the account, the story, each part under its title, and the desk's record."""
-    yield words("week.title", date=retro.monday)
-    yield from account_lines(retro, words)
-    yield week_story(retro, words)
-    for part in summary_parts(retro, words):
-        yield f"[{part.title}]"
-        yield from (f"• {line}" for line in part.lines)
-        if part.note:
-            yield part.note
-    yield from desk_lines(retro, words)
-    yield from _note_lines(retro.notes, words)
+    """Yields a retrospective without its appendix."""
+    return _page_lines(retro_report(retro, words))
 
 
 def ticket_line(order: Order, words: Words) -> str:

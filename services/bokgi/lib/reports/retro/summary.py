@@ -1,43 +1,38 @@
-"""The lines of a retrospective that the terminal and the notification both show."""
+"""The retrospective's summary, which is all that the terminal and the notification show."""
 
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterator
 
 from bokgi.lib.market.forward_returns import STEEP_RUN_UP
 from bokgi.lib.reports.account.holdings import action_line, format_shares, period_lines
+from bokgi.lib.reports.cycle_blocks import bullets, notices
+from bokgi.lib.reports.render.document import Block, Bullets, Paragraph, Section
 from bokgi.lib.reports.retro.lenses import record_lines
 from bokgi.lib.reports.retro.prescriptions import new_defects
-from bokgi.lib.reports.retro.story import day_name
+from bokgi.lib.reports.retro.story import day_name, week_story
 from bokgi.lib.text.words import Words
 from bokgi_contracts.retro.own_week import ActionOutcome, Choice, LastPlan, PicksLesson, StockFlows
 from bokgi_contracts.retro.results import Retro
 
 
-class Part(NamedTuple):
-    """A titled list. `note` says what its figures assume."""
-
-    title: str
-    lines: Sequence[str]
-    note: str = ""
-
-
-def account_lines(retro: Retro, words: Words) -> list[str]:
-    """Returns the accounts' week in won against KOSPI, and its causes. Nothing without an account."""
-    return list(period_lines(retro.account, words)) if retro.account else []
-
-
-def summary_parts(retro: Retro, words: Words) -> list[Part]:
-    """Returns the parts that have something to say: the plan's results, investors, the picks and next week."""
-    parts = (
-        _plan_results(retro, words),
-        _investors(retro, words),
-        Part(words("week.picks"), [_lesson_line(lesson, words) for lesson in retro.picks]),
-        _next_week(retro, words),
+def summary_sections(retro: Retro, words: Words) -> list[Section]:
+    """Returns the account's week and the market's story, and then each part that has something to say."""
+    opening: list[Block] = [Paragraph(week_story(retro, words))]
+    if retro.account:
+        opening.insert(0, Paragraph(" ".join(period_lines(retro.account, words))))
+    closing = [*bullets(_desk_lines(retro, words)), *notices(retro, words), Paragraph(words("week.see_appendix"))]
+    ahead = words("week.ahead_plan", date=retro.plan.date) if retro.plan else words("week.ahead")
+    sections = (
+        Section("", opening),
+        Section(words("week.paid"), _plan_results(retro, words)),
+        Section(words("week.investors"), _investors(retro, words)),
+        Section(words("week.picks"), [Paragraph(_lesson_line(lesson, words)) for lesson in retro.picks]),
+        Section(ahead, bullets(_next_week(retro, words))),
+        Section(words("week.desk"), closing),
     )
-    return [part for part in parts if part.lines]
+    return [section for section in sections if section.blocks]
 
 
-def desk_lines(retro: Retro, words: Words) -> list[str]:
+def _desk_lines(retro: Retro, words: Words) -> list[str]:
     """Returns the record of the plan's actions and of the signals, the worst defect, and what awaits approval."""
     cards = {card.lens: card for card in retro.lenses}
     lines = [line for lens in ("L_plan", "L_signal") if lens in cards for line in record_lines(cards[lens], words)]
@@ -51,14 +46,14 @@ def desk_lines(retro: Retro, words: Words) -> list[str]:
     return lines
 
 
-def _plan_results(retro: Retro, words: Words) -> Part:
-    title = words("week.paid")
+def _plan_results(retro: Retro, words: Words) -> list[Block]:
+    """Returns a line for each action, and what their figures assume."""
     if not retro.actions:
-        return Part(title, [] if retro.actions is None else [words("paid.nothing_to_do")])
+        return [] if retro.actions is None else [Paragraph(words("paid.nothing_to_do"))]
     notes = [words("paid.assumed")]
     if not all(outcome.sealed for outcome in retro.actions):
         notes.append(words("paid.replayed"))
-    return Part(title, [_outcome_line(outcome, words) for outcome in retro.actions], " ".join(notes))
+    return [Bullets([_outcome_line(outcome, words) for outcome in retro.actions]), Paragraph(" ".join(notes))]
 
 
 def _outcome_line(outcome: ActionOutcome, words: Words) -> str:
@@ -87,7 +82,7 @@ def _gain_text(choice: Choice, than: str, words: Words) -> str:
     return words("paid.better" if choice.gain > 0 else "paid.worse", than=than, gain=abs(choice.gain))
 
 
-def _investors(retro: Retro, words: Words) -> Part:
+def _investors(retro: Retro, words: Words) -> list[Block]:
     """Returns each board's net buying by kind of investor, and the stocks that were bought and sold most."""
     lines = []
     for market in dict.fromkeys(flow.market for flow in retro.investors):
@@ -103,10 +98,9 @@ def _investors(retro: Retro, words: Words) -> Part:
         lines.append(f"{words(f'card.{market}')}: {', '.join(nets)}")
     stocks = retro.stock_flows
     if stocks is None:
-        return Part(words("week.investors"), lines)
-    # It travels with the list, into the notification too, since a stock that is left out may be the largest.
+        return bullets(lines)
     coverage = words("investors.coverage", covered=stocks.covered, listed=stocks.listed)
-    return Part(words("week.investors"), [*lines, *_stock_lines(stocks, words), coverage])
+    return [Bullets([*lines, *_stock_lines(stocks, words)]), Paragraph(coverage)]
 
 
 def _stock_lines(stocks: StockFlows, words: Words) -> Iterator[str]:
@@ -135,7 +129,7 @@ def _lesson_line(lesson: PicksLesson, words: Words) -> str:
     return " ".join(sentences)
 
 
-def _next_week(retro: Retro, words: Words) -> Part:
+def _next_week(retro: Retro, words: Words) -> list[str]:
     """Returns the last plan's actions and what is due, as that plan gave them, and next week's calendar."""
     lines = list(_plan_lines(retro.plan, words)) if retro.plan else []
     last = retro.days[-1].date
@@ -144,7 +138,7 @@ def _next_week(retro: Retro, words: Words) -> Part:
     elif retro.account and not retro.plan:
         lines.append(words("ahead.no_plan", last=last))
     lines += (f"{day_name(event.date, words)} {words.phrase(event.title)}" for event in retro.calendar)
-    return Part(words("week.ahead_plan", date=retro.plan.date) if retro.plan else words("week.ahead"), lines)
+    return lines
 
 
 def _plan_lines(plan: LastPlan, words: Words) -> Iterator[str]:
