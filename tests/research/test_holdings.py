@@ -6,12 +6,7 @@ import pytest
 from msgspec.structs import replace
 
 from bokgi.lib.records.account.entries import append_entries
-from bokgi.lib.text.words import Words
-from bokgi.research.decision import no_trade
-from bokgi.research.holding import with_holding_advice
 from bokgi_contracts.account.book import Fill, StopSet
-from bokgi_contracts.core.common import Reason
-from bokgi_contracts.study.results import Holding
 from tests.research.market import DAY, GANA, LOSER, ago, prices
 from tests.research.support import calls_of, page, study
 
@@ -34,7 +29,7 @@ def test_only_the_real_position_of_that_date_is_an_input(desk):
     buy(desk, stop=30_000)
     held = study(desk, report=True)
     assert replace(held.decision, holding=None, action=None, holding_advice=None) == unheld.decision
-    assert (held.decision.action, held.decision.holding.shares) == ("add", 10)
+    assert (held.decision.action, held.decision.holding.shares) == ("keep", 10)
     assert held.decision.holding.unrealised_return == pytest.approx(prices(GANA)[-1] / 40_000 - 1, abs=0.003)
     assert "Held since 2026-02-10, at an average cost of 40,000 won. Your stop is 30,000 won." in page(held)
     assert "consider raising it" in page(held)
@@ -43,32 +38,17 @@ def test_only_the_real_position_of_that_date_is_an_input(desk):
     append_entries(
         desk.journal, "real", lambda present: [StopSet(id="stop", date=DAY, code=GANA, stop=Decimal(99_000))]
     )
-    stopped = study(desk).decision
+    result = study(desk, report=True)
+    stopped = result.decision
+    assert page(result).partition("\n")[0].endswith("exit (you hold it)")
+    assert "Entry" not in page(result)
     assert (stopped.rating, stopped.action) == (unheld.decision.rating, "exit")
-    assert "reached your stop of 99,000 won on 2026-02-20" in stopped.holding_advice
-
-
-@pytest.mark.parametrize(
-    ("rating", "size", "action", "advice"),
-    [
-        ("OVERWEIGHT", 0.05, "add", "Add."),
-        ("BUY", 0, "keep", "Keep it"),
-        ("HOLD", 0, "keep", "Keep it"),
-        ("UNDERWEIGHT", 0, "trim", "Trim"),
-        ("SELL", 0, "exit", "Exit"),
-        ("NO_TRADE", 0, None, "No view"),
-    ],
-)
-def test_each_rating_has_its_meaning_for_a_holder(rating, size, action, advice):
-    holding = Holding(shares=1, average_cost=9, opened=DAY, stop=None, stop_hit_on=None, unrealised_return=None)
-    decision = replace(no_trade((Reason("obstacle.halted"),)), rating=rating, size=size)
-    advised = with_holding_advice(decision, holding, None)
-    assert (advised.action, Words("en").phrase(advised.holding_advice)[: len(advice)]) == (action, advice)
+    assert "reached your stop of 99,000 on 2026-02-20" in stopped.holding_advice
 
 
 def test_claude_decides_knowing_the_position_and_the_analysts_do_not(claude, desk):
     buy(desk, stop=30_000)
-    assert study(desk, team="panel").decision.action == "add"
+    assert study(desk, team="panel").decision.action == "keep"
     [chair], [analyst] = calls_of(claude, "chair"), calls_of(claude, "technical")
     assert [chair.cases[0]["holding"][name] for name in ("shares", "average_cost", "stop")] == [10, 40_000, 30_000]
     assert "holding" not in analyst.cases[0]

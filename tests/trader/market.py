@@ -44,10 +44,10 @@ STOCKS = {
     "Suspect": ending(at(20_000), at(20_000)),
     "Absent": ending(),
     "Faller": ending(at(8_000)),
-    "Splitter": ending(at(10_000, change_pct=0.0, shares=5_000_000), at(10_000, shares=5_000_000), before=50_000),
+    "Splitter": ending(at(10_000, change_pct=0.0, shares=500_000_000), at(10_000, shares=500_000_000), before=50_000),
     "Bonus": ending(at(8_000, change_pct=0.0), at(8_000)),
     # Ten shares became one, and the reopening auction then moved the price too.
-    "Merger": ending(*HALTS, at(93_000, change_pct=0.0, shares=100_000)),
+    "Merger": ending(*HALTS, at(93_000, change_pct=0.0, shares=10_000_000)),
     # After a long halt the published change is from the auction, and hides the gap.
     "Reopener": ending(*HALTS, at(7_000, change_pct=0.0)),
 }
@@ -56,7 +56,8 @@ CODES = {name: f"{10 * number:06}" for number, name in enumerate(STOCKS, 1)}
 
 def tables():
     stocks = [
-        stock(CODES[name], own, day(-1) if name == "Absent" else T0, volume=10**6) for name, own in STOCKS.items()
+        stock(CODES[name], own, day(-1) if name == "Absent" else T0, volume=10**6, shares=10**8)
+        for name, own in STOCKS.items()
     ]
     filed = [
         ("Listed", -20, "관리종목지정(자본잠식)"),

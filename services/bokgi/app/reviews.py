@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from bokgi.app.accounts import account_on
 from bokgi.domain.calendar import DISCOVERY_CUTOFF, in_seoul
 from bokgi.domain.errors import BadInput, BokgiError, Sentence, sentence
+from bokgi.domain.holding_decision import UNJUDGED
 from bokgi.domain.ledger import Position
 from bokgi.domain.resolver import US_SUFFIX
 from bokgi.domain.study_dates import listing_of
@@ -110,7 +111,7 @@ class Reviewer:
             raise BokgiError("error.review_unlisted", code=code)
         review = replace(
             judgement.review,
-            action=None if decided.basis == "no_data" else decided.action,
+            action=None if decided.basis in UNJUDGED else decided.action,
             rationale=decided.reason,
             size=decided.size,
             ratings=tuple(judgement.ratings),

@@ -17,6 +17,8 @@ from bokgi_contracts.core.phrases import Phrase
 
 SALES: tuple[Action, ...] = ("exit", "trim")
 BY_URGENCY: tuple[Action, ...] = (*SALES, "add", "keep")
+# With these the action is to keep only because nothing could be judged.
+UNJUDGED: tuple[Basis, ...] = ("no_trading", "no_data")
 BUYING = {"BUY", "OVERWEIGHT"}
 SELLING = {"SELL", "UNDERWEIGHT"}
 # One team alone is an opinion, and no agreement.
@@ -50,6 +52,8 @@ class HoldingFacts(Protocol):
     def over_limit(self) -> Ruling | None: ...
     @property
     def by_strategy(self) -> Ruling | None: ...
+    @property
+    def was_just_traded(self) -> bool: ...
     @property
     def trimmed_on(self) -> dt.date | None:
         """The day of a recent sale of a part."""
@@ -124,12 +128,13 @@ def _by_judgement(facts: HoldingFacts) -> Ruling:
     if thesis.action in SALES:
         return _reduction(facts, "thesis", thesis.reason, wholly=thesis.action == "exit")
     stands = Ruling("keep", "thesis", thesis.reason)
-    # A rating is for the next weeks, and says nothing of years.
-    if facts.held.horizon == "long":
+    # A rating is for the next weeks, and says nothing of years. Nor does it undo what the user has only just decided.
+    if facts.held.horizon == "long" or facts.was_just_traded:
         return stands
     views = [team.rating for team in facts.ratings if team.rating != "NO_TRADE"]
     if len(views) >= FEWEST_TEAMS and set(views) <= SELLING:
-        return _reduction(facts, "opinions", phrase("decide.teams_sell"), wholly=set(views) == {"SELL"})
+        # No team has a record, so none may close a position.
+        return _reduction(facts, "opinions", phrase("decide.teams_sell"), wholly=False)
     if len(views) >= FEWEST_TEAMS and set(views) <= BUYING:
         shares = facts.purchase()
         if isinstance(shares, Reason):

@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from bokgi.domain.holding_decision import UNJUDGED
 from bokgi.domain.phrases import joined, phrase
 from bokgi.lib.advice.advisor import Advisor
 from bokgi.lib.analysis.cautions import cautions
@@ -69,7 +70,7 @@ def _cautions(decision: Decision[Phrase], dossier: Dossier) -> tuple[Phrase, ...
 
 def _with_action(decision: Decision[Phrase], held: HeldReview, levels: Levels | None) -> Decision[Phrase]:
     """Returns the decision with the desk's action on the holding, and advice on its stop if some of it stays."""
-    action = None if held.basis == "no_data" else held.action
+    action = None if held.basis in UNJUDGED else held.action
     advice = held.reason
     if action not in ("exit", None) and held.horizon != "long" and held.portfolio_shares < held.shares:
         advice = joined(advice, _stop_advice(float(held.stop) if held.stop else None, levels.stop if levels else None))

@@ -11,7 +11,7 @@ from bokgi.domain.ledger import Ledger
 from bokgi.domain.limits import Caps, Cut, Stake, way_back
 from bokgi.domain.money import ZERO, to_decimal
 from bokgi.domain.phrases import joined, phrase
-from bokgi.lib.advice.judgement import Judgement, last_trim
+from bokgi.lib.advice.judgement import Judgement
 from bokgi.lib.advice.strategies import FollowedStrategies
 from bokgi.lib.analysis.dossier import Dossier
 from bokgi.lib.analysis.levels import levels_of
@@ -22,9 +22,11 @@ from bokgi.lib.risk.tickets import LEAST_SHARE, OrderRequest, write_ticket
 from bokgi_contracts.account.book import Currency, Fill, Held, Statement, TeamRating, Ticket, Transfer
 from bokgi_contracts.core.common import Reason
 from bokgi_contracts.core.phrases import Phrase
+from bokgi_contracts.study.reviews import UNDATED
 
 # After a trim, the same worry calls for no other for this long.
 TRIM_LASTS_SESSIONS = 20
+SETTLING_SESSIONS = 5
 
 
 @dataclass(frozen=True)
@@ -114,10 +116,20 @@ class HeldFacts:
             return Ruling("add", "strategy", reason, shares)
         return None if own_value(held) else Ruling("keep", "strategy", joined(reason, Phrase((shares,))))
 
+    def _fills_of_last(self, sessions: int) -> list[Fill]:
+        """Returns the holding's trades of the last so many sessions. An import without a date is no trade."""
+        since = self.book.account.quotes.calendar(self.held.currency).shift(self.session, -sessions)
+        fills = self.book.ledger.positions[self.held.code].fills
+        return [fill for fill in fills if fill.date > since and fill.why != UNDATED]
+
+    @property
+    def was_just_traded(self) -> bool:
+        return bool(self._fills_of_last(SETTLING_SESSIONS))
+
     @property
     def trimmed_on(self) -> dt.date | None:
-        calendar = self.book.account.quotes.calendar(self.held.currency)
-        return last_trim(self.book.ledger.positions[self.held.code], calendar.shift(self.session, -TRIM_LASTS_SESSIONS))
+        sales = (fill.date for fill in self._fills_of_last(TRIM_LASTS_SESSIONS) if fill.side == "sell")
+        return max(sales, default=None)
 
     @cached_property
     def judgement(self) -> Judgement | None:
@@ -149,10 +161,6 @@ class HeldFacts:
             return Reason("decide.no_capital")
         if self.book.cuts:
             return Reason("decide.over_limits")
-        fills: list[Fill] = self.judgement.position.fills
-        calendar = self.book.account.quotes.calendar(held.currency)
-        if fills[-1].date > calendar.shift(self.session, -self.book.desk.settings.cool_down_sessions):
-            return Reason("decide.just_traded", {"date": str(fills[-1].date)})
         equity = self.book.gate(held.currency).equity
         full = to_decimal(levels_of(self.judgement.dossier).full_size or 0) * max(equity, ZERO)
         size = full if {team.rating for team in self.ratings} & BUYING == {"BUY"} else full / 2

@@ -1,6 +1,5 @@
 """What the rules make of a held stock on a session: its thesis against today, and the teams' ratings."""
 
-import datetime as dt
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -85,8 +84,3 @@ class Judgement:
             for row in (market.macro if gate == "D1" else stock).select(*fields, verdict=rule.verdict).to_dicts():
                 views[str(gate)] = Reading[Phrase](stance=GATE_STANCES.get(row.pop("verdict")), figures=row)
         return views
-
-
-def last_trim(position: Position, since: dt.date) -> dt.date | None:
-    """Returns the day of the position's latest sale after `since`, if it has had one."""
-    return max((fill.date for fill in position.fills if fill.side == "sell" and fill.date > since), default=None)

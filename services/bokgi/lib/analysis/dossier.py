@@ -1,7 +1,7 @@
 """The stock under study: what more than one analyst needs of it, read once."""
 
 import datetime as dt
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -19,8 +19,7 @@ from bokgi.domain.us_market import INDUSTRY_ETFS, SECTOR_ETFS
 from bokgi.lib.market.actions import read_bars
 from bokgi.lib.market.stock_data import StockData, benchmark_of, index_bars
 from bokgi.lib.store.lake.store import Snapshot
-from bokgi_contracts.core.phrases import Phrase
-from bokgi_contracts.study.results import AnalystReport, Listing
+from bokgi_contracts.study.results import Listing
 
 # A year of bars, and time for the slowest average to settle before it.
 HISTORY_DAYS = 560
@@ -60,8 +59,6 @@ class Dossier:
     date: dt.date
     snapshot: Snapshot
     krx: Calendar
-    reports: dict[str, AnalystReport[Phrase]] = field(default_factory=dict, init=False, compare=False, repr=False)
-    """The analysts' reports by rule, as far as they have been asked for."""
 
     @property
     def korean(self) -> bool:

@@ -81,7 +81,7 @@ def _action_by_views(views: Sequence[View[Phrase]], held: Held) -> tuple[Action 
         if len(turned) > 1 or not still_bullish:
             return "exit", named if still_bullish else joined(named, phrase("drift.no_support_left"))
         return "trim", named
-    if weaker and len(weaker) * 2 >= len(counted):
+    if len(weaker) > 1 and len(weaker) * 2 >= len(counted):
         return "trim", phrase("drift.most_weaker", weaker=len(weaker), count=len(counted))
     if held.filings:
         return "trim", phrase("drift.filed", date=held.filings[-1].date, type=held.filings[-1].type)

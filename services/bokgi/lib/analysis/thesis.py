@@ -1,8 +1,9 @@
 """Why a stock was bought: the study or the pick behind the purchase, or else what could be known on its eve."""
 
 import datetime as dt
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from msgspec.structs import replace
 
@@ -63,10 +64,19 @@ def reports_of(dossier: Dossier, analysts: Iterable[str] = ANALYSTS) -> list[Ana
     They are recorded nowhere: looking back must not leave a study that could later pass for a thesis.
     """
     wanted = set(analysts) if dossier.is_priced else set()
+    snapshot = dossier.snapshot
+    lake = (type(snapshot), snapshot.root, snapshot.manifest.stamp, snapshot.as_of)
+    known = _known_reports(dossier.listing, dossier.date, dossier.krx, lake)
     for name, fill_notebook in ANALYSTS.items():
-        if name in wanted and name not in dossier.reports:
-            dossier.reports[name] = fill_notebook(dossier).report()
-    return [dossier.reports[name] for name in ANALYSTS if name in wanted]
+        if name in wanted and name not in known:
+            known[name] = fill_notebook(dossier).report()
+    return [known[name] for name in ANALYSTS if name in wanted]
+
+
+@lru_cache(maxsize=512)
+def _known_reports(*inputs: Hashable) -> dict[str, AnalystReport[Phrase]]:
+    """Returns where the reports on these inputs are kept. An evening's reports all ask for the same ones."""
+    return {}
 
 
 def views_of(reports: Iterable[AnalystReport[Phrase]]) -> Readings:

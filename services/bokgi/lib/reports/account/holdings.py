@@ -97,11 +97,12 @@ def action_line(held: HeldReview, words: Words, name: str | None = None) -> str:
 
 
 def _dissent(held: HeldReview, words: Words) -> str:
-    """Returns the teams' ratings if one of them points another way than the action, and else nothing."""
-    agreeing = {"add": BUYING, "keep": {"HOLD"}}.get(held.action or "", SELLING)
-    if held.basis == "opinions" or all(team.rating in (*agreeing, "NO_TRADE") for team in held.ratings):
+    """Returns the teams' ratings if one is against the action or, for `keep`, at either extreme. Else nothing."""
+    against = {"add": SELLING, "keep": {"BUY", "SELL"}}.get(held.action or "", BUYING)
+    views = [team for team in held.ratings if team.rating != "NO_TRADE"]
+    if held.basis == "opinions" or not any(team.rating in against for team in views):
         return ""
-    return words("action.opinions", ratings=ratings_text(held.ratings, words))
+    return words("action.opinions", ratings=ratings_text(views, words))
 
 
 def ratings_text(ratings: Sequence[TeamRating], words: Words) -> str:
