@@ -57,7 +57,7 @@ def test_a_halted_stock_can_be_neither_bought_nor_sold(funded):
 
 
 def test_a_stock_with_an_impossible_move_is_suspect(funded):
-    assert rules(funded.order("propose Suspect --buy 1", exits=1)) == ["suspect"]
+    assert rules(funded.order("propose Suspect --buy 1 --force", exits=1)) == ["suspect"]
 
 
 def test_a_bad_day_stops_buying_and_a_withdrawal_is_no_bad_day(funded):

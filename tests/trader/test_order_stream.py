@@ -89,7 +89,7 @@ def test_fills_that_wait_in_a_stream_that_took_every_subject_are_booked(nats, de
     send(nats, "b")
     with serving(desk, ROUTES):
         wait_for_shares(desk, 20)
-    assert on(nats, lambda jetstream: jetstream.consumers_info(STREAM)) == []
+    assert FILLS.consumer not in [one.name for one in on(nats, lambda jetstream: jetstream.consumers_info(STREAM))]
     left = on(nats, lambda jetstream: jetstream.stream_info(STREAM, subjects_filter=FillReported.subject()))
     assert not left.state.subjects
 

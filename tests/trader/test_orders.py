@@ -41,14 +41,18 @@ def test_a_ticket_is_sized_for_the_risk_on_a_valid_tick_and_shows_its_effects(fu
 def test_the_days_pick_gets_one_ticket_with_the_strategys_exit_date(funded):
     assert "bokgi discover" in funded.is_refused("orders propose", exits=1)
     run_id = funded("discover")["run_id"]
-    has(funded.order("propose")["ticket"], id="R1", name="Winner", source=run_id, exit_date=str(day(21)))
-    assert funded.order("propose")["id"] == "R1"
+    assert "watch only" in funded.is_refused("orders propose", exits=1)
+    has(funded.order("propose --force")["ticket"], id="R1", name="Winner", source=run_id, exit_date=str(day(21)))
+    assert funded.order("propose --force")["id"] == "R1"
     assert funded("discover")["run_id"] == run_id
 
 
-def test_a_running_trader_proposes_the_sealed_pick_once_and_approves_nothing(funded):
+def test_a_running_trader_proposes_a_followed_strategys_sealed_pick_once_and_approves_nothing(funded):
     run_background_jobs(funded.desk)
     funded("discover")
+    run_background_jobs(funded.desk)
+    assert funded("orders list")["orders"] == []
+    funded("follow v6")
     run_background_jobs(funded.desk)
     assert state(funded) == "proposed"
     funded.order("reject R1")
@@ -57,6 +61,7 @@ def test_a_running_trader_proposes_the_sealed_pick_once_and_approves_nothing(fun
 
 
 def test_a_running_trader_proposes_nothing_under_the_kill_switch_and_the_pick_after_it(funded):
+    funded("follow v6")
     funded("discover")
     funded("halt")
     run_background_jobs(funded.desk)
@@ -71,7 +76,7 @@ def test_a_trader_told_to_follow_an_unknown_strategy_refuses_to_start(user):
         asyncio.run(serve([], desk_at(user.desk.settings.home, follow="v66"), "127.0.0.1", 0))
 
 
-def test_a_studys_decision_becomes_a_purchase_at_its_stop_or_a_sale_of_what_is_held(funded, desk_with):
+def test_a_studys_decision_becomes_a_purchase_at_its_stop_and_gives_way_to_the_action_on_a_holding(funded, desk_with):
     (lake := funded.desk.lake.root).unlink()
     lake.symlink_to(desk_with(small_market()).lake.root)
     assert "bokgi research" in funded.is_refused("orders propose DM0001", exits=1)
@@ -82,7 +87,7 @@ def test_a_studys_decision_becomes_a_purchase_at_its_stop_or_a_sale_of_what_is_h
     assert 0 < ticket["amount"] <= liked["decision"]["size"] * 100_000_000
     assert "none of it is held" in funded.is_refused("orders propose DM0002", exits=1)
     funded(f"account buy DM0002 9 {disliked['levels']['close']}")
-    has(funded.order("propose DM0002")["ticket"], side="sell", shares=5)
+    assert "is to keep it" in funded.is_refused("orders propose DM0002", exits=1)
 
 
 @pytest.mark.parametrize(
@@ -171,7 +176,7 @@ def test_a_stock_sold_at_its_stop_is_not_bought_back_though_it_ranks_first_that_
     funded.bought("Winner", 100, 11_200, on=-1, stop=11_100)
     funded("account sell Winner 100 11700")
     assert funded("discover")["selected"]["name"] == "Winner"
-    refusal = funded.order("propose", exits=1)["message"]
+    refusal = funded.order("propose --force", exits=1)["message"]
     assert refusal == f"Cool-down: with a sale on {T0}, it cannot be bought again until after {day(5)}."
 
 

@@ -8,6 +8,7 @@ from functools import cached_property
 from bokgi.domain.books import account_option
 from bokgi.domain.calendar import DAY
 from bokgi.domain.grades import is_watch_only
+from bokgi.domain.holding_decision import BY_URGENCY
 from bokgi.domain.money import ZERO
 from bokgi.domain.phrases import phrase
 from bokgi.lib.advice.advisor import Advisor
@@ -42,13 +43,13 @@ def write_plan(event: PlanDataReady, desk: Desk) -> list[RunEvent]:
     if fault := first_incomplete_session(snapshot, [previous, run.date]):
         raise fault[1]
     writer = _Writer(inputs, snapshot, Advisor(desk, inputs.account_entries, snapshot, run.date))
-    holdings = writer.advisor.holdings()
+    holdings = sorted(writer.advisor.holdings(), key=lambda held: BY_URGENCY.index(held.action or "keep"))
     plan = Plan(
         **heading(run, "WRITTEN"),
         date=run.date,
         account=period_of(writer.advisor.accounts, previous, run.date),
         market=writer.market_day(previous),
-        holdings=holdings,
+        holdings=tuple(holdings),
         due=tuple(writer.due()),
         ideas=tuple(writer.ideas()),
         discovered=inputs.decision is not None,

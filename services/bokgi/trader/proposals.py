@@ -59,17 +59,18 @@ class Proposer:
         return propose(forced, book or self.book, self.desk, again=self.again) if forced else []
 
     def plan(self) -> list[Order]:
-        """Writes the tickets for every holding's action, and then those of the followed strategies."""
+        """Writes the tickets for every holding's action, and for the followed strategies."""
         by_book = defaultdict(list)
         for held in self.advisor.holdings():
             for book, request in order_requests.requests_from_action(held, self.advisor).items():
                 by_book[book].append(request)
-        orders = [order for book, requests in by_book.items() for order in self.write(requests, book)]
         if strategies := self.advisor.strategies:
-            requests = {**strategies.purchases, **(strategies.rebalancing or {})}
-            orders += self.write(
-                [request for code, request in requests.items() if code not in self.advisor.facts], REAL
-            )
+            asked = {**strategies.purchases, **(strategies.rebalancing or {})}
+            by_book[REAL] += [request for code, request in asked.items() if code not in self.advisor.facts]
+        orders = []
+        for book, requests in by_book.items():
+            # A portfolio pays for its purchases with its sales.
+            orders += self.write(sorted(requests, key=lambda request: request.side == "buy"), book)
         return orders
 
     def strategies(self, name: str | None) -> list[Order]:

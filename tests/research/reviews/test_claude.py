@@ -26,16 +26,18 @@ def answering(verdict, reasoning="The trend decides it.", **changes):
     return answer
 
 
-def test_claudes_review_stands_beside_the_rules_and_is_replayed_free(desk, bokgi, claude):
+def test_claudes_review_is_an_opinion_that_changes_no_action_and_is_replayed_free(desk, bokgi, claude):
     trade(desk, "buy", RISER, 15_000, day(-30), shares=777)
     claude.answer = answering("TRIM")
     first = bokgi("review", "--date", T0, "--judge", "llm", "--json")
     [found] = first["reviews"]
-    assert (found["action"], found["rules_action"], first["spend"]["calls"]) == ("trim", "keep", 1)
+    assert (found["action"], found["model_action"], first["spend"]["calls"]) == ("keep", "trim", 1)
     assert {view["change"] for view in found["views"]} == {"weaker"}
     assert "shares" not in claude.asked[0].cases[0]
     claude.answer = answering("EXIT")
-    assert "일부 매도 - 근거가 충분합니다" in bokgi("review", "--date", T0, "--judge", "llm", "--lang", "ko")
+    assert "참고 의견은 일부 매도입니다. 근거가 충분합니다" in bokgi(
+        "review", "--date", T0, "--judge", "llm", "--lang", "ko"
+    )
     assert len(claude.asked) == 1
     assert "Claude said: trim" in bokgi("review", "--date", T0, "--judge", "llm", "--fresh")
 

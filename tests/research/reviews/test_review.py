@@ -104,7 +104,7 @@ def test_the_study_that_a_ticket_names_outranks_a_later_one(desk):
     assert (found.thesis.run_id, keys(found.plan[1].text)) == (named.run_id, ["conduct.late"])
 
 
-def test_a_pick_is_held_against_its_gates_and_its_exit_date(desk_with):
+def test_a_pick_is_held_against_its_gates_and_gives_a_purchase_by_hand_no_exit_date(desk_with):
     stocks = [
         stock("000010", [1000] * 67 + [1040, 1080, 1120, 1120] + [900] * 21),
         *(stock(code, [1000] * 92) for code in ("000020", "000030")),
@@ -117,15 +117,16 @@ def test_a_pick_is_held_against_its_gates_and_its_exit_date(desk_with):
     assert (found.thesis.source, found.thesis.strategy) == ("pick", "v6")
     assert {view.view: view.change for view in found.views} == {"D1": "same", "D3": "reversed", "D4": "reversed"}
     assert (found.action, found.plan_says_exit) == ("exit", False)
-    assert keys(review(desk, day(-1)).rationale) == ["drift.time_up"]
+    later = review(desk, day(-1))
+    assert (later.thesis.exit_date, later.plan_says_exit) == (None, False)
     trade(desk, "sell", "000010", 900, day(-10))
-    assert [(check.name, check.kept) for check in postmortem(desk).plan] == [("stop", None), ("exit_date", False)]
+    assert [(check.name, check.kept) for check in postmortem(desk).plan] == [("stop", None)]
 
 
 def test_a_stop_that_was_reached_means_exit(desk):
     buy(desk, FALLER, stop=14_700)
     found = review(desk, day(-28))
-    assert (found.action, keys(found.rationale)) == ("exit", ["drift.stop_hit"])
+    assert (found.action, keys(found.rationale)) == ("exit", ["decide.stop"])
 
 
 def test_missing_prices_and_a_halt_give_no_verdict(desk, bokgi):
@@ -133,7 +134,7 @@ def test_missing_prices_and_a_halt_give_no_verdict(desk, bokgi):
     [found] = bokgi("review", "--json", exits=1)["reviews"]
     assert (found["action"], {view["change"] for view in found["views"]}) == (None, {"unknown"})
     assert "bokgi sync" in found["rationale"]
-    assert "cannot tell - Trading in it is halted" in bokgi("review", "--date", day(-5), exits=1)
+    assert "cannot tell - It is halted" in bokgi("review", "--date", day(-5), exits=1)
 
 
 def test_later_data_changes_no_review(desk, desk_with):

@@ -74,7 +74,7 @@ def _review_blocks(review: Review[str], words: Words) -> Iterator[Block]:
     action = words.format_field(review.action or "unknown", "term")
     size = [words("looking_back.size", size=format_shares(review.size))] if review.size else []
     yield Card(words("looking_back.action"), action, TONES[review.action], [review.rationale, *size])
-    if review.ratings:
+    if any(team.rating != "NO_TRADE" for team in review.ratings):
         yield Paragraph(words("action.opinions", ratings=ratings_text(review.ratings, words)))
     if review.model_action:
         opinion = words("looking_back.model_opinion", model=review.judged_by, action=review.model_action)

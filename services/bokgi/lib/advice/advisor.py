@@ -78,9 +78,8 @@ class Advisor:
         return dict(by_code)
 
     def holdings(self) -> tuple[HeldReview, ...]:
-        """Returns each stock once, with its action. Those to act on come first."""
-        decided = (self._decided(parts) for parts in self.facts.values())
-        return tuple(sorted(decided, key=lambda held: BY_URGENCY.index(held.action or "keep")))
+        """Returns each stock once, with its action."""
+        return tuple(map(self._decided, self.facts.values()))
 
     def holding(self, code: str) -> HeldReview | None:
         """Returns one stock with its action, or None if it is not held."""

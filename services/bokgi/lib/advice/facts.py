@@ -27,6 +27,8 @@ from bokgi_contracts.study.reviews import UNDATED
 # After a trim, the same worry calls for no other for this long.
 TRIM_LASTS_SESSIONS = 20
 SETTLING_SESSIONS = 5
+# Reading a stock takes about a third of a second, and a run has a deadline.
+MOST_JUDGED = 150
 
 
 @dataclass(frozen=True)
@@ -72,6 +74,13 @@ class AccountFacts:
                 stakes.append(Stake(held.code, own, own_value(held) * scale, risk_of(held) * scale, held.theme, trades))
         settings = self.account.quotes.settings
         return way_back(stakes, Caps(settings.max_position, settings.max_theme, settings.max_heat))
+
+    @cached_property
+    def judged(self) -> set[str]:
+        """The codes of the holdings whose thesis is checked: all of them, or the largest of very many."""
+        in_won = {"KRW": Decimal(1), "USD": self.statement.rate or Decimal(1)}
+        largest = sorted(self.statement.holdings, key=lambda held: -own_value(held) * in_won[held.currency])
+        return {held.code for held in largest[:MOST_JUDGED]}
 
     def gate(self, currency: Currency) -> RiskGate:
         return RiskGate(self.account, self.statement.date, currency, self.halted)
@@ -144,6 +153,8 @@ class HeldFacts:
 
     @property
     def thesis(self) -> ThesisCheck:
+        if self.held.code not in self.book.judged:
+            return ThesisCheck(None, phrase("decide.too_many", limit=MOST_JUDGED))
         if self.judgement is None:
             return ThesisCheck(None, phrase("decide.unlisted"))
         review = self.judgement.review

@@ -4,13 +4,14 @@ import datetime as dt
 from collections.abc import Sequence
 from decimal import Decimal
 
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from bokgi.domain.holding_decision import BUYING, SELLING
 from bokgi.lib.reports.render.document import Block, Bullets, Paragraph, Table
 from bokgi.lib.text.words import Words
 from bokgi_contracts.account.book import ALL, PAPER, REAL, Book, Currency, Held, HeldReview, TeamRating
 from bokgi_contracts.account.performance import Period
+from bokgi_contracts.core.phrases import Phrase
 
 CAUSES_SHOWN = 3
 
@@ -141,9 +142,12 @@ def user_holdings_blocks(holdings: Sequence[HeldReview], words: Words) -> list[B
     """Returns the holdings' actions other than to keep, their other warnings, and their table."""
     if not holdings:
         return []
-    lines = [action_line(held, words) for held in holdings if held.action not in ("keep", None)]
+    lines = []
     for held in holdings:
-        # The action has named the stop.
-        lines += [words.reason(alert) for alert in held.warnings[held.basis == "stop" :]]
+        # The warning about a stop says all that the reason would.
+        shown = replace(held, reason=Phrase()) if held.basis == "stop" else held
+        action = [] if held.action in ("keep", None) else [action_line(shown, words)]
+        if parts := [*action, *map(words.reason, held.warnings)]:
+            lines.append(" ".join(parts))
     blocks: list[Block] = [Bullets(lines)] if lines else []
     return [*blocks, holdings_table(holdings, words), *unchecked_filings_note(holdings, words)]

@@ -1,0 +1,107 @@
+"""Following a strategy of picks, and a portfolio with a capital of its own."""
+
+import pytest
+
+from bokgi.trader.handlers import run_background_jobs
+from tests.support.hand_made import T0, day
+from tests.support.strategies import add_strategy
+from tests.trader.market import CODES, evening, has
+
+TWO = f"""
+[universe]
+where = "code in ('{CODES["Flat"]}', '{CODES["Second"]}', '{CODES["Winner"]}')"
+[score]
+formula = "-close + (code == '{CODES["Winner"]}') * 5000 * (close > 11500) - (code == '{CODES["Winner"]}')"
+[portfolio]
+rebalance = "monthly"
+hold = 2
+"""
+
+
+def terms(orders):
+    return [(order["ticket"]["name"], order["ticket"]["side"], order["ticket"]["shares"]) for order in orders]
+
+
+def test_nothing_is_followed_until_the_user_says_so_and_one_of_a_kind_replaces_another(user):
+    assert user("follow")["following"] == []
+    user("follow v6")
+    user("follow core --capital 3000만")
+    assert [(one["strategy"], one["capital"]) for one in user("follow steady")["following"]] == [
+        ("steady", None),
+        ("core", 30_000_000),
+    ]
+    assert [one["strategy"] for one in user("unfollow core")["following"]] == ["steady"]
+    for line, cause in (("follow stedy", "steady"), ("unfollow v6", "do not follow"), ("follow v6 --capital 0", "0")):
+        assert cause in user.is_refused(line)
+
+
+def test_the_setting_still_follows(funded, monkeypatch):
+    monkeypatch.setenv("BOKGI_FOLLOW", "v6")
+    funded("discover")
+    assert funded.order("propose")["state"] == "proposed"
+    assert "BOKGI_FOLLOW" in funded.is_refused("unfollow v6")
+
+
+@pytest.mark.parametrize(("option", "shares"), [("", 415), ("--capital 2000만", 83)])
+def test_a_pick_gets_its_strategys_share_of_the_capital(funded, option, shares):
+    funded(f"follow v6 {option}")
+    funded("discover")
+    has(funded.order("propose")["ticket"], shares=shares, sized_by="source")
+    assert funded.order("propose --plan")["id"] == "R1"
+
+
+def test_a_share_that_costs_more_than_a_picks_budget_is_not_bought(funded):
+    funded("follow v6 --capital 10만")
+    funded("discover")
+    assert "one share costs" in funded.order("propose", exits=1)["message"]
+
+
+def test_a_held_stock_that_is_picked_again_is_an_add_before_and_after_the_discovery(funded):
+    funded.bought("Winner", 10, on=-10)
+    funded("follow v6")
+    before = funded.holding("plan")
+    [in_report] = funded("discover")["verdicts"]["D8"]["holdings"]
+    has(before, action="add", basis="strategy", size=415)
+    assert (in_report["action"], funded.holding("plan")["action"]) == ("add", "add")
+
+
+@pytest.fixture
+def invested(funded):
+    """Follows a portfolio of two with 40 million won, beside 50 shares of Flat that were bought by hand."""
+    add_strategy(funded.desk, "two", TWO)
+    funded.bought("Flat", 50, on=-10)
+    funded.at(evening(day(-4)))
+    assert "bokgi follow two" in funded.is_refused("orders propose --strategy two", exits=1)
+    funded("follow two --capital 4000만")
+    orders = funded("orders propose")["orders"]
+    assert terms(orders) == [("Flat", "buy", 2_000), ("Second", "buy", 2_000)]
+    assert [(order["state"], order["ticket"]["stop"]) for order in orders] == [("proposed", None)] * 2
+    funded.at(evening(day(-3)))
+    funded.order("fill R1 2000 10000 --fee 0")
+    funded("account buy Second 2000 10000 --fee 0")
+    return funded
+
+
+def test_a_portfolio_has_its_own_limits_and_is_left_alone_between_its_days(invested):
+    plan = invested("plan")
+    assert [(held["action"], held["portfolio_shares"]) for held in plan["holdings"]] == [("keep", 2_000)] * 2
+    assert [item["date"] for item in plan["due"] if item["kind"] == "rebalancing"] == [str(T0)]
+    assert invested("account")["purses"][0]["heat"] < 0.001
+    assert invested("orders propose")["orders"] == []
+    has(invested("portfolio --strategy two"), capital=40_000_000, trades=[])
+
+
+def test_on_its_day_a_portfolio_trades_only_its_own_shares_and_a_running_trader_writes_the_tickets(invested):
+    invested.at(evening(T0))
+    run_background_jobs(invested.desk)
+    assert len(invested("orders list")["orders"]) == 2
+    plan = invested("plan")
+    assert [(held["name"], held["action"]) for held in plan["holdings"]] == [("Second", "exit"), ("Flat", "keep")]
+    for _ in range(2):
+        run_background_jobs(invested.desk)
+    assert terms(invested("orders list")["orders"][2:]) == [("Second", "sell", 2_000), ("Winner", "buy", 1_694)]
+
+
+def test_once_it_is_not_followed_its_shares_are_the_users_own(invested):
+    invested("unfollow two")
+    assert {(held["action"], held["basis"]) for held in invested("plan")["holdings"]} == {("trim", "limit")}
