@@ -137,7 +137,7 @@ def week_reader(desk, monday):
 def raw_codes(text):
     """Names meant for programs, such as MACRO_PASS, D7 or us_lag_overweight, outside `commands`, paths and run ids."""
     prose = re.sub(r"`[^`]*`|\S*(/reports/|\.rules\.)\S*", "", text)
-    words = set(re.findall(r"[A-Za-z][A-Za-z0-9_]*", prose))
+    words = set(re.findall(r"[A-Za-z][A-Za-z0-9_]*", prose)) - {"KOSPI", "KOSDAQ"}
     return {
         word
         for word in words

@@ -34,10 +34,11 @@ def cards(tmp_path_factory):
 
     def of(evening=1, morning=1, close=1):
         marks = {"scorecard": (signal,), "other_marks": (outlook,)}
+        made = outlook if close == 1 else replace(outlook, direction="DOWN")
         briefs = {
             "evening": brief(f"evening{evening}", FIRST),
             "morning": brief(f"morning{morning}", TUESDAY, "evening1", premises=(premise,)),
-            "close": brief(f"close{close}", FIRST) | brief("today", TUESDAY, "morning1", "close1", **marks),
+            "close": brief("close", FIRST, other_calls=(made,)) | brief("today", TUESDAY, "morning1", **marks),
         }
         found = lens_cards(desk, lambda name, *_: briefs[name], lambda *_: {}, [], TUESDAY, TUESDAY, week_cutoff(FIRST))
         return {card.lens: card for card in found if card.calls}

@@ -179,6 +179,7 @@ def test_lens_cards_cover_any_span(story, monkeypatch):
     patterns = {"transfer_failure": 5, "formulaic_reasoning": 2}
     assert signals() == (9, 2, "DULL", patterns)
     assert signals("--to", SECOND) == (7, 0, None, patterns)
+    assert all(card.n for card in story.retros[FIRST].lenses if card.lens == "L_theme")
     assert "부진" in printed("retro", "lenses", "--lang", "ko")
     assert "bokgi replay" in printed("retro", "lenses", "--from", "1999-01-01", "--to", "1999-02-01")
     assert "is after" in bokgi("retro", "lenses", "--from", THIRD, "--to", FIRST, exits=2).output

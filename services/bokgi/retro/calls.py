@@ -93,26 +93,31 @@ class Briefs:
 
     def outlook_calls(self) -> Iterator[Call]:
         """Yields the closing briefs' outlooks, as the next closing brief marked them."""
-        for close, earlier in self._answers(self.closes, self.closes):
+        for close, earlier in self._with_day_before(self.closes, self.closes):
+            # A closing brief does not record which one before it was read, so the calls themselves are compared.
+            standing = {(call.id, call.direction, call.judged_by) for call in earlier.other_calls}
             for marked in close.other_marks:
-                if marked.role == "outlook" and marked.source in OUTLOOK_SOURCES:
+                stands = (marked.id, marked.direction, marked.judged_by) in standing
+                if stands and marked.role == "outlook" and marked.source in OUTLOOK_SOURCES:
                     lens = OUTLOOK_SOURCES[marked.source]
                     yield Call(lens, case_from_open(marked), marked.judged_by != "rules", not earlier.replayed)
 
     def premise_calls(self) -> Iterator[Call]:
         """Yields the evenings' premises about the US night, as the next morning checked them."""
-        for morning, evening in self._answers(self.mornings, self.evenings):
+        for morning, evening in self._with_day_before(self.mornings, self.evenings):
+            if evening.run_id not in morning.built_on:
+                continue
             for item in morning.premises:
                 case = _case(morning.date, item.subject, item.direction, abs(item.refuted_at), item.actual, "premise")
                 yield Call("L_macro", case, item.judged_by != "rules", not evening.replayed)
 
-    def _answers(
+    def _with_day_before(
         self, later: Mapping[dt.date, Brief], earlier: Mapping[dt.date, Brief]
     ) -> Iterator[tuple[Brief, Brief]]:
-        """Yields each of the span's `later` briefs with that of the session before, if it was built on that one."""
+        """Yields each of the span's `later` briefs with the `earlier` one of the session before, if there is one."""
         for day, brief in later.items():
             before = earlier.get(self.calendar.shift(day, -1))
-            if day >= self.first and before and before.run_id in brief.built_on:
+            if day >= self.first and before:
                 yield brief, before
 
 

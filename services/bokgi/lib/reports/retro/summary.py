@@ -51,9 +51,13 @@ def _plan_results(retro: Retro, words: Words) -> list[Block]:
     if not retro.actions:
         return [] if retro.actions is None else [Paragraph(words("paid.nothing_to_do"))]
     notes = [words("paid.assumed")]
+    codes = [outcome.code for outcome in retro.actions]
+    if len(set(codes)) < len(codes):
+        notes.append(words("paid.overlap"))
     if not all(outcome.sealed for outcome in retro.actions):
         notes.append(words("paid.replayed"))
-    return [Bullets([_outcome_line(outcome, words) for outcome in retro.actions]), Paragraph(" ".join(notes))]
+    by_stock = sorted(retro.actions, key=lambda outcome: codes.index(outcome.code))
+    return [Bullets([_outcome_line(outcome, words) for outcome in by_stock]), Paragraph(" ".join(notes))]
 
 
 def _outcome_line(outcome: ActionOutcome, words: Words) -> str:
