@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from bokgi_contracts.core.common import Agent, Code, Count, Number, Rank, Reason
 from bokgi_contracts.core.evidence import Grade, TrackRecord
+from bokgi_contracts.core.flags import Flagged
 from bokgi_contracts.core.opinions import Opinion, Spend
 from bokgi_contracts.core.runs import Run, Status
 from bokgi_contracts.discovery.agents.chart import D2Output
@@ -31,7 +32,7 @@ class Suspect(Struct, frozen=True, kw_only=True):
     liquid_enough: bool
 
 
-class Pick(Struct, frozen=True, kw_only=True):
+class Pick(Flagged, frozen=True, kw_only=True):
     code: Code
     name: str
     final_score: Number
@@ -62,6 +63,7 @@ class Standing(Struct, frozen=True, kw_only=True):
     """The records were measured before the latest import."""
     grade: Grade | None = None
     """That of the backtest. Null in results that were stored before strategies were graded."""
+    watch_only: bool = False
 
 
 @with_optional_fields(dict.fromkeys(STOCK_GATES, Count))
@@ -140,6 +142,9 @@ class Result(Struct, frozen=True, kw_only=True):
     ignore_macro: bool
     demo: bool
     sealed: bool = False
+    watch_only: bool = False
+    """The strategy is behind KOSPI or unmeasured, so its picks are recorded and not recommended."""
+    stress: Reason | None = None
     macro: MacroCall = MacroCall()
     funnel: Funnel = Funnel()
     stopped_at: str | None = None

@@ -3,6 +3,7 @@
 import datetime as dt
 from dataclasses import dataclass
 
+from bokgi.domain.grades import is_watch_only
 from bokgi.gateway.runs.policy import policy_of
 from bokgi.lib.desk import Desk
 from bokgi.lib.records.briefs import official_runs
@@ -10,6 +11,7 @@ from bokgi.lib.records.following import daily_strategy
 from bokgi.lib.records.model_book import BookDay, model_book
 from bokgi.lib.records.plans import plan_ids
 from bokgi.lib.records.run_history import RunSummary, list_runs, run_dates
+from bokgi.lib.records.statistics import Statistics
 from bokgi.lib.reports.render.document import Document
 from bokgi.lib.text.words import Words
 from bokgi_contracts.brief.kind import BRIEF
@@ -37,13 +39,14 @@ class Day:
     sealed: bool
     briefs: dict[str, RunSummary]
     plan: RunSummary | None = None
+    watch_only: bool = False
 
 
 def list_days(desk: Desk, strategy: str | None, last: dt.date | None = None, *, limit: int) -> list[Day]:
     """Returns the days up to `last` that have a run, newest first. The strategy is by default the followed one."""
     journal = desk.journal
     strategy = strategy or daily_strategy(desk)
-    desk.strategies.get(strategy)  # A misspelt name must not pass for an empty book.
+    rules = desk.strategies.get(strategy)  # A misspelt name must not pass for an empty book.
     dates = run_dates(journal, (DISCOVERY.name, BRIEF.name, PLAN.name), last or dt.date.max, limit)
     if not dates:
         return []
@@ -68,6 +71,7 @@ def list_days(desk: Desk, strategy: str | None, last: dt.date | None = None, *, 
             sealed=bool(entry and entry.sealed),
             briefs={name: run for name, run in briefs.items() if run},
             plan=runs.get(plans.get(date, "")),
+            watch_only=bool(entry) and is_watch_only(Statistics.latest(journal, date).grade(strategy, rules)),
         )
 
     return [day(date, book.get(date)) for date in dates]

@@ -13,6 +13,7 @@ from bokgi.domain.resolver import Resolver
 from bokgi.domain.signals import Evidence
 from bokgi.indicator import candidates
 from bokgi.indicator.gate_packages import BUILDERS
+from bokgi.indicator.market_state import market_state
 from bokgi.judge.definitions import judge_packages
 from bokgi.lib.desk import Desk
 from bokgi.lib.market.features import Market
@@ -119,7 +120,7 @@ class Inspection:
         universe = candidates.universe(self.market)
         verdicts, survivors = self._walk_gates(self.market, universe, judge, drop_rejected=True)
         measured = candidates.measures(self.market, self.strategy, survivors)
-        state = candidates.market_state(self.market)
+        state = market_state(self.market, self.strategy)
         return chain.selection_package(
             macro, len(universe), verdicts, measured, state, self.strategy, self.evidence, max_candidates
         )

@@ -3,6 +3,7 @@
 from bokgi.app.portfolios import PortfolioPlan
 from bokgi.lib.reports.account.holdings import format_money, format_shares
 from bokgi.lib.reports.discovery.records import grade_sentence
+from bokgi.lib.reports.flags import flag_blocks, flagged_name
 from bokgi.lib.reports.render.document import Block, Document, Notice, Paragraph, Section, Table
 from bokgi.lib.text.words import Words
 
@@ -27,7 +28,7 @@ def portfolio_page(plan: PortfolioPlan, words: Words) -> Document:
     opening.append(Paragraph(words("portfolio.due" if is_due else "portfolio.not_due", date=plan.decision_date)))
     targets = [
         (
-            f"{target.name} ({target.code})",
+            flagged_name(target, words),
             f"{target.weight:.1%}",
             words("portfolio.anchor") if target.anchor else str(target.rank),
             format_money(target.close, "KRW", words),
@@ -51,7 +52,10 @@ def portfolio_page(plan: PortfolioPlan, words: Words) -> Document:
 
     sections = [
         Section("", opening),
-        Section(words("portfolio.targets"), [table([*targets], 1, "stock", "weight", "rank", "close", "shares")]),
+        Section(
+            words("portfolio.targets"),
+            [table([*targets], 1, "stock", "weight", "rank", "close", "shares"), *flag_blocks(plan.targets, words)],
+        ),
         Section(words("portfolio.trades"), [table([*trades], 2, "side", "stock", "shares", "amount")]),
     ]
     title = words("portfolio.title", strategy=plan.strategy, date=plan.date)

@@ -12,11 +12,14 @@ from bokgi.domain.strategy import Portfolio
 from bokgi.lab.span import Span, warm_up_sessions
 from bokgi.lib.advice.strategies import portfolio_equity, portfolio_holdings
 from bokgi.lib.desk import Desk
+from bokgi.lib.market.guards import flags_of
 from bokgi.lib.market.portfolios import candidates_on
 from bokgi.lib.records.account.statement import capital_of
 from bokgi.lib.records.following import followed
 from bokgi.lib.records.statistics import Statistics
 from bokgi_contracts.account.book import REAL, Book, Side
+from bokgi_contracts.core.common import Reason
+from bokgi_contracts.core.designations import Designation
 from bokgi_contracts.core.evidence import Grade, TrackRecord
 
 DEFAULT_CAPITAL_KRW = Decimal(100_000_000)
@@ -36,6 +39,9 @@ class PlannedHolding:
     score: float | None
     close: Decimal
     shares: Decimal
+    overheated: bool
+    overheated_reason: Reason | None
+    designations: tuple[Designation, ...] | None
 
 
 @dataclass(frozen=True)
@@ -96,6 +102,7 @@ def plan_portfolio(desk: Desk, name: str, day: dt.date | None, capital: Decimal 
     capital = capital or max(capital_of(statement.purses[0]), ZERO) or DEFAULT_CAPITAL_KRW
     targets = choose_targets(candidates, holdings, construction)
     sales, purchases = orders_for(targets, holdings, capital)
+    flags = flags_of(market.snapshot, market.last, [candidate.code for candidate, _, _ in targets])
     planned = []
     for candidate, weight, rank in targets:
         close = to_decimal(candidate.close)
@@ -103,7 +110,17 @@ def plan_portfolio(desk: Desk, name: str, day: dt.date | None, capital: Decimal 
         held_shares, price = holdings.get(code, (ZERO, close))
         shares = held_shares - sales.get(code, ZERO) + purchases.get(code, ZERO) // price
         planned.append(
-            PlannedHolding(code, names[code], round(weight, 6), rank is None, rank, candidate.score, close, shares)
+            PlannedHolding(
+                code,
+                names[code],
+                round(weight, 6),
+                rank is None,
+                rank,
+                candidate.score,
+                close,
+                shares,
+                **flags[code].flags(),
+            )
         )
 
     prices = {item.code: item.close for item in planned} | {code: item.price for code, item in holdings.items()}

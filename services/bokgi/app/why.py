@@ -10,10 +10,14 @@ from msgspec.structs import replace
 from bokgi.app.inspection import Inspection
 from bokgi.domain.features.prices import LIQUIDITY_BARS
 from bokgi.domain.gates import passes
+from bokgi.domain.grades import is_watch_only
 from bokgi.indicator.candidates import suspects
+from bokgi.lib.market.guards import flags_of
 from bokgi.lib.records.discoveries import model_discoveries
 from bokgi.lib.records.model_verdicts import cases_asked_in
+from bokgi.lib.records.statistics import Statistics
 from bokgi_contracts.core.common import Call, Check, Confidence, Gate, Reason, Verdict
+from bokgi_contracts.core.flags import Flagged
 from bokgi_contracts.discovery.registry import DECIDING_AGENTS
 
 
@@ -30,7 +34,7 @@ class Step(Struct, frozen=True, kw_only=True):
     reasoning: str = ""
 
 
-class Explanation(Struct, frozen=True, kw_only=True):
+class Explanation(Flagged, frozen=True, kw_only=True):
     """What `bokgi why --json` prints. The rank and scores are set only for a stock that passed every gate."""
 
     date: dt.date
@@ -41,6 +45,7 @@ class Explanation(Struct, frozen=True, kw_only=True):
     stopped_at: str | None
     macro_overridden: bool = False
     selected: bool = False
+    watch_only: bool = False
     rank: int | None = None
     candidates: int | None = None
     final_score: float | None = None
@@ -62,7 +67,11 @@ def explain(inspection: Inspection, stock: str, *, ignore_macro: bool = False) -
         if steps[0].passed:
             steps += _score_step(inspection, code)
     stop = next((index for index, step in enumerate(steps) if not step.passed), len(steps))
+    statistics = Statistics.latest(inspection.desk.journal, inspection.date)
+    flags = flags_of(inspection.market.snapshot, inspection.date, [code], inspection.market.screened_bars)[code]
     explanation = Explanation(
+        **flags.flags(),
+        watch_only=is_watch_only(statistics.grade(inspection.strategy_name, inspection.strategy)),
         date=inspection.date,
         code=code,
         name=inspection.market.names[code],

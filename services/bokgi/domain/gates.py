@@ -62,6 +62,13 @@ def macro_alarm(gate: MacroGate) -> pl.Expr:
     return col("s308_regime_cell").is_not_null() & pl.any_horizontal(fired)
 
 
+def macro_confidence(verdict: Call, gaps: int, gate: MacroGate, *, bear_signal: bool) -> Confidence:
+    """Returns the confidence of D1's verdict. `gaps` counts the expected series that are missing or stale."""
+    if verdict == "NEGATIVE" and bear_signal:
+        return "HIGH"
+    return "LOW" if verdict in ("NEUTRAL", "UNKNOWN") or gaps >= gate.low_confidence_gaps else "MED"
+
+
 def macro_rule(gate: MacroGate) -> Rule:
     """Returns D1's rule: the regime decides, and any bear signal makes it NEGATIVE."""
     regime = col("s308_regime_cell")

@@ -6,6 +6,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from bokgi.domain.calendar import DAY, SEOUL
+from bokgi.domain.grades import is_watch_only
 from bokgi.domain.strategy import Strategy
 from bokgi.domain.strategy_file import parse_strategy
 from bokgi.gateway.model_review import model_review
@@ -83,15 +84,19 @@ def gather_result(ending: RunEnded, desk: Desk) -> Result:
     decision = own_decision(made, run.strategy)
     others = (_with_records(other, inputs.other_strategies[other.strategy], inputs, outdated) for other in made.others)
     lagging = (reason for reason in verdicts["D1"].reasons if reason.key == "d1.lagging")
+    standing = _with_records(decision, strategy, inputs, outdated)
+    macro_package = journal.events(run_id, D1Packages)[0].items[0]
     return replace(
         result,
         notes=(*_timing_notes(run, decision, desk), *result.notes, *lagging),
-        record=_with_records(decision, strategy, inputs, outdated),
+        record=standing,
+        watch_only=standing.watch_only,
+        stress=macro_package.stress,
         other_strategies=tuple(others),
         sealed=is_sealed(run, next_open, desk) and not run.ignore_macro,
         macro=made.macro,
         verdicts=Chain(**verdicts),
-        series_dates=journal.events(run_id, D1Packages)[0].items[0].data_quality.observed_on,
+        series_dates=macro_package.data_quality.observed_on,
         positions=verdicts["D8"].positions,
         positions_reviewed=True,
     )
@@ -122,6 +127,7 @@ def _with_records(decision: Decision, strategy: Strategy, inputs: DiscoveryInput
     backtest, sealed = inputs.records[decision.strategy]
     means = [record.excess_vs_kospi.mean for record in (backtest, sealed) if record]
     measured = [mean for mean in means if mean is not None]
+    grade = backtest.grade if backtest else "unmeasured"
     return Standing(
         strategy=decision.strategy,
         status=decision.status,
@@ -131,5 +137,6 @@ def _with_records(decision: Decision, strategy: Strategy, inputs: DiscoveryInput
         lagged=min(measured) < 0 if measured else None,
         caveat=strategy.caveat.by_language(),
         outdated=outdated,
-        grade=backtest.grade if backtest else "unmeasured",
+        grade=grade,
+        watch_only=is_watch_only(grade),
     )

@@ -4,19 +4,20 @@ from collections.abc import Sequence
 from typing import Any
 
 import polars as pl
+from msgspec import to_builtins
 from polars import col
 
 from bokgi.domain.features.prices import STRENGTH_BARS, suspect_returns
 from bokgi.domain.features.windows import DAY_AND_STOCK, trailing_windows
 from bokgi.domain.formulas.fields import TERMS
+from bokgi.domain.money import ZERO, to_decimal
 from bokgi.domain.packages import convert_or_stop, fields_for
+from bokgi.domain.risk import TradingTerms
 from bokgi.domain.strategy import Strategy
 from bokgi.lib.market.features import Market
-from bokgi_contracts.discovery.agents.selection import MarketState, Measures
+from bokgi.lib.market.guards import flags_of
+from bokgi_contracts.discovery.agents.selection import Measures
 from bokgi_contracts.discovery.results import Suspect
-
-CRASH_DRAWDOWN = -0.1
-OVERHEATED_ABOVE_AVERAGE = 0.15
 
 
 def rows_of(figures: pl.DataFrame, market: Market, codes: Sequence[str]) -> list[dict[str, Any]]:
@@ -53,15 +54,18 @@ def suspects(market: Market) -> tuple[Suspect, ...]:
 
 
 def measures(market: Market, strategy: Strategy, codes: Sequence[str]) -> tuple[Measures, ...]:
-    """Returns each stock's score terms and trade plan."""
+    """Returns each stock's score terms, trade plan and warnings."""
     if not codes:
         return ()
     levels = market.chart_bars.select(*DAY_AND_STOCK, *map(in_won, ("close", "atr", "year_high")))
-    figures = market.figures(strategy, TERMS).join(levels, on=DAY_AND_STOCK)
+    boards = market.subjects.select(*DAY_AND_STOCK, board="market")
+    figures = market.figures(strategy, TERMS).join(levels, on=DAY_AND_STOCK).join(boards, on=DAY_AND_STOCK)
+    flags = flags_of(market.snapshot, market.last, codes, market.screened_bars)
     measured = []
     for row in rows_of(figures, market, codes):
         metrics = {term: row[term] for term in (*TERMS, *strategy.score.weights)}
-        fields = fields_for(Measures, {**row, "metrics": metrics, "plan": _plan(row, market, strategy)})
+        details = {"metrics": metrics, "plan": _plan(row, market, strategy), **to_builtins(flags[row["code"]])}
+        fields = fields_for(Measures, row | details)
         measured.append(convert_or_stop(Measures, fields, f"measures_{market.last}_{row['code']}"))
     return tuple(measured)
 
@@ -72,33 +76,26 @@ def _plan(stock: dict[str, Any], market: Market, strategy: Strategy) -> dict[str
     atr = stock["atr"]
     year_high = stock["year_high"]
     trade = strategy.trade
-    risk = close * trade.stop_loss if trade.stop_loss else strategy.advice.stop_atr * (atr or 0)
-    stop = round(close - risk, 2) if 0 < risk < close else None
-    target = year_high if year_high and year_high > close else None
-    if trade.target_gain:
-        target = round(close * (1 + trade.target_gain), 2)
     entry_date = market.calendar.shift(market.last, 1)
+    terms = TradingTerms("KRW", ZERO, stock["board"])
+
+    def on_tick(price: float) -> float:
+        return float(terms.on_tick(to_decimal(round(price, 2)), entry_date))
+
+    risk = close * trade.stop_loss if trade.stop_loss else strategy.advice.stop_atr * (atr or 0)
+    stop = on_tick(close - risk) if 0 < risk < close else 0
+    target = on_tick(close * (1 + trade.target_gain) if trade.target_gain else year_high or 0)
+    has_stop = 0 < stop < close
+    has_target = target > close
     return {
         "entry_date": entry_date,
         "exit_date": market.calendar.shift(entry_date, strategy.trade.hold_sessions),
         "close": close,
         "atr_14": atr,
         "high_52w": year_high,
-        "stop": stop,
-        "target": target,
+        "stop": stop if has_stop else None,
+        "target": target if has_target else None,
         "stop_loss": trade.stop_loss,
         "target_gain": trade.target_gain,
-        "reward_to_risk": round((target - close) / risk, 4) if stop and target else None,
+        "reward_to_risk": round((target - close) / (close - stop), 4) if has_stop and has_target else None,
     }
-
-
-def market_state(market: Market) -> MarketState:
-    """Returns whether KOSPI has crashed, is overheated or is normal, with the figures that say so."""
-    kospi = market.kospi.row(-1, named=True)
-    regime = "normal"
-    if kospi["kospi_drawdown_60d"] <= CRASH_DRAWDOWN:
-        regime = "crash"
-    elif kospi["kospi_vs_ma60"] >= OVERHEATED_ABOVE_AVERAGE:
-        regime = "overheated"
-    fields = fields_for(MarketState, {**kospi, "market_extreme_regime": regime})
-    return convert_or_stop(MarketState, fields, f"market_{market.last}")

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from bokgi.indicator import candidates
 from bokgi.indicator.gate_packages import BUILDERS
+from bokgi.indicator.market_state import market_state
 from bokgi.lib.bus.delivery import Route, WarmUp
 from bokgi.lib.desk import Desk
 from bokgi.lib.market.decisions import decision_by_rule
@@ -44,7 +45,7 @@ def measure_candidates(request: MeasuresRequested, desk: Desk) -> list[Candidate
     """Returns the survivors' score terms and trade plans, and the state of the market."""
     market, strategy = desk.market_of(request.run_id, request.lake_version)
     groups = groups_that_fit(candidates.measures(market, strategy, request.codes))
-    state = candidates.market_state(market)
+    state = market_state(market, strategy)
     return [
         CandidatesMeasured(run_id=request.run_id, candidates=group, market=state, part=part, parts=len(groups))
         for part, group in enumerate(groups)

@@ -4,6 +4,7 @@ import datetime as dt
 from collections.abc import Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 from polars import col
 
 from bokgi.domain.features.macro import EXPECTED
@@ -12,6 +13,7 @@ from bokgi.domain.packages import build_package, fields_for
 from bokgi.domain.signals import REGIME_SIGNALS, Evidence, best_grade, fired_signals, macro_signals
 from bokgi.domain.strategy import Strategy
 from bokgi.lib.market.features import Market
+from bokgi.lib.market.guards import market_stress
 from bokgi_contracts.discovery.agents.macro import D1Input, Derivatives, Liquidity, Rates, Sentiment
 
 GRADED_BLOCKS: dict[str, type[Struct]] = {
@@ -48,4 +50,4 @@ def macro_packages(market: Market, strategy: Strategy, codes: Sequence[str], evi
             "observed_on": observed,
         },
     )
-    return [package]
+    return [replace(package, stress=market_stress(market.snapshot, market.last))]

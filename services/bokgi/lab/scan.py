@@ -16,7 +16,10 @@ from bokgi.domain.formulas.tree import Formula
 from bokgi.domain.strategy import Universe
 from bokgi.lab.span import Span
 from bokgi.lib.desk import Desk
+from bokgi.lib.market.guards import flags_of
 from bokgi.lib.text.words import Words
+from bokgi_contracts.core.common import Reason
+from bokgi_contracts.core.designations import Designation
 
 Figure = float | str | None
 
@@ -36,6 +39,9 @@ class ScanRow:
     score: float
     figures: dict[str, Figure]
     """Each field and each function over time that the formulas read, by its text."""
+    overheated: bool
+    overheated_reason: Reason | None
+    designations: tuple[Designation, ...] | None
 
 
 @dataclass(frozen=True)
@@ -77,8 +83,15 @@ def scan(screen: Screen, day: dt.date | None, desk: Desk) -> Scan:
         figures = {figure.text: figure for figure in formula.figures() if figure.text not in best} if formula else {}
         best = best.join(panel.table(among, **figures).drop("date", "stock"), on="code", maintain_order="left")
     names = [name for name in best.columns if name not in ("date", "code", "stock", "score")]
+    flags = flags_of(market.snapshot, market.last, best["code"].to_list())
     rows = [
-        ScanRow(row["code"], market.names[row["code"]], row["score"], {name: row[name] for name in names})
+        ScanRow(
+            row["code"],
+            market.names[row["code"]],
+            row["score"],
+            {name: row[name] for name in names},
+            **flags[row["code"]].flags(),
+        )
         for row in best.iter_rows(named=True)
     ]
     return Scan(

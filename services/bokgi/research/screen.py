@@ -15,7 +15,9 @@ from bokgi.domain.study_dates import listing_of, session_and_instant
 from bokgi.lib.analysis.dossier import Dossier
 from bokgi.lib.analysis.levels import THIN_TRADING, levels_of, obstacles
 from bokgi.lib.desk import Desk
+from bokgi.lib.market.guards import flags_of
 from bokgi.lib.records.instruments import calendar_of
+from bokgi_contracts.core.flags import Flagged
 from bokgi_contracts.core.phrases import Phrase, Text
 from bokgi_contracts.study.results import Listing
 
@@ -38,7 +40,7 @@ class ScreenCheck(Struct, Generic[Text], frozen=True):
     reason: Text
 
 
-class Screened(Struct, Generic[Text], frozen=True, kw_only=True):
+class Screened(Flagged, Generic[Text], frozen=True, kw_only=True):
     """A screened stock. `result` is the worst mark among its checks."""
 
     instrument: Listing
@@ -72,9 +74,11 @@ def screen(instruments: Sequence[Instrument], day: dt.date | None, desk: Desk) -
         session, as_of = session_and_instant(asked, calendar, desk.clock())
         dossier = Dossier(listing_of(instrument, session), session, desk.lake.snapshot(as_of), desk.calendar())
         dossier.require_market()
-        checks = tuple(ScreenCheck(*check) for check in _checks(dossier))
+        code = dossier.listing.code
+        flags = flags_of(dossier.snapshot, session, [code])[code] if dossier.korean else Flagged(overheated=False)
+        checks = tuple(ScreenCheck(*check) for check in (*_checks(dossier), *_warning_checks(flags)))
         worst = max((check.result for check in checks), key=MARKS.index)
-        yield Screened(instrument=dossier.listing, date=session, result=worst, checks=checks)
+        yield Screened(instrument=dossier.listing, date=session, result=worst, checks=checks, **flags.flags())
 
 
 def _checks(dossier: Dossier) -> Iterator[tuple[str, Mark, Phrase]]:
@@ -88,6 +92,14 @@ def _checks(dossier: Dossier) -> Iterator[tuple[str, Mark, Phrase]]:
     yield "trend", *_check_trend(dossier)
     yield "events", *_check_events(dossier)
     yield "reward_to_risk", *_check_reward(dossier)
+
+
+def _warning_checks(flags: Flagged) -> Iterator[tuple[str, Mark, Phrase]]:
+    """Yields Watch for an overheated stock or one under a caution, and Fail for any graver designation."""
+    if flags.overheated_reason:
+        yield "overheated", "Watch", Phrase((flags.overheated_reason,))
+    for designation in flags.designations or ():
+        yield "designation", "Watch" if designation.kind == "caution" else "Fail", Phrase((designation.reason,))
 
 
 def _check_data(dossier: Dossier) -> tuple[Mark, Phrase]:

@@ -9,22 +9,21 @@ from msgspec import to_builtins
 from msgspec.structs import asdict
 
 from bokgi.domain.errors import data_unavailable
+from bokgi.domain.exposure import exposure_for
 from bokgi.domain.gates import passes
 from bokgi.domain.packages import build_package, fields_for
 from bokgi.domain.scoring import rank_candidates
 from bokgi.domain.signals import Evidence, top_fifth_name
 from bokgi.domain.strategy import Strategy
 from bokgi_contracts.core.common import Gate, StockVerdict, Verdict
+from bokgi_contracts.core.flags import Flagged
 from bokgi_contracts.core.runs import Status
 from bokgi_contracts.discovery.agents.macro import D1Output
 from bokgi_contracts.discovery.agents.selection import Contender, D7Input, MacroCall, MarketState, Measures
 from bokgi_contracts.discovery.registry import STOCK_GATES
 
 MAX_CANDIDATES = 200  # Keeps the package of a wide strategy inside one message.
-# A rule of thumb for the share of capital in stocks. It has not been measured, and sizes nothing.
-EXPOSURE_BY_VERDICT = {"POSITIVE": 0.8, "NEUTRAL": 0.4}
-EXPOSURE_BY_CONFIDENCE = {"HIGH": 1.0, "MED": 0.75, "LOW": 0.5}
-EXPOSURE_IN_EXTREME_MARKET = 0.5
+FLAGS = Flagged.__struct_fields__
 
 
 def macro_stop(macro: D1Output, strategy: Strategy) -> Status | None:
@@ -40,9 +39,8 @@ def survivors(gate: Gate, verdicts: Sequence[StockVerdict]) -> tuple[str, ...]:
 
 
 def suggested_exposure(macro: D1Output, market: MarketState) -> float:
-    """Returns the share of capital to hold in stocks: set by D1's verdict and confidence, less in an extreme market."""
-    calm = 1.0 if market.market_extreme_regime == "normal" else EXPOSURE_IN_EXTREME_MARKET
-    return EXPOSURE_BY_VERDICT.get(macro.verdict, 0.0) * EXPOSURE_BY_CONFIDENCE[macro.confidence] * calm
+    """Returns the share of capital to hold in stocks, which does not rise while the market is stressed."""
+    return min(exposure_for(macro.verdict, macro.confidence, market.market_extreme_regime), market.exposure_ceiling)
 
 
 def selection_package(
@@ -119,6 +117,8 @@ def _contenders(
             "score_components_z": {_component_name(term): row[f"{term}_z"] for term in strategy.score.weights},
         }
         fields = fields_for(Contender, {**row, **to_builtins(stocks[code], builtin_types=[dt.date]), **details})
+        # A null would be listed among the figures that D7 lacks.
+        fields = {name: value for name, value in fields.items() if value is not None or name not in FLAGS}
         # A formula's score may be smaller than the decimals that other figures keep.
         return {**fields, "score": row["score"], "final_score": row["final_score"]}
 

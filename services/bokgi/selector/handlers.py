@@ -112,7 +112,9 @@ def decide(event: OtherPicksFound, desk: Desk) -> list[RunEvent]:
             run_id=run_id,
             status=_macro_stop(run_id, desk) or ("SELECTED" if chosen else "NO_CANDIDATE"),
             macro=macro_call(_macro_verdict(run_id, desk)),
-            picks=tuple(Pick(code=pick.code, name=pick.name, final_score=pick.final_score) for pick in chosen),
+            picks=tuple(
+                Pick(code=pick.code, name=pick.name, final_score=pick.final_score, **pick.flags()) for pick in chosen
+            ),
             hold_sessions=trade.hold_sessions,
             stop_loss=trade.stop_loss,
             target_gain=trade.target_gain,

@@ -14,6 +14,7 @@ from bokgi_contracts.core.common import (
     Number,
     Package,
     Positive,
+    Reason,
     Signal,
     Verdict,
 )
@@ -107,6 +108,8 @@ class MacroQuality(DataQuality, frozen=True, kw_only=True):
 class D1Input(Package, frozen=True, kw_only=True):
     blocks: D1Blocks
     data_quality: MacroQuality
+    stress: Reason | None = None
+    """Why the Korean market is stressed. It changes the words, and never the verdict."""
 
 
 class D1Output(Verdict, frozen=True, kw_only=True):

@@ -22,6 +22,7 @@ from bokgi_contracts.core.common import (
     Verdict,
 )
 from bokgi_contracts.core.evidence import SignalRecord
+from bokgi_contracts.core.flags import Flagged
 from bokgi_contracts.discovery.agents.macro import Regime
 from bokgi_contracts.discovery.gate_fields import with_optional_fields
 
@@ -42,6 +43,8 @@ class MarketState(Struct, frozen=True, kw_only=True):
     market_extreme_regime: MarketExtreme
     kospi_drawdown_60d: Drawdown
     kospi_vs_ma60: Number
+    exposure_ceiling: Share = 1.0
+    """In a stressed market, the share that was last suggested."""
 
 
 class Plan(Struct, frozen=True, kw_only=True):
@@ -60,7 +63,7 @@ class Plan(Struct, frozen=True, kw_only=True):
     target_gain: Positive | None = None
 
 
-class Measures(Struct, frozen=True, kw_only=True):
+class Measures(Flagged, frozen=True, kw_only=True):
     """What the score and the report need to know of one survivor of the gates."""
 
     code: Code
@@ -71,7 +74,7 @@ class Measures(Struct, frozen=True, kw_only=True):
     plan: Plan
 
 
-class Contender(Struct, frozen=True, kw_only=True):
+class Contender(Flagged, frozen=True, kw_only=True):
     """A survivor of the gates with its score and rank, as D7's package holds it."""
 
     code: Code
@@ -127,7 +130,7 @@ class D7Input(Package, frozen=True, kw_only=True):
     data_quality: DataQuality
 
 
-class Candidate(Struct, frozen=True, kw_only=True):
+class Candidate(Flagged, frozen=True, kw_only=True):
     """A ranked stock, as verdicts and results hold it."""
 
     code: Code
@@ -185,4 +188,5 @@ def candidate_of(contender: Contender) -> Candidate:
         ea_z=metric("ea_z"),
         plan=contender.plan,
         terms=contender.terms,
+        **contender.flags(),
     )

@@ -1,6 +1,7 @@
 """Where a stock fell out, gate by gate."""
 
 from bokgi.app.why import Explanation, Step
+from bokgi.lib.reports.flags import flag_lines
 from bokgi.lib.reports.render.document import Block, Card, Notice, Paragraph, Tone
 from bokgi.lib.text.words import Words
 from bokgi_contracts.core.common import Check
@@ -16,8 +17,10 @@ def why_title(explanation: Explanation, words: Words) -> str:
         key = "why.stopped"
     elif explanation.macro_overridden:
         key = "why.would_rank"
+    elif explanation.selected:
+        key = "watch.selected" if explanation.watch_only else "why.selected"
     else:
-        key = "why.selected" if explanation.selected else "why.ranked"
+        key = "why.ranked"
     stock = {"name": explanation.name, "code": explanation.code, "date": explanation.date}
     return words(key, **stock, step=explanation.stopped_at, rank=explanation.rank, count=explanation.candidates)
 
@@ -25,11 +28,14 @@ def why_title(explanation: Explanation, words: Words) -> str:
 def why_blocks(explanation: Explanation, words: Words) -> list[Block]:
     """Returns a card for each step that the stock reached, and then for those that it did not."""
     blocks: list[Block] = [Notice(words.reason(note)) for note in explanation.notes]
+    blocks += map(Notice, flag_lines([explanation], words))
     blocks += [_step_card(step, words) for step in explanation.steps if step.reached]
     if explanation.rank:
         blocks.append(Paragraph(words("why.scores", final_score=explanation.final_score, best=explanation.best_score)))
     if later := [_step_card(step, words) for step in explanation.steps if not step.reached]:
         blocks += [Paragraph(""), Notice(words("why.later")), *later]
+    if any(step.verdict for step in explanation.steps):
+        blocks.append(Paragraph(words("report.confidence_note")))
     return blocks
 
 

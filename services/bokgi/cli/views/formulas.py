@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from bokgi.app.portfolio_report import thin_notices
 from bokgi.domain.formulas.fields import FIELDS
 from bokgi.lab.scan import Figure, Scan, Vocabulary
+from bokgi.lib.reports.flags import flag_blocks, flagged_name
 from bokgi.lib.reports.render.document import Block, Paragraph, Table
 from bokgi.lib.text.words import Words
 
@@ -26,7 +27,7 @@ def scan_blocks(found: Scan, words: Words) -> Iterator[Block]:
         rows = [
             (
                 str(place),
-                f"{row.name} ({row.code})",
+                flagged_name(row, words),
                 _figure(found.rank.strip(), row.score, words),
                 *(_figure(text, row.figures[text], words) for text in shown),
             )
@@ -34,6 +35,7 @@ def scan_blocks(found: Scan, words: Words) -> Iterator[Block]:
         ]
         score = found.rank.strip() if found.rank.strip() in found.rows[0].figures else words("scan.score")
         yield Table(["", words("column.stock"), score, *shown], rows, range(2, len(shown) + 3))
+        yield from flag_blocks(found.rows, words)
     counts = {"eligible": found.eligible, "passing": found.passing, "scored": found.scored}
     yield Paragraph(words("scan.counts", **counts))
 

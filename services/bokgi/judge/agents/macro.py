@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 
 from bokgi.domain.features.macro import EXPECTED
-from bokgi.domain.gates import macro_rule
+from bokgi.domain.gates import macro_confidence, macro_rule
 from bokgi.domain.packages import flatten
 from bokgi.domain.signals import macro_signals, signals_to_cite
 from bokgi.domain.strategy import MacroGate, Strategy
 from bokgi.judge.base import NO_DATA, Assignment
 from bokgi.judge.gates import GateAgent
 from bokgi.judge.rulings import Figures, apply_rule, reason_citing, signal_reasons
-from bokgi_contracts.core.common import Confidence, Reason
+from bokgi_contracts.core.common import Reason
 from bokgi_contracts.discovery.agents.macro import D1Input, D1Output
 
 GRADED_BLOCKS = ("liquidity", "sentiment", "rates", "derivatives")
@@ -39,13 +39,9 @@ def _verdict(package: D1Input, gate: MacroGate) -> D1Output:
     quality = package.data_quality
     gaps = [series for series in EXPECTED if series in (*quality.missing_series, *quality.stale_data)]
 
-    confidence: Confidence = "MED"
-    if ruling.verdict == "NEGATIVE" and bear:
-        confidence = "HIGH"
-    elif ruling.verdict in ("NEUTRAL", "UNKNOWN") or len(gaps) >= gate.low_confidence_gaps:
-        confidence = "LOW"
-
     reasons = [*signal_reasons(bear, "kospi"), *_regime_reasons(figures), *signal_reasons(bull, "kospi")]
+    if package.stress:
+        reasons.append(Reason("d1.blind_to_stress"))
     if mood := package.blocks.sentiment.cnn_fng:
         reasons.append(Reason("d1.fear_and_greed", {"value": mood.value, "label": mood.label}))
     if gaps:
@@ -62,7 +58,7 @@ def _verdict(package: D1Input, gate: MacroGate) -> D1Output:
         date=package.date,
         verdict=ruling.verdict,
         checks=ruling.checks,
-        confidence=confidence,
+        confidence=macro_confidence(ruling.verdict, len(gaps), gate, bear_signal=bool(bear)),
         reasons=tuple(reasons),
         regime=figures["s308_regime_cell"],
         block_grades={block: getattr(package.blocks, block).evidence_grade for block in GRADED_BLOCKS},

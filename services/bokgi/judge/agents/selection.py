@@ -10,6 +10,7 @@ from bokgi.domain.strategy import Strategy
 from bokgi.judge.base import Assignment, DiscoveryAgent, new_case, shown_fields, with_advice
 from bokgi.lib.llm.agent import Answers
 from bokgi_contracts.core.common import Call, Confidence, Reason
+from bokgi_contracts.core.flags import Flagged
 from bokgi_contracts.discovery.agents.selection import D7Input, D7Output, GateFunnel, candidate_of
 from bokgi_contracts.discovery.registry import STOCK_GATES
 
@@ -132,9 +133,15 @@ def _case(package: D7Input, strategy: Strategy) -> "Case":
             "runner_up_margin": strategy.score.runner_up_margin,
         },
         **shown_fields(package.blocks),
+        # The guards are for the reader, and must not sway what is selected.
         "candidates": [
-            {**shown_fields(stock), "behind_by": max(lowest_picked_score - stock.final_score, 0.0)} for stock in offered
+            {
+                **shown_fields(stock, without=Flagged.__struct_fields__),
+                "behind_by": max(lowest_picked_score - stock.final_score, 0.0),
+            }
+            for stock in offered
         ],
+        "exposure_context": shown_fields(package.blocks.exposure_context, without=["exposure_ceiling"]),
         "gate_funnel": _shown_funnel(package.blocks.gate_funnel, strategy),
     }
 

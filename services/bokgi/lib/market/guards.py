@@ -2,7 +2,7 @@
 
 import datetime as dt
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import get_args
 
 import polars as pl
@@ -14,6 +14,7 @@ from bokgi.lib.market.actions import read_bars
 from bokgi.lib.store.lake.store import Snapshot
 from bokgi_contracts.core.common import Reason
 from bokgi_contracts.core.designations import Designation, DesignationKind
+from bokgi_contracts.core.flags import Flagged
 
 # Enough for 21 sessions, across the longest holidays.
 HISTORY = 45 * DAY
@@ -21,15 +22,19 @@ HISTORY = 45 * DAY
 CURRENT_FOR = 10 * DAY
 
 
-def overheated(snapshot: Snapshot, day: dt.date, codes: Iterable[str]) -> dict[str, Reason]:
-    """Returns why each of these Korean stocks is overheated at its last bar by `day`. The others are left out."""
-    return overheated_in(read_bars(snapshot, day - HISTORY, day, codes).adjusted(), day)
+def overheated(
+    snapshot: Snapshot, day: dt.date, codes: Iterable[str], adjusted: pl.DataFrame | None = None
+) -> dict[str, Reason]:
+    """Returns why each of these Korean stocks is overheated at its last bar by `day`. The others are left out.
 
-
-def overheated_in(adjusted: pl.DataFrame, day: dt.date) -> dict[str, Reason]:
-    """Returns the same as `overheated`, from adjusted bars that are already in hand."""
-    bars = guards.with_heat(adjusted.filter(col("date") <= day))
-    latest = bars.filter(col("code").is_last_distinct(), col("date") >= day - CURRENT_FOR).drop_nulls("heat")
+    `adjusted` saves a read, for a caller that has the market's adjusted bars in hand.
+    """
+    if adjusted is None:
+        bars = read_bars(snapshot, day - HISTORY, day, codes).adjusted()
+    else:
+        bars = adjusted.filter(col("code").is_in(list(codes)), col("date") <= day)
+    is_latest = col("code").is_last_distinct() & (col("date") >= day - CURRENT_FOR)
+    latest = guards.with_heat(bars).filter(is_latest).drop_nulls("heat")
     return {row["code"]: _heat_reason(row["heat"], row[row["heat"]]) for row in latest.iter_rows(named=True)}
 
 
@@ -71,3 +76,20 @@ def designations(snapshot: Snapshot, day: dt.date, codes: Iterable[str]) -> dict
     for code, kind, since in rows.sort(gravity).select("code", "kind", "since").collect().iter_rows():
         found[code] += (Designation(kind=kind, since=since, as_of=as_of),)
     return dict(found)
+
+
+def flags_of(
+    snapshot: Snapshot, day: dt.date, codes: Collection[str], adjusted: pl.DataFrame | None = None
+) -> dict[str, Flagged]:
+    """Returns the warnings of each of these Korean stocks. `adjusted` is as for `overheated`."""
+    if not codes:
+        return {}
+    heat = overheated(snapshot, day, codes, adjusted)
+    designated = designations(snapshot, day, codes)
+    unlisted = () if designations_date(snapshot, day) else None
+    return {
+        code: Flagged(
+            overheated=code in heat, overheated_reason=heat.get(code), designations=designated.get(code, unlisted)
+        )
+        for code in codes
+    }

@@ -11,6 +11,7 @@ from bokgi.app.runs import find_runs
 from bokgi.domain.calendar import parse_date
 from bokgi.lib.records.following import daily_strategy
 from bokgi.lib.records.run_history import RunSummary
+from bokgi.lib.reports.flags import flag_lines, flagged_name
 from bokgi.lib.reports.render.document import Notice, Paragraph, Table
 from bokgi.lib.text.words import Words
 from bokgi.web.commands import trigger_from
@@ -39,7 +40,7 @@ def decision_blocks(day: Day, context: RequestContext) -> list[Widget]:
         beside = words(
             "web.decided_beside", strategy=strategy, other=day.discovery.strategy, call=_outcome_text(day, words)
         )
-        blocks.insert(0, Notice(beside))
+        blocks[:0] = map(Notice, [beside, *flag_lines(day.decision.picks, words)])
     stocks = (Link(pick.name, "stocks", pick.code, date=day.date, strategy=strategy) for pick in day.decision.picks)
     return [*blocks, Links([Link(words("web.full_report"), "reports", day.discovery.run_id), *stocks])]
 
@@ -47,7 +48,8 @@ def decision_blocks(day: Day, context: RequestContext) -> list[Widget]:
 def _outcome_text(day: Day, words: Words) -> str:
     """Returns the day's picks, or else how its discovery ended."""
     if day.decision and day.decision.picks:
-        return ", ".join(f"{pick.name} ({pick.code})" for pick in day.decision.picks)
+        names = ", ".join(flagged_name(pick, words) for pick in day.decision.picks)
+        return words("watch.names", names=names) if day.watch_only else names
     outcome = day.decision or day.discovery
     return status_word(outcome.status, words) if outcome else words("web.no_run")
 

@@ -11,6 +11,7 @@ from bokgi.lib.reports.discovery.blocks import model_reasoning, position_blocks,
 from bokgi.lib.reports.discovery.charts import PickHistory, funnel_chart, pick_charts
 from bokgi.lib.reports.discovery.records import record_blocks, record_notice
 from bokgi.lib.reports.discovery.self_check import self_check_blocks
+from bokgi.lib.reports.flags import flag_blocks, flag_lines, flagged_name
 from bokgi.lib.reports.model_blocks import model_blocks, model_notices, run_spend_line
 from bokgi.lib.reports.render.document import Block, Bullets, Document, Facts, Notice, Paragraph, Section, Table
 from bokgi.lib.reports.render.tables import table_of
@@ -38,6 +39,7 @@ def daily_report(result: Result, words: Words, history: PickHistory | None = Non
         Section(words("report.candidates"), list(_candidate_blocks(result, words))),
         Section(words("model.title"), list(model_blocks(result, words))),
         Section(words("record.title"), record_blocks(result, words)),
+        Section(words("watch.terms"), list(_plan_blocks(result, words)) if result.watch_only else []),
         Section(words("report.funnel"), list(_funnel_blocks(result, words))),
         Section(
             words("report.positions"),
@@ -75,12 +77,11 @@ def _superseded_notes(result: Result) -> list[Reason]:
 
 
 def _title(result: Result, words: Words) -> str:
+    section = "watch" if result.watch_only and result.selected else "title"
     if len(result.picks) > 1:
-        return words("title.several", date=result.date, names=", ".join(pick.name for pick in result.picks))
-    pick = result.selected
-    return words(
-        f"title.{result.status}", date=result.date, name=pick.name if pick else None, code=pick.code if pick else None
-    )
+        return words(f"{section}.several", date=result.date, names=", ".join(pick.name for pick in result.picks))
+    stock = {"name": result.selected.name, "code": result.selected.code} if result.selected else {}
+    return words(f"{section}.{result.status}", date=result.date, **stock)
 
 
 def _decision_blocks(result: Result, words: Words) -> Iterator[Block]:
@@ -89,6 +90,9 @@ def _decision_blocks(result: Result, words: Words) -> Iterator[Block]:
     if result.problem:
         yield Notice(words.reason(result.problem))
         return
+    if result.stress:
+        yield Notice(words.reason(result.stress))
+    yield from map(Notice, flag_lines(result.picks, words))
     if result.status == "NEEDS_REVIEW":
         yield Notice(words("report.needs_review"))
     if result.ignore_macro:
@@ -100,18 +104,10 @@ def _decision_blocks(result: Result, words: Words) -> Iterator[Block]:
             yield Notice(words("account.already_held", name=held.name, shares=format_shares(held.shares)))
     yield from model_notices(result, words)
     yield record_notice(result, words)
-    if choice and result.selected:
-        exposure = words("report.exposure_value", share=choice.suggested_exposure)
-        if len(result.picks) > 1:
-            yield _pick_table(result.picks, words)
-            yield Paragraph(words("report.first_pick", name=result.selected.name))
-        facts = _plan_facts(result.selected, words)
-        if "D4" in result.gates:
-            facts.insert(0, (words("report.theme"), str(result.selected.primary_theme)))
-        if "D1" in result.gates:
-            facts.append((words("report.exposure"), exposure))
-        yield Facts(facts)
-        yield Paragraph(_plan_note(result.selected.plan, words))
+    if result.selected and result.watch_only:
+        yield Paragraph(words("watch.why", strategy=result.strategy))
+    elif result.selected:
+        yield from _plan_blocks(result, words)
     elif choice and choice.opinion:
         yield Paragraph(f"{words('model.passed')} {model_reasoning(choice.opinion, words)}")
     elif choice:
@@ -120,13 +116,35 @@ def _decision_blocks(result: Result, words: Words) -> Iterator[Block]:
         yield Bullets([words.reason(note) for note in notes])
 
 
+def _plan_blocks(result: Result, words: Words) -> Iterator[Block]:
+    """Yields the picks' dates and price levels, and the suggested exposure."""
+    pick = result.selected
+    choice = result.verdicts.D7
+    if pick is None or choice is None:
+        return
+    if len(result.picks) > 1:
+        yield _pick_table(result.picks, words)
+        yield Paragraph(words("report.first_pick", name=pick.name))
+    facts = _plan_facts(pick, words)
+    # A score only compares candidates, so a lone one has none to speak of.
+    if choice.n_passed > 1:
+        facts.insert(0, (words("report.score"), f"{pick.final_score:.2f}"))
+    if "D4" in result.gates and pick.primary_theme:
+        facts.insert(0, (words("report.theme"), pick.primary_theme))
+    if "D1" in result.gates:
+        key = "report.exposure_in_stress" if result.stress else "report.exposure_value"
+        facts.append((words("report.exposure"), words(key, share=choice.suggested_exposure)))
+    yield Facts(facts)
+    yield Paragraph(_plan_note(pick.plan, words))
+
+
 def _pick_table(picks: Sequence[Candidate], words: Words) -> Table:
     """Returns each pick's close, stop and target, for a strategy that takes several."""
     levels = {
         name: [getattr(pick.plan, name) for pick in picks] for name in ("close", "stop", "target", "reward_to_risk")
     }
     columns = {"rank": "", "stock": "", "close": ",.0f", "stop": ",.0f", "target": ",.0f", "reward_to_risk": ".2f"}
-    return table_of(picks, columns, words, stock=[f"{pick.name} ({pick.code})" for pick in picks], **levels)
+    return table_of(picks, columns, words, stock=[flagged_name(pick, words) for pick in picks], **levels)
 
 
 def _plan_note(plan: Plan, words: Words) -> str:
@@ -137,7 +155,7 @@ def _plan_note(plan: Plan, words: Words) -> str:
 
 
 def _plan_facts(pick: Candidate, words: Words) -> list[tuple[str, str]]:
-    """Returns the label and text of the pick's score, dates and price levels."""
+    """Returns the label and text of the pick's dates and price levels."""
     plan = pick.plan
     missing = words("unit.missing")
 
@@ -145,7 +163,6 @@ def _plan_facts(pick: Candidate, words: Words) -> list[tuple[str, str]]:
         return words("report.level", price=price, change=price / plan.close - 1) if price else otherwise
 
     facts = {
-        "score": f"{pick.final_score:.2f}",
         "close": words.format_field(plan.close, "won"),
         "entry": words("report.at_open", date=plan.entry_date),
         "exit": words("report.at_open", date=plan.exit_date),
@@ -161,7 +178,8 @@ def _plan_facts(pick: Candidate, words: Words) -> list[tuple[str, str]]:
 def _chain_blocks(result: Result, words: Words) -> Sequence[Block]:
     """Returns a card for each verdict that led to the decision, in the agents' order."""
     verdicts = asdict(result.verdicts)
-    return [verdict_card(agent, verdicts[agent], words) for agent in DECIDING_AGENTS if verdicts[agent]]
+    cards = [verdict_card(agent, verdicts[agent], words) for agent in DECIDING_AGENTS if verdicts[agent]]
+    return [Paragraph(words("report.confidence_note")), *cards] if cards else []
 
 
 def _candidate_blocks(result: Result, words: Words) -> Iterator[Block]:
@@ -169,7 +187,7 @@ def _candidate_blocks(result: Result, words: Words) -> Iterator[Block]:
     shown = result.candidates[:CANDIDATES_SHOWN]
     if not shown or not result.verdicts.D7:
         return
-    names = [f"{candidate.name} ({candidate.code})" for candidate in shown]
+    names = [flagged_name(candidate, words) for candidate in shown]
     terms = {term: [item.terms[term] for item in shown] for term in shown[0].terms}
     figures = list(terms or ORIGINAL_TERMS)
     # Beside the score's own terms, the figure behind D6's weight.
@@ -181,6 +199,7 @@ def _candidate_blocks(result: Result, words: Words) -> Iterator[Block]:
     if "D4" in result.gates:
         columns["theme"] = ""
     yield table_of(shown, columns, words, stock=names, theme=[item.primary_theme for item in shown], **terms)
+    yield from flag_blocks([item for item in shown if item not in result.picks], words)
     close = result.verdicts.D7.runners_up
     if close and result.picks[:1] == shown[:1]:
         yield Paragraph(words("report.runners_up", names=list_first_few([rival.name for rival in close])))
@@ -212,6 +231,8 @@ def _data_blocks(result: Result, words: Words) -> Iterator[Block]:
     yield Paragraph(words("report.data_dates", time=f"{result.as_of:%Y-%m-%d %H:%M}"))
     rows = [(words.word(table), str(day or words("report.no_data"))) for table, day in result.data_dates.items()]
     yield Table([words("column.kind"), words("column.date")], rows)
+    if any(pick.designations is None for pick in result.picks):
+        yield Paragraph(words("flag.designations_unknown"))
     if result.series_dates:
         days = sorted(set(result.series_dates.values()), reverse=True)
         groups = (f"{day} ({', '.join(name for name, on in result.series_dates.items() if on == day)})" for day in days)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from bokgi.lib.reports.flags import flag_lines, flagged_name
 from bokgi.lib.reports.render.document import Block, Card, Notice, Paragraph, Tone
 from bokgi.lib.text.words import Words
 from bokgi_contracts.core.evidence import Grade, TrackRecord, classify_excess
@@ -67,8 +68,9 @@ def record_blocks(result: Result, words: Words) -> list[Block]:
 
 def _strategy_card(standing: Standing, words: Words) -> Card:
     """Returns one strategy's picks of the day, beside its record."""
-    names = ", ".join(f"{pick.name} ({pick.code})" for pick in standing.picks)
-    lines = [words(f"record.today_{standing.status}", names=names), *_sentences_of(standing, words)]
+    names = ", ".join(flagged_name(pick, words) for pick in standing.picks)
+    today = "watch.today" if standing.watch_only and standing.picks else f"record.today_{standing.status}"
+    lines = [words(today, names=names), *flag_lines(standing.picks, words), *_sentences_of(standing, words)]
     record = standing.backtest
     if record and record.hit_rate.n:
         lines.append(words("record.details", **{name: getattr(record, name) for name in record.__struct_fields__}))
