@@ -7,7 +7,7 @@ import holidays
 import polars as pl
 from polars import col
 
-from bokgi.domain.calendar import DAY, SEOUL, Calendar, in_seoul
+from bokgi.domain.calendar import DAY, DISCOVERY_CUTOFF, SEOUL, Calendar, in_seoul
 from bokgi.domain.features.earnings import ANNUAL_DEADLINE_DAYS, QUARTERLY_DEADLINE_DAYS, quarter_end
 from bokgi.lib.market.dividends import PAY_DATE
 from bokgi.lib.store.lake.tables import INSTANT
@@ -61,8 +61,7 @@ def known_at(table: str, rows: pl.DataFrame, calendar: Calendar, received: dt.da
         case "themes":
             return _seoul_midnight(col("as_of"))
         case "designations":
-            # KRX announces a designation, and a release, by the evening before it takes effect.
-            return _seoul_midnight(col("date"))
+            return _for_each_date(rows, lambda day: _list_known_at(day, received))
         case "intraday":
             # A file gives only each bar's start. None is longer than half an hour.
             return col("ts").dt.truncate("30m").dt.offset_by("30m")
@@ -81,6 +80,15 @@ def next_morning(day: dt.date, calendar: Calendar) -> dt.datetime:
 def known_next_morning(rows: pl.DataFrame, calendar: Calendar) -> pl.Expr:
     """Returns `known_at` for rows that come out on the morning of the next session."""
     return _for_each_date(rows, lambda day: next_morning(day, calendar))
+
+
+def _list_known_at(day: dt.date, received: dt.datetime | None) -> dt.datetime:
+    """Returns when a day's list of designations counts as known: when it came, but within that day and by its evening.
+
+    A list that is fetched after the close may already have the next session's changes.
+    """
+    evening = in_seoul(day, DISCOVERY_CUTOFF)
+    return max(in_seoul(day, dt.time()), min(received.astimezone(SEOUL), evening)) if received else evening
 
 
 def _dividend_known_on(received: dt.datetime | None) -> pl.Expr:

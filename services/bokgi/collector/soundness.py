@@ -14,10 +14,12 @@ from bokgi.domain.features.prices import BOARDS
 from bokgi.lib.store.lake.tables import OHLC
 from bokgi.lib.text.words import Words
 from bokgi_contracts.account.actions import ReportedKind
+from bokgi_contracts.core.designations import DesignationKind
 
 KINDS = ["common", "preferred", "spac", "reit", "fund", "foreign", "etf", "etn"]
 MARKETS = [*BOARDS, "KONEX"]
 ACTION_KINDS = get_args(ReportedKind)
+DESIGNATION_KINDS = get_args(DesignationKind)
 # By column of `actions`, the kinds that cannot do without it.
 NEEDED_BY = {
     "ratio": ("split", "reduction", "bonus", "spin_off"),
@@ -120,6 +122,13 @@ REQUIREMENTS: dict[str, list[Requirement]] = {
         _in_order("date", "listed"),
         # As with a dividend, a distribution's amount may be decided after its ex-date.
         _in_order("announced", "date", unless=col("kind") == "distribution"),
+    ],
+    "designations": [
+        Requirement(
+            sentence("error.row_one_of", column="kind", choices=", ".join(DESIGNATION_KINDS)),
+            col("kind").is_in(DESIGNATION_KINDS),
+        ),
+        _in_order("since", "date"),
     ],
     # An amount beyond the price, or a pay date before the ex-date, is in real filings. Readers leave those out.
     "dividends": [_positive("amount"), _in_order("ex_date", "record_date")],

@@ -76,7 +76,7 @@ def _warnings(verdict: StockVerdict) -> tuple[Reason, ...]:
             return _signal_warnings(signals)
         case D3Output(rs_trend="recent_weak"):
             return tuple(reason for reason in verdict.reasons if reason.key == "d3.recent_weak")
-        case D4Output(lifecycle_stage="overheating" | "fading" | "extinction"):
+        case D4Output(lifecycle_stage="overheating" | "fading" | "lagging" | "extinction"):
             return tuple(reason for reason in verdict.reasons if reason.key == "d4.stage")
         case D6Output(verdict="NEGATIVE"):
             return verdict.reasons[:1]

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from bokgi_contracts.core.common import Code, Count, DataQuality, Number, Rank, Share, StockPackage, StockVerdict
 
-Stage = Literal["emergence", "expansion", "overheating", "fading", "extinction"]
+Stage = Literal["emergence", "expansion", "overheating", "fading", "lagging", "extinction"]
 
 
 class RivalTheme(Struct, frozen=True, kw_only=True):

@@ -18,6 +18,7 @@ KINDS_READ = (
     "macro",
     "us_bars",
     "themes",
+    "designations",
     "disclosures",
     "market_flows",
     "macro_news",

@@ -113,6 +113,8 @@ class Kind:
     """A discovery reads it."""
     days: int | None = None
     """How far back it goes, if less than the history; 0 for a picture of the present."""
+    picture_lasts: dt.timedelta = 7 * DAY
+    """For a picture of the present: a run makes do with one that is this old."""
     lead_days: int = 0
     """How long before the history it has to begin, for its figures to be ready on the first day."""
     daily_edition: bool = False
@@ -193,6 +195,7 @@ KINDS = {
         ),
         Kind("us_bars", "us_bars", ("yfinance",), _us_symbols, for_run=True, lead_days=130, overlap_days=None),
         Kind("themes", "themes", ("naver",), for_run=True, days=0, rest=HALF_DAY),
+        Kind("designations", "designations", ("kis_master", "kind"), for_run=True, days=0, picture_lasts=HALF_DAY),
         # These two may wait minutes for OpenDART's list of companies, so no stage comes after them.
         Kind("company_codes", "instruments", ("opendart",), stage=2, for_run=True, merged=True, rest=HALF_DAY, days=1),
         Kind(

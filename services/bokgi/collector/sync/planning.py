@@ -20,8 +20,6 @@ from bokgi.lib.store.lake.store import Snapshot
 
 # A session may still arrive, or be revised, for this long.
 RECHECKED_SESSIONS = 5
-# A run makes do with a snapshot of the present, such as the themes, that is this old.
-PICTURE_LASTS = 7 * DAY
 
 
 @dataclass(frozen=True)
@@ -107,7 +105,7 @@ class Planner:
         if kind.days == 0 and self.scope.for_run:
             # Today's picture says nothing about an earlier day, but the next session's run will want it.
             is_latest = need.last >= self.calendar.finished_session(None, now)
-            return is_latest and (mark is None or now - mark.at > PICTURE_LASTS)
+            return is_latest and (mark is None or now - mark.at > kind.picture_lasts)
         if mark is None or self.refresh:
             return True
         if kind.merged:

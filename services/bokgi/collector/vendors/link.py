@@ -148,6 +148,7 @@ class Link:
         *,
         headers: Mapping[str, str] | None = None,
         json: object = None,
+        form: Mapping[str, object] | None = None,
         host: str | None = None,
         check: Callable[[Reply], object] = lambda reply: None,
         markup: bool = False,
@@ -163,7 +164,7 @@ class Link:
         url = (self.access.url or host or self.vendor.url) + path
 
         def once() -> Reply:
-            reply = self._exchange(method, url, watch, params=params, headers=headers, json=json)
+            reply = self._exchange(method, url, watch, params=params, headers=headers, json=json, data=form)
             check(reply)
             _check_status(reply)
             if reply.is_web_page and not markup:

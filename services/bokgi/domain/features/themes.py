@@ -102,22 +102,28 @@ def theme_indices(baskets: pl.DataFrame, bars: pl.DataFrame) -> pl.DataFrame:
 
 
 def life_cycle(indices: pl.DataFrame, kospi: pl.DataFrame) -> pl.DataFrame:
-    """Returns each theme's stage on the last date of its index, and for how long it has been in it."""
+    """Returns each theme's stage on the last date of its index, and for how long it has been in it.
+
+    When a few giants carry KOSPI nearly every theme trails it, so a theme is extinct only by its own fall.
+    """
     level = col("level")
     month = col("rs_20d")
     quarter = col("rs_60d")
+    is_far_down = col("drawdown") <= EXTINCT_DRAWDOWN
     staged = (
         indices.join(kospi, on="date", how="left", maintain_order="left")
         .with_columns(
             rs_20d=level.pct_change(20).over("theme") - col("kospi_ret_20d"),
             rs_60d=level.pct_change(STRENGTH_BARS).over("theme") - col("kospi_ret_60d"),
             drawdown=level / level.rolling_max(STRENGTH_BARS).over("theme") - 1,
+            month_low=level.rolling_min(20).over("theme"),
         )
         .drop_nulls("rs_60d")
         .with_columns(
             stage=first_match(
                 {
-                    "extinction": (month <= 0) & ((quarter <= 0) | (col("drawdown") <= EXTINCT_DRAWDOWN)),
+                    "extinction": (month <= 0) & is_far_down & (level <= col("month_low")),
+                    "lagging": (month <= 0) & ((quarter <= 0) | is_far_down),
                     "fading": month <= 0,
                     "emergence": quarter <= 0,
                     "overheating": month > OVERHEATED_RS_20D,

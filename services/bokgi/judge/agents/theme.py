@@ -25,7 +25,7 @@ class ThemeAgent(StockGate[D4Input, D4Output]):
         if ruling.verdict == "NEGATIVE":
             failed = sum(not check.passed for check in ruling.checks)
             confidence = "HIGH" if failed > 1 else "MED"
-        elif ruling.verdict == "POSITIVE" and stage != "extinction":
+        elif ruling.verdict == "POSITIVE" and stage not in ("lagging", "extinction"):
             is_young = stage in ("emergence", "expansion")
             confidence = "HIGH" if is_young and figures["source"] == "themes" else "MED"
         return D4Output(

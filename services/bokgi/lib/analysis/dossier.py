@@ -10,13 +10,14 @@ from polars import col
 
 from bokgi.domain.calendar import DAY, Calendar
 from bokgi.domain.errors import data_unavailable
-from bokgi.domain.features import prices, themes
+from bokgi.domain.features import prices
 from bokgi.domain.features.earnings import quarter_end
 from bokgi.domain.features.technical import indicators
 from bokgi.domain.headlines import EventType, classify_filings
 from bokgi.domain.study_dates import calendar_for
 from bokgi.domain.us_market import INDUSTRY_ETFS, SECTOR_ETFS
 from bokgi.lib.market.actions import read_bars
+from bokgi.lib.market.peer_groups import read_peer_groups
 from bokgi.lib.market.stock_data import StockData, benchmark_of, index_bars
 from bokgi.lib.store.lake.store import Snapshot
 from bokgi_contracts.study.results import Listing
@@ -178,14 +179,10 @@ class Dossier:
         return self.sector.name if self.sector else None
 
     def _korean_group(self) -> Sector | None:
-        """Returns the theme that discovery would give it or, where that has too few other members, its industry."""
-        day = self.snapshot.latest_day("themes")
-        members = themes.membership(self.snapshot.scan("themes", day or self.date).collect(), self.instruments)
-        groups = members.filter("primary", code=self.data.company).sort("as_of", descending=True)
-        measured = (
-            self._median_of(name, members.filter(theme_id=group)["code"])
-            for name, group in groups.select("theme", "theme_id").iter_rows()
-        )
+        """Returns the group that it moves with or, where that has too few other members, its industry."""
+        groups = read_peer_groups(self.snapshot, self.date)
+        names = filter(None, (groups.by_code.get(self.data.company), self.industry))
+        measured = (self._median_of(name, groups.codes_in(name)) for name in names)
         return next(filter(None, measured), None)
 
     def _median_of(self, name: str, codes: pl.Series) -> Sector | None:

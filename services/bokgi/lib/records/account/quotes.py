@@ -15,7 +15,7 @@ from polars import col
 
 from bokgi.domain.actions.evidence import clean_ratio
 from bokgi.domain.calendar import DAY, Calendar
-from bokgi.domain.features import prices, themes
+from bokgi.domain.features import prices
 from bokgi.domain.features.technical import WILDER_BARS
 from bokgi.domain.headlines import DOUBTED, classify
 from bokgi.domain.money import to_decimal
@@ -24,6 +24,7 @@ from bokgi.domain.sessions import UsCalendar
 from bokgi.lib.market import guards
 from bokgi.lib.market.actions import read_bars
 from bokgi.lib.market.dividends import read_dividends
+from bokgi.lib.market.peer_groups import read_peer_groups
 from bokgi.lib.market.stock_data import SPLIT_STEP, StockData
 from bokgi.lib.settings import Settings
 from bokgi.lib.store.lake.store import Snapshot
@@ -128,6 +129,7 @@ class Quotes:
     _dividends: dict[frozenset[str], list[Dividend]] = field(default_factory=dict)
     _filings: dict[str, list[Filing]] = field(default_factory=dict)
     _heat: dict[tuple[str, dt.date], Reason | None] = field(default_factory=dict)
+    _groups: dict[dt.date, dict[str, str]] = field(default_factory=dict)
     _stress: dict[dt.date, Reason | None] = field(default_factory=dict)
     _designations: dict[dt.date, dict[str, tuple[Designation, ...]]] = field(default_factory=dict)
 
@@ -179,6 +181,10 @@ class Quotes:
 
     def _is_company(self, code: str) -> bool:
         return self.listing.get(code, {}).get("kind") not in (None, *FUNDS)
+
+    def _common_share(self, code: str) -> str:
+        """Returns the code of a preferred share's common share, and any other code as it is."""
+        return f"{code[:5]}0" if self.listing.get(code, {}).get("kind") == "preferred" else code
 
     def _load_bars(self, codes: Iterable[str], first: dt.date | None) -> None:
         """Loads the quotes and the actions of those of these stocks that have bars since `first`."""
@@ -246,9 +252,8 @@ class Quotes:
 
     def industry(self, code: str) -> str | None:
         """Returns a Korean stock's industry, which for a preferred share is its common share's."""
-        row = self.listing.get(code, {})
-        common = self.listing.get(f"{code[:5]}0", {}) if row.get("kind") == "preferred" else {}
-        industry: str | None = row.get("industry") or common.get("industry")
+        own, common = (self.listing.get(one, {}) for one in (code, self._common_share(code)))
+        industry: str | None = own.get("industry") or common.get("industry")
         return industry
 
     def filings(self, code: str, currency: Currency, first: dt.date, last: dt.date) -> list[Filing]:
@@ -302,18 +307,13 @@ class Quotes:
         as_of = guards.designations_date(self.snapshot, day)
         return as_of is not None and as_of >= self.krx.shift(self.session(day, "KRW"), -1)
 
-    @cached_property
-    def _themes(self) -> dict[str, list[tuple[dt.date, str]]]:
-        """By code: its primary theme in each snapshot, oldest first."""
-        start = self.snapshot.latest_day("themes", self.since) or self.since
-        members = themes.membership(
-            self.snapshot.scan("themes", start).collect(), self.snapshot.scan("instruments").collect()
-        )
-        return members.filter("primary").sort("as_of").select("code", "as_of", "theme").rows_by_key("code")
-
     def theme(self, code: str, day: dt.date) -> str | None:
-        """Returns the stock's primary theme on that day, or None."""
-        return next((name for as_of, name in reversed(self._themes.get(code, [])) if as_of <= day), None)
+        """Returns the group that the stock moves with on that day. None for a fund or a US stock."""
+        if not self._is_company(code):
+            return None
+        if day not in self._groups:
+            self._groups[day] = read_peer_groups(self.snapshot, day).by_code
+        return self._groups[day].get(self._common_share(code))
 
     @cached_property
     def _kospi(self) -> dict[dt.date, tuple[float, float]]:
