@@ -73,7 +73,9 @@ def test_members_include_the_halted_but_not_the_suspect_the_new_or_the_preferred
         ([1000] * 128 + [1280] * 2, "overheating", 2),
         ([1000] * 106 + [1100] * 24, "fading", 4),
         ([1200] * 90 + [1000] * 35 + [1050] * 5, "emergence", 5),
-        ([1000] * 130, "extinction", 60),
+        ([1000] * 130, "lagging", 60),
+        ([1000] * 126 + [900, 790, 780, 770], "extinction", 3),
+        ([1000] * 126 + [900, 790, 780, 795], "lagging", 1),
     ],
 )
 def test_a_themes_stage_follows_its_month_and_quarter_against_kospi(closes, stage, days, desk_with):
@@ -84,4 +86,4 @@ def test_a_themes_stage_follows_its_month_and_quarter_against_kospi(closes, stag
         days,
         pytest.approx(1 - days / 60),
     )
-    assert verdict.verdict == ("NEGATIVE" if stage in ("emergence", "extinction") else "POSITIVE")
+    assert verdict.verdict == ("NEGATIVE" if stage in ("emergence", "lagging", "extinction") else "POSITIVE")

@@ -12,6 +12,7 @@ FLAGS = {
     "administrative": "NY00",
     "liquidation": "YN00",
 }
+UNLISTED = "999990"
 NO_ROWS = ["조회된 결과값이 없습니다."]
 
 

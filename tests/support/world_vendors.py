@@ -13,6 +13,7 @@ from bokgi.collector.vendors import yahoo_client
 from bokgi.collector.vendors.failures import NotFound
 from bokgi.domain.calendar import DAY, SEOUL, Calendar
 from bokgi.lib.store.lake.tables import OHLC, TABLES
+from tests.support.designations import UNLISTED, kind_lists, masters
 from tests.support.vendor_server import Response
 from tests.support.world_dart import Dart, between
 
@@ -42,6 +43,8 @@ def serve_world(server, tables, now, monkeypatch):
         gdelt=lambda request: {},
         newsapi=lambda request: {"status": "ok", "totalResults": 0, "articles": []},
         cnn=market.cnn,
+        kis_master=market.kis_master,
+        kind=kind_lists(adminissue=[(UNLISTED, "2020-01-02")]),
         sec=market.sec,
         alpha_vantage=lambda request: {"items": "0", "feed": []},
         finnhub=lambda request: {"symbol": request.query["symbol"], "data": []},
@@ -200,6 +203,10 @@ class _Market:
             if span["from"] <= str(row["ts"].date()) < span["until"]
         ]
         return bigkinds_page(documents, request)
+
+    def kis_master(self, request):
+        stocks = dict.fromkeys(self.table("instruments")["code"]) | {UNLISTED: "administrative"}
+        return masters(stocks, stocks)(request)
 
     def cnn(self, request):
         scores = dict(self.series("CNN_FNG", dt.date.min, dt.date.max).iter_rows())

@@ -83,31 +83,32 @@ def _best_groups(members: pl.DataFrame, stocks: pl.DataFrame, moves: Floats) -> 
         .group_by("theme")
         .agg(col("row").unique().sort(), is_industry=(col("as_of") == INDUSTRIES).any())
         .filter(col("row").list.len() >= MIN_MEMBERS)
+        .with_columns(is_specific=col("is_industry") & ~col("theme").str.starts_with(CATCH_ALL))
         .sort("theme")
     )
     sizes = np.sqrt(stocks["market_cap"].to_numpy())[:, None]
     unit = _unit_rows(moves)
     best: dict[int, tuple[float, str]] = {}
     indices = []
-    for name, rows, is_industry in groups.iter_rows():
+    for name, rows, _, is_specific in groups.iter_rows():
         # Equal weights alone would let small members name a giant, and weights by size any list with a giant in it.
         weighted = moves[rows] * (sizes[rows] / sizes[rows].mean() + 1)
         indices.append(weighted.sum(axis=0))
         fits = (unit[rows] * _unit_rows(indices[-1] - weighted)).sum(axis=1)
-        if is_industry and not name.startswith(CATCH_ALL):
+        if is_specific:
             fits += INDUSTRY_HEAD_START
         for row, fit in zip(rows, fits.tolist(), strict=True):
             if fit > best.get(row, (LEAST_FIT,))[0]:
                 best[row] = (fit, name)
-    twins = _twin_themes(groups, np.array(indices)) if indices else {}
+    twins = _twin_industries(groups, np.array(indices)) if indices else {}
     return {row: twins.get(name, name) for row, (_, name) in best.items()}
 
 
-def _twin_themes(groups: pl.DataFrame, indices: Floats) -> dict[str, str]:
-    """Returns, by industry, the theme that is the same trade under another name. `indices` has each group's returns."""
+def _twin_industries(groups: pl.DataFrame, indices: Floats) -> dict[str, str]:
+    """Returns, by theme, the industry that is the same trade under another name. `indices` has each group's returns."""
     unit = _unit_rows(indices)
     is_industry = groups["is_industry"].to_numpy()
-    fits = unit @ unit.T * np.outer(is_industry, ~is_industry)
+    fits = unit @ unit.T * np.outer(~is_industry, groups["is_specific"].to_numpy())
     names = groups["theme"].to_list()
     return {names[row]: names[fits[row].argmax()] for row in np.flatnonzero(fits.max(axis=1) >= TWIN_FIT)}
 

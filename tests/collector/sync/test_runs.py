@@ -48,7 +48,15 @@ def test_without_keys_the_report_has_a_record_and_names_what_d6_lacks(after_firs
     report = Path(live.result.reports[0]).read_text()
 
     assert live.result.status == "SELECTED"
-    assert {vendor for vendor, *_ in live.calls} == {"marcap", "fdr_cache", "naver", "fred_csv", "yfinance", "cnn"}
+    assert {vendor for vendor, *_ in live.calls} == {
+        "marcap",
+        "fdr_cache",
+        "naver",
+        "fred_csv",
+        "yfinance",
+        "cnn",
+        "kis_master",
+    }
     assert "D6 has no financial statements" in report
     assert "BOKGI_OPENDART_KEY" in report
     assert "In its backtest from 2025-04-03 to 2026-03-31, the average trade" in report
