@@ -7,6 +7,7 @@ from msgspec.structs import astuple
 
 from bokgi.app.submit import run_here
 from bokgi.domain.errors import BadInput
+from bokgi.lib.records.account.quotes import Quotes
 from bokgi_contracts.discovery.events import Trigger
 from tests.support.hand_made import judged
 
@@ -61,3 +62,18 @@ def test_the_pick_of_2025_06_24_is_halted_next_day_so_never_traded(real_desk):
 def test_2026_06_03_is_no_session(real_desk):
     with pytest.raises(BadInput, match="2026-06-02 and 2026-06-04"):
         run(real_desk, "2026-06-03")
+
+
+def test_the_crash_of_2026_06_23_flags_its_pick_and_raises_no_exposure(real_desk):
+    result = run(real_desk, "2026-06-23")
+    assert (result.selected.code, result.selected.overheated, result.selected.plan.stop) == ("320000", True, 18_220)
+    assert (result.stress.key, result.verdicts.D7.suggested_exposure) == ("stress.crash", pytest.approx(0.3))
+
+
+def test_the_known_overheated_stocks_and_peer_groups(real_desk):
+    day = on("2026-06-23")
+    quotes = Quotes(real_desk.snapshot(day), real_desk.calendar(), real_desk.settings, day)
+    cases = {"069540": "2026-05-26", "079650": "2026-06-23", "009150": "2026-06-22"}
+    assert [bool(quotes.overheated(code, on(date))) for code, date in cases.items()] == [True, True, False]
+    groups = [quotes.theme(code, day) for code in ("034730", "105560", "086790", "005930", "005935", "000660")]
+    assert groups == ["지주사", "은행", "은행", *["반도체 대표주(생산)"] * 3]

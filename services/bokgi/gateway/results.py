@@ -6,6 +6,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from bokgi.domain.calendar import DAY, SEOUL
+from bokgi.domain.candidates import candidate_of
 from bokgi.domain.grades import is_watch_only
 from bokgi.domain.strategy import Strategy
 from bokgi.domain.strategy_file import parse_strategy
@@ -18,7 +19,6 @@ from bokgi.lib.records.run_inputs import DiscoveryInputs
 from bokgi_contracts.core.common import Reason
 from bokgi_contracts.core.messages import RunEnded
 from bokgi_contracts.core.runs import Run
-from bokgi_contracts.discovery.agents.selection import candidate_of
 from bokgi_contracts.discovery.events import (
     D1Packages,
     D7Packages,

@@ -10,9 +10,7 @@ from polars import col
 from bokgi.domain.features.prices import STRENGTH_BARS, suspect_returns
 from bokgi.domain.features.windows import DAY_AND_STOCK, trailing_windows
 from bokgi.domain.formulas.fields import TERMS
-from bokgi.domain.money import ZERO, to_decimal
 from bokgi.domain.packages import convert_or_stop, fields_for
-from bokgi.domain.risk import TradingTerms
 from bokgi.domain.strategy import Strategy
 from bokgi.lib.market.features import Market
 from bokgi.lib.market.guards import flags_of
@@ -76,26 +74,21 @@ def _plan(stock: dict[str, Any], market: Market, strategy: Strategy) -> dict[str
     atr = stock["atr"]
     year_high = stock["year_high"]
     trade = strategy.trade
-    entry_date = market.calendar.shift(market.last, 1)
-    terms = TradingTerms("KRW", ZERO, stock["board"])
-
-    def on_tick(price: float) -> float:
-        return float(terms.on_tick(to_decimal(round(price, 2)), entry_date))
-
     risk = close * trade.stop_loss if trade.stop_loss else strategy.advice.stop_atr * (atr or 0)
-    stop = on_tick(close - risk) if 0 < risk < close else 0
-    target = on_tick(close * (1 + trade.target_gain) if trade.target_gain else year_high or 0)
-    has_stop = 0 < stop < close
-    has_target = target > close
+    stop = round(close - risk, 2) if 0 < risk < close else None
+    target = year_high if year_high and year_high > close else None
+    if trade.target_gain:
+        target = round(close * (1 + trade.target_gain), 2)
+    entry_date = market.calendar.shift(market.last, 1)
     return {
         "entry_date": entry_date,
         "exit_date": market.calendar.shift(entry_date, strategy.trade.hold_sessions),
         "close": close,
         "atr_14": atr,
         "high_52w": year_high,
-        "stop": stop if has_stop else None,
-        "target": target if has_target else None,
+        "stop": stop,
+        "target": target,
         "stop_loss": trade.stop_loss,
         "target_gain": trade.target_gain,
-        "reward_to_risk": round((target - close) / (close - stop), 4) if has_stop and has_target else None,
+        "reward_to_risk": round((target - close) / risk, 4) if stop and target else None,
     }

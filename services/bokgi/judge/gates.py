@@ -43,6 +43,10 @@ class GateAgent(DiscoveryAgent[P, V]):
         """
         return {}
 
+    def as_asked(self, package: P) -> P:
+        """Returns the package in the terms that the prompt defines."""
+        return package
+
     def cases(self, given: Assignment[P], ruled: list[V]) -> "list[Case]":
         pairs = list(zip(given.packages, ruled, strict=True))
         if given.mode == "hybrid":
@@ -58,7 +62,7 @@ class GateAgent(DiscoveryAgent[P, V]):
 
     def _case(self, package: P, ruled: V) -> "Case":
         """Returns the package as a case, with the rules' checks but not their verdict."""
-        fields = asdict(package)
+        fields = asdict(self.as_asked(package))
         stock = {"code": package.code, "name": package.name} if isinstance(package, StockPackage) else {}
         data = {
             "date": package.date,

@@ -16,14 +16,12 @@ from bokgi.domain.scoring import rank_candidates
 from bokgi.domain.signals import Evidence, top_fifth_name
 from bokgi.domain.strategy import Strategy
 from bokgi_contracts.core.common import Gate, StockVerdict, Verdict
-from bokgi_contracts.core.flags import Flagged
 from bokgi_contracts.core.runs import Status
 from bokgi_contracts.discovery.agents.macro import D1Output
 from bokgi_contracts.discovery.agents.selection import Contender, D7Input, MacroCall, MarketState, Measures
 from bokgi_contracts.discovery.registry import STOCK_GATES
 
 MAX_CANDIDATES = 200  # Keeps the package of a wide strategy inside one message.
-FLAGS = Flagged.__struct_fields__
 
 
 def macro_stop(macro: D1Output, strategy: Strategy) -> Status | None:
@@ -117,8 +115,6 @@ def _contenders(
             "score_components_z": {_component_name(term): row[f"{term}_z"] for term in strategy.score.weights},
         }
         fields = fields_for(Contender, {**row, **to_builtins(stocks[code], builtin_types=[dt.date]), **details})
-        # A null would be listed among the figures that D7 lacks.
-        fields = {name: value for name, value in fields.items() if value is not None or name not in FLAGS}
         # A formula's score may be smaller than the decimals that other figures keep.
         return {**fields, "score": row["score"], "final_score": row["final_score"]}
 

@@ -14,7 +14,7 @@ ADMINISTRATIVE = [(A, "2026-03-02")]
 
 def synced(home, now):
     desk = desk_knowing(home, now)
-    return desk, sync(desk, "designations")
+    return desk, sync(desk, "designations", first="2026-05-20")
 
 
 def known(desk, instant):

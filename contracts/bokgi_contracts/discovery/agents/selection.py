@@ -72,6 +72,7 @@ class Measures(Flagged, frozen=True, kw_only=True):
     theme_rank: Rank | None
     metrics: dict[str, Number | None]
     plan: Plan
+    board: str = "KOSPI"
 
 
 class Contender(Flagged, frozen=True, kw_only=True):
@@ -91,6 +92,7 @@ class Contender(Flagged, frozen=True, kw_only=True):
     rank: Rank
     plan: Plan
     terms: dict[str, Number | None] = {}
+    board: str = "KOSPI"
 
 
 @with_optional_fields({f"after_{gate}": Count for gate in get_args(Gate)})
@@ -163,30 +165,3 @@ class D7Output(Verdict, frozen=True, kw_only=True):
     gate_funnel: GateFunnel
     stopped_at: str | None
     suggested_exposure: Share
-
-
-def candidate_of(contender: Contender) -> Candidate:
-    """Returns a ranked stock of D7's package in the form that verdicts and results carry."""
-    metric = contender.raw_metrics.get
-    return Candidate(
-        code=contender.code,
-        name=contender.name,
-        rank=contender.rank,
-        final_score=contender.final_score,
-        score=contender.score,
-        weight=contender.weight,
-        ea_weight=metric("ea_weight"),
-        components=contender.score_components_z,
-        verdict_chain=contender.verdict_chain,
-        primary_theme=contender.primary_theme,
-        theme_rank=contender.theme_rank,
-        stock_rs=metric("stock_rs"),
-        theme_rs=metric("theme_rs"),
-        rs_vs_theme=metric("rs_vs_theme"),
-        accel_ratio=metric("accel_ratio"),
-        ofm_cvd_z=metric("ofm_cvd_z"),
-        ea_z=metric("ea_z"),
-        plan=contender.plan,
-        terms=contender.terms,
-        **contender.flags(),
-    )

@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import fields, replace
 
+from bokgi.domain.candidates import candidate_of
 from bokgi.domain.strategy import Strategy
 from bokgi.judge.base import Assignment, DiscoveryAgent, new_case, shown_fields, with_advice
 from bokgi.lib.llm.agent import Answers
 from bokgi_contracts.core.common import Call, Confidence, Reason
 from bokgi_contracts.core.flags import Flagged
-from bokgi_contracts.discovery.agents.selection import D7Input, D7Output, GateFunnel, candidate_of
+from bokgi_contracts.discovery.agents.selection import D7Input, D7Output, GateFunnel
 from bokgi_contracts.discovery.registry import STOCK_GATES
 
 if TYPE_CHECKING:
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
 
 RIVALS_NAMED = 3
 RUNNERS_UP_OFFERED = 4
+# The guards are for the reader, and must not sway what is selected. The board only sets the ticks.
+NOT_SHOWN = (*Flagged.__struct_fields__, "board")
 # By the number of doubts about the best candidate. With more, it is LOW.
 CONFIDENCE_BY_DOUBTS: dict[int, Confidence] = {0: "HIGH", 1: "MED"}
 
@@ -133,10 +136,9 @@ def _case(package: D7Input, strategy: Strategy) -> "Case":
             "runner_up_margin": strategy.score.runner_up_margin,
         },
         **shown_fields(package.blocks),
-        # The guards are for the reader, and must not sway what is selected.
         "candidates": [
             {
-                **shown_fields(stock, without=Flagged.__struct_fields__),
+                **shown_fields(stock, without=NOT_SHOWN),
                 "behind_by": max(lowest_picked_score - stock.final_score, 0.0),
             }
             for stock in offered

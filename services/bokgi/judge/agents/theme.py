@@ -2,6 +2,8 @@
 
 from typing import ClassVar
 
+from msgspec.structs import replace
+
 from bokgi.domain.strategy import Strategy
 from bokgi.judge.gates import StockGate
 from bokgi.judge.rulings import Figures, Ruling, reason_citing
@@ -15,6 +17,13 @@ class ThemeAgent(StockGate[D4Input, D4Output]):
 
     def figures(self, package: D4Input) -> Figures:
         return super().figures(package) | {"theme_rs": package.blocks.theme_rs.theme_rs_60d}
+
+    def as_asked(self, package: D4Input) -> D4Input:
+        """The prompt has one name for both of the stages that pass with LOW confidence."""
+        life = package.blocks.lifecycle
+        if life.stage != "lagging":
+            return package
+        return replace(package, blocks=replace(package.blocks, lifecycle=replace(life, stage="extinction")))
 
     def unchecked_figures(self, verdict: D4Output) -> Figures:
         return {"theme_n": verdict.theme_n}
