@@ -60,9 +60,12 @@ class Scan:
     rows: list[ScanRow]
 
     def frame(self) -> pl.DataFrame:
-        """Returns the rows as a table, with a column for each figure."""
-        rows = [{"code": row.code, "name": row.name, "score": row.score} | row.figures for row in self.rows]
-        schema = {"code": pl.String, "name": pl.String, "score": pl.Float64}
+        """Returns the rows as a table, with a column for each figure, and whether the stock is overheated."""
+        rows = [
+            {"code": row.code, "name": row.name, "score": row.score} | row.figures | {"overheated": row.overheated}
+            for row in self.rows
+        ]
+        schema = {"code": pl.String, "name": pl.String, "score": pl.Float64, "overheated": pl.Boolean}
         return pl.DataFrame(rows, infer_schema_length=None) if rows else pl.DataFrame(schema=schema)
 
 

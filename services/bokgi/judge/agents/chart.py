@@ -57,6 +57,8 @@ def _confidence(ruling: Ruling, bull: Sequence[Signal], bear: Sequence[Signal]) 
 def _entry_reason(figures: Figures, ruling: Ruling) -> Reason:
     """Returns where the close stands: against its averages or its value area, whichever the strategy enters by."""
     if ruling.checks[0].name == "close_vs_average":
+        if any(check.value is None for check in ruling.checks):
+            return reason_citing("d2.no_averages", figures, "trend_bars")
         checked = (check.name for check in ruling.checks)
         return reason_citing("d2.averages", figures, "average_bars", "trend_bars", *checked)
     scenario = figures["l2_scenario"]

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from bokgi.lib.market.completeness import list_first_few
 from bokgi.lib.records.model_answers import REJECTED
 from bokgi.lib.reports.discovery.blocks import model_reasoning
+from bokgi.lib.reports.flags import flagged_name
 from bokgi.lib.reports.render.document import Block, Bullets, Card, Notice, Paragraph
 from bokgi.lib.text.words import Words
 from bokgi_contracts.core.opinions import Spend
@@ -20,7 +21,7 @@ def model_notices(result: Result, words: Words) -> Iterator[Block]:
     rules = review.by_rules
     picked = {pick.code for pick in result.picks}
     if rules and (rules.status != result.status or {pick.code for pick in rules.picks} != picked):
-        names = ", ".join(f"{pick.name} ({pick.code})" for pick in rules.picks)
+        names = ", ".join(flagged_name(pick, words) for pick in rules.picks)
         yield Notice(words("model.by_rules", decision=names or words.word(rules.status)))
 
 
