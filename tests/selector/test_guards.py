@@ -78,3 +78,8 @@ def test_why_and_scan_flag_it_too(hot_day):
     assert RECORD in why_blocks(explanation, Words("en"))[0].text
     rows = scan(Screen(), T0, desk).rows
     assert {row.code: row.overheated for row in rows} == {LEADER: True, "000020": False, "000030": False}
+
+
+def test_a_flagged_pick_can_key_the_cache_of_the_model_book(hot_day):
+    [pick] = hot_day[1].record.picks
+    assert pick in {replace(pick, overheated_reason=replace(pick.overheated_reason))}

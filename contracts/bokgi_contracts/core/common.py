@@ -34,6 +34,10 @@ class Reason(Struct, frozen=True):
     key: str
     values: dict[str, str | int | float | None] = {}
 
+    def __hash__(self) -> int:
+        """Hashes by content, so that a decision which carries a reason can be the key of a cache."""
+        return hash((self.key, frozenset(self.values.items())))
+
 
 class Check(Struct, frozen=True, kw_only=True):
     """A figure beside its threshold. `passed` is null when either is missing."""

@@ -17,6 +17,8 @@ from bokgi.lib.reports.render.html import to_fragment
 from bokgi_contracts.discovery.results import Result
 from bokgi_contracts.study.results import Research
 
+TARGET_COLUMNS = ("code", "name", "weight", "anchor", "rank", "score", "close", "shares", "overheated")
+
 
 class Displayed:
     """A result that shows its headline figures as its repr, and its report in a notebook."""
@@ -86,7 +88,7 @@ class FactorResult(Displayed, FactorStudy, frozen=True, dict=True):
 @dataclass(frozen=True, repr=False)
 class PortfolioResult(Displayed, PortfolioPlan):
     def targets_frame(self) -> pl.DataFrame:
-        return frame_of(self.targets, PlannedHolding)
+        return frame_of(self.targets, PlannedHolding, TARGET_COLUMNS)
 
     def trades_frame(self) -> pl.DataFrame:
         return frame_of(self.trades, PlannedOrder)

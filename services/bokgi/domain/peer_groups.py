@@ -33,7 +33,8 @@ def peer_groups(members: pl.DataFrame, bars: pl.DataFrame) -> dict[str, str]:
 
     `members` is a `membership` of one snapshot and the industries. `bars` has (date, code, change_pct, market_cap).
     """
-    latest = bars.filter(col("date") == col("date").max()).join(members, on="code", how="semi")
+    comparable = members.filter(pl.len().over("theme_id") >= MIN_MEMBERS)
+    latest = bars.filter(col("date") == col("date").max()).join(comparable, on="code", how="semi")
     stocks = latest.sort(-col("market_cap"), "code").select("code", "market_cap").with_row_index("row")
     if stocks.height < MIN_MEMBERS or bars["date"].n_unique() < FEWEST_SESSIONS:
         return {}
