@@ -38,7 +38,7 @@ def test_a_past_evening_can_be_tried_and_nothing_of_it_is_sealed(home, set_env):
     assert (trial["date"], trial["status"], trial["sealed"]) == (str(day(-1)), "SELECTED", False)
     assert bokgi("brief", "close", "--json")["replayed"]
     bokgi("account", "deposit", "1억")
-    assert bokgi("orders", "propose", "--json")["orders"][0]["ticket"]["session"] == str(day(0))
+    assert bokgi("orders", "propose", "--force", "--json")["orders"][0]["ticket"]["session"] == str(day(0))
     assert not any(run["sealed"] for run in bokgi("runs", "--json")["runs"])
 
 

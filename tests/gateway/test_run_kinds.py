@@ -27,6 +27,7 @@ from bokgi_contracts.brief.events import BriefTrigger
 from bokgi_contracts.core.messages import RunEnded
 from bokgi_contracts.discovery.events import SelfCheckRequested, Trigger
 from bokgi_contracts.kinds import KINDS
+from bokgi_contracts.plan.events import PlanTrigger
 from bokgi_contracts.retro.events import RetroTrigger
 from bokgi_contracts.study.events import DecisionReached, ResearchTrigger
 from tests.support.hand_made import day
@@ -39,6 +40,7 @@ TRIGGERS = {
     "discover": lambda **options: Trigger(date=day(0), **options),
     "research": lambda **options: ResearchTrigger(stock="DM0003", date=day(0), **options),
     "brief": lambda **options: BriefTrigger(edition="evening", date=day(0), **options),
+    "plan": lambda **options: PlanTrigger(date=day(0), **options),
     "retro": lambda **options: RetroTrigger(date=day(-4), **options),
 }
 
@@ -86,6 +88,7 @@ def test_offline_does_not_join_an_interrupted_online_run(home, trigger, vendors)
     assert vendors.requests == []
 
 
+@pytest.mark.parametrize("trigger", [name for name in KINDS if name != "plan"], indirect=True)
 def test_online_and_fresh_are_not_lost_by_joining_an_interrupted_run(home, trigger, vendors):
     desk = desk_at(home)
     asked = [{"offline": True}, {}, {"fresh": True}, {}]
@@ -182,7 +185,8 @@ def test_a_study_that_failed_teaches_no_lesson(home):
 # A run's own rows, and the model's bill and answers, do not change what it should yield.
 OWN_TABLES = {"runs", "events", "handled", "triggers", "model_calls", "model_replies", "model_answers"}
 # Bookkeeping that no result depends on: which decisions await a lesson, and whether a sealed call came first.
-NOT_INPUTS = {"new_lessons", "_timing_notes"}
+# `origin_of` loads the runs that `thesis_runs` lists.
+NOT_INPUTS = {"origin_of", "new_lessons", "_timing_notes"}
 
 
 def reads_beside_the_inputs(trigger, desk, routes=ROUTES):
@@ -229,3 +233,11 @@ def test_a_handler_that_reads_the_account_by_itself_is_caught(home):
         return replace(route, handler=handler)
 
     assert reads_beside_the_inputs(TRIGGERS["brief"](), desk_at(home), list(map(peeking, ROUTES))) == {"book_entries"}
+
+
+def test_a_study_from_before_a_purchase_makes_the_plan_anew(home):
+    desk = desk_at(home)
+    record_trade(Trade("DM0003", "Held", "KRW", "buy", Decimal(1), Decimal(30_000), day(-9), force=True), desk)
+    first = run(TRIGGERS["plan"](), desk)
+    run(ResearchTrigger(stock="DM0003", date=day(-10)), desk)
+    assert run(TRIGGERS["plan"](), desk).run_id != first.run_id

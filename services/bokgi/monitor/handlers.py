@@ -2,7 +2,6 @@
 
 from bokgi.lib.bus.delivery import Route, WarmUp
 from bokgi.lib.desk import Desk
-from bokgi.lib.records.following import daily_strategy
 from bokgi.lib.records.model_book import own_decision
 from bokgi.lib.records.run_inputs import DiscoveryInputs
 from bokgi.monitor.package import book_state, positions_package, with_holdings
@@ -47,8 +46,8 @@ def build_positions_package(event: DecisionMade, desk: Desk) -> list[D8Packages]
     market, strategy = desk.market_of(run.id, desk.journal.events(run.id, DataReady)[0].lake_version)
     inputs = DiscoveryInputs(run, desk)
     package = positions_package(inputs.book, market, event.macro, strategy.macro_gate)
-    is_daily = run.strategy == daily_strategy(desk) and not run.ignore_macro
-    decision = own_decision(event, run.strategy) if is_daily else None
+    is_followed = run.strategy in inputs.followed and not run.ignore_macro
+    decision = own_decision(event, run.strategy) if is_followed else None
     package = with_holdings(package, inputs.account_entries, desk, market, decision)
     return [D8Packages(run_id=run.id, part=0, parts=1, items=(package,))]
 

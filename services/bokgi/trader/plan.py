@@ -171,7 +171,7 @@ class _Writer:
                 name=pick.name,
                 strategy=decision.strategy,
                 grade=self.inputs.grade,
-                followed=any(one.strategy == decision.strategy for one, _ in self.inputs.followed),
+                followed=decision.strategy in self.inputs.followed,
                 watch_only=is_watch_only(self.inputs.grade),
                 overheated=any(reason.key.startswith("overheated.") for reason in warnings[pick.code]),
                 cautions=tuple(Phrase((reason,)) for reason in warnings[pick.code]),

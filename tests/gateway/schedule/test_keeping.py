@@ -23,8 +23,10 @@ from bokgi.lib.text.words import catalogue
 from bokgi.trader import handlers as trader
 from bokgi.trader import paper
 from bokgi.trader.entries import Trade, record_trade, record_transfer
+from bokgi.trader.intents import follow
 from bokgi_contracts.brief.events import BriefTrigger
 from bokgi_contracts.core.cycle import CycleStarted
+from bokgi_contracts.discovery.events import DataReady
 from tests.gateway.schedule.support import Clock, Phone, deliver, states, work
 from tests.support.markets import desk_at, load, small_market
 from tests.support.runs import desk_on_lake, failing, rows
@@ -49,6 +51,7 @@ def day(tmp_path_factory, world_lake):
         desk = desk_on_lake(home, world_lake, clock=clock, schedule=True, **phone.settings())
         gateways = [desk, Desk(desk.settings, clock)]
         record_transfer(Decimal(10**9), "KRW", THURSDAY, desk)
+        follow("v6", None, THURSDAY, desk)
         for time in ("26 20:00", "26 21:00", "27 08:30", "27 10:55", "27 12:55", "27 14:55", "27 16:00"):
             clock.at(f"2026-03-{time}")
             with ThreadPoolExecutor(2) as both:
@@ -74,10 +77,11 @@ def later(day, tmp_path, phone):
 def test_two_gateways_fire_each_slot_once_in_order_and_sealed(day):
     looks = [f"brief.2026-03-27.{time}.intraday.rules.1" for time in (1055, 1255, 1455)]
     assert [run_id for run_id, sealed in runs(day) if sealed] == [
-        *("brief.2026-03-26.close.rules.1", "discover.2026-03-26.v6.rules.1", "brief.2026-03-26.evening.rules.1"),
+        *("brief.2026-03-26.close.rules.1", "discover.2026-03-26.v6.rules.1", "plan.2026-03-26.day.rules.1"),
+        "brief.2026-03-26.evening.rules.1",
         *("brief.2026-03-27.morning.rules.1", *looks, "brief.2026-03-27.close.rules.1"),
     ]
-    assert rows(day, "SELECT count(*) FROM triggers") == [(8,)]
+    assert rows(day, "SELECT count(*) FROM triggers") == [(9,)]
     assert set(states(day).values()) == {"DONE", "SKIPPED"}
     assert brief_of(day.journal, "morning", FRIDAY).built_on == ("brief.2026-03-26.evening.rules.1",)
     assert brief_of(day.journal, "close", FRIDAY).scorecard
@@ -85,13 +89,14 @@ def test_two_gateways_fire_each_slot_once_in_order_and_sealed(day):
 
 def test_two_gateways_tell_each_result_and_ticket_once_to_each_app(day):
     pick = discovery_result(day.journal, "discover.2026-03-26.v6.rules.1").selected
-    starts = ["2026-03-26 close", f"2026-03-26: {pick.name}", "Awaiting your approval: 1 ticket"]
+    starts = ["2026-03-26 close", "2026-03-26: your strategy has orders", "Awaiting your approval: 1 ticket"]
     starts += ["2026-03-26 evening", "2026-03-27 morning", "2026-03-27 close"]
     assert [title[: len(start)] for title, start in zip(day.phone.titles(), starts, strict=True)] == starts
     assert day.phone.read("slack") == day.phone.read("telegram")
     _, picked, ticket, *_ = day.phone.read()
-    assert f"{pick.plan.stop:,.0f} won" in picked
-    assert "Strategy v6 is unproven" in picked
+    assert "Your account: 0 won" in picked
+    assert "From v6 (unmeasured), which you follow" in picked
+    assert pick.name in picked
     assert f"{pick.name}: Buy" in ticket
     assert max(map(len, day.phone.read())) < 800
 
@@ -105,13 +110,14 @@ def test_backlog_is_replayed_oldest_first_by_rules_and_told_in_one_message(later
     work(desk)
     deliver(desk)
 
-    replays = ["discover.2026-03-27.v6.rules.1", "retro.2026-03-23.week.rules.1", "brief.2026-03-30.morning.rules.1"]
-    assert runs(desk)[8:] == [(run_id, False) for run_id in (by_hand.run_id, *replays)]
+    replays = ["discover.2026-03-27.v6.rules.1", "plan.2026-03-27.day.rules.1"]
+    replays += ["retro.2026-03-23.week.rules.1", "brief.2026-03-30.morning.rules.1"]
+    assert runs(desk)[9:] == [(run_id, False) for run_id in (by_hand.run_id, *replays)]
     assert claude.requests == []
     assert states(desk, "evening")["evening-20260327-2100"] == "SKIPPED"
     assert phone.titles() == [
-        "Missed, then replayed and not sealed: discovery, retrospective, morning brief "
-        "(3 runs, 03-27 20:00 – 03-30 08:30)."
+        "Missed, then replayed and not sealed: discovery, plan, retrospective, morning brief "
+        "(4 runs, 03-27 20:00 – 03-30 08:30)."
     ]
     assert samples(gauges.schedule, desk)["discover", "LATE"] == 1
 
@@ -120,9 +126,9 @@ def test_what_is_too_old_to_catch_up_is_missed_and_said_in_korean(later, phone):
     desk = later("2026-03-30 15:45", catch_up_days=0, lang="ko")
     work(desk)
     deliver(desk)
-    assert len(runs(desk)) == 8
+    assert len(runs(desk)) == 9
     assert phone.titles() == [
-        "놓침: 종목 발굴, 저녁 브리핑, 주간 복기, 아침 브리핑, 장중 브리핑 (7건, 03-27 20:00 – 03-30 14:55)."
+        "놓침: 종목 발굴, 계획, 저녁 브리핑, 주간 복기, 아침 브리핑, 장중 브리핑 (8건, 03-27 20:00 – 03-30 14:55)."
     ]
     assert samples(gauges.schedule, desk)["intraday", "MISSED"] == 3
 
@@ -133,7 +139,7 @@ def test_a_morning_that_can_still_be_sealed_does_not_wait_for_the_backlog(later)
     assert [run.strategy for run in desk.journal.open_runs()] == ["v6"]
     desk.clock.at("2026-03-30 08:40")
     keep_schedule(desk)
-    assert sorted(run.strategy for run in desk.journal.open_runs()) == ["morning", "v6"]
+    assert sorted(run.strategy for run in desk.journal.open_runs()) == ["day", "morning", "v6"]
 
 
 def test_a_run_that_keeps_failing_gets_two_tries_and_then_an_alert(kept, phone):
@@ -194,8 +200,19 @@ def test_a_pick_that_is_late_is_told_once_and_not_taken_for_no_candidate(tmp_pat
         work(desk)
         deliver(desk)
         desk.clock.skip(minutes=15)
-    assert runs(desk)[-1] == ("discover.2026-03-31.v6.rules.2", False)
+    assert runs(desk)[-2] == ("discover.2026-03-31.v6.rules.2", False)
     assert phone.titles() == ["2026-03-31: no pick yet. It is tried again until 04-01 09:00."]
+
+
+def test_a_pick_that_came_after_the_plan_gets_a_message_of_its_own(kept, phone):
+    desk = kept("2026-03-31 20:00")
+    work(desk, failing(DataReady, lambda: True))
+    desk.clock.skip(minutes=15)
+    work(desk)
+    deliver(desk)
+    pick = discovery_result(desk.journal, "discover.2026-03-31.v6.rules.2").selected
+    assert "2026-03-31: nothing to trade" in phone.titles()
+    assert sum(pick.name in title for title in phone.titles()) == 1
 
 
 def test_the_users_calendar_holds_at_once_and_a_broken_one_is_told_once(kept, phone):

@@ -44,7 +44,8 @@ def tries(slot, lacked_data, takes=dt.timedelta()):
     ids=["usual", "late open", "exam day"],
 )
 def test_a_session_follows_its_own_hours(date, session):
-    assert hours(date) == f"07:30 sync, 08:30 morning, {session}, 19:00 sync, 20:00 discover, 21:00 evening"
+    evening = "19:00 sync, 20:00 discover, 20:00 plan, 21:00 evening"
+    assert hours(date) == f"07:30 sync, 08:30 morning, {session}, {evening}"
 
 
 def test_special_hours_move_the_jobs_and_no_look_comes_before_the_open():

@@ -21,7 +21,7 @@ from bokgi.lib.desk import Desk
 from bokgi.lib.records.account.entries import real_entries
 from bokgi.lib.records.briefs import WEEK, WEEKS_REMEMBERED, official_runs
 from bokgi.lib.records.calendar_events import OwnEvent, own_events
-from bokgi.lib.records.following import Followed, daily_strategy, followed
+from bokgi.lib.records.following import daily_strategy, followed
 from bokgi.lib.records.lessons import known_lessons, lesson_ids
 from bokgi.lib.records.model_book import BookDay, model_book
 from bokgi.lib.records.plans import plan_ids, stored_plan
@@ -37,6 +37,7 @@ from bokgi_contracts.brief.results import Brief, Edition
 from bokgi_contracts.core.evidence import Grade, SignalRecord, TrackRecord
 from bokgi_contracts.core.phrases import Phrase
 from bokgi_contracts.core.runs import Run
+from bokgi_contracts.discovery.results import Decision
 from bokgi_contracts.plan.results import Plan
 from bokgi_contracts.retro.events import RetroPublished
 from bokgi_contracts.retro.prescriptions import Prescription
@@ -93,6 +94,21 @@ class AccountInputs(RunInputs):
     def account_settings(self) -> tuple[object, ...]:
         """The settings that value the accounts and limit them."""
         return tuple(getattr(self.desk.settings, name) for name in ACCOUNT_SETTINGS) if self.account_entries else ()
+
+    @cached_property
+    def followed(self) -> dict[str, str]:
+        """The text of each strategy that the user follows, by name."""
+        names = (one.strategy for one in followed(self.desk, self.account_entries).values())
+        return {name: self.desk.strategies.text(name) for name in names}
+
+    @cached_property
+    def followed_picks(self) -> list[Decision]:
+        """Their latest recorded decisions, which may add to a holding. A discovery has its own in hand."""
+        day = self.run.date
+        others = (name for name in self.followed if name != self.run.strategy)
+        return [
+            one.decision for name in others for one in model_book(self.desk.journal, name, day + DAY, day - 7 * DAY)
+        ]
 
     @cached_property
     def thesis_runs(self) -> list[str]:
@@ -218,11 +234,6 @@ class BriefInputs(AccountInputs):
 
 
 class PlanInputs(AccountInputs):
-    @cached_property
-    def followed(self) -> list[tuple[Followed, str]]:
-        """Each strategy that the user follows, with the text of its file."""
-        return [(one, self.desk.strategies.text(one.strategy)) for one in followed(self.desk).values()]
-
     @cached_property
     def decision(self) -> BookDay | None:
         """What the daily strategy decided on this day, once it has."""
