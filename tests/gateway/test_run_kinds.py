@@ -43,6 +43,7 @@ TRIGGERS = {
     "plan": lambda **options: PlanTrigger(date=day(0), **options),
     "retro": lambda **options: RetroTrigger(date=day(-4), **options),
 }
+ASKS_A_MODEL = pytest.mark.parametrize("trigger", [name for name in KINDS if name != "plan"], indirect=True)
 
 
 @pytest.fixture(scope="module")
@@ -88,7 +89,7 @@ def test_offline_does_not_join_an_interrupted_online_run(home, trigger, vendors)
     assert vendors.requests == []
 
 
-@pytest.mark.parametrize("trigger", [name for name in KINDS if name != "plan"], indirect=True)
+@ASKS_A_MODEL
 def test_online_and_fresh_are_not_lost_by_joining_an_interrupted_run(home, trigger, vendors):
     desk = desk_at(home)
     asked = [{"offline": True}, {}, {"fresh": True}, {}]
@@ -145,6 +146,7 @@ def test_a_discovery_whose_self_check_failed_is_run_again_by_a_retry(home):
     assert (first.verdicts.D9.verdict, desk.journal.run(again.run_id).attempt) == ("UNAVAILABLE", 2)
 
 
+@ASKS_A_MODEL
 def test_a_retried_dead_letter_keeps_every_option_of_its_run(home, trigger, set_env):
     set_env({"ANTHROPIC_API_KEY": "unused-while-offline"})
     desk = desk_at(home)

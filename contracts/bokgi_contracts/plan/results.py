@@ -1,6 +1,7 @@
 """The evening's plan: what happened to the user's money, and what to do next."""
 
 import datetime as dt
+from decimal import Decimal
 from typing import Literal
 
 from msgspec import Struct
@@ -41,6 +42,8 @@ class Idea(Struct, frozen=True, kw_only=True):
     followed: bool
     watch_only: bool
     overheated: bool
+    size: Decimal = Decimal(0)
+    """The shares that its ticket would have, if the strategy is followed and the gate allows any."""
     cautions: tuple[Phrase, ...] = ()
 
 

@@ -3,6 +3,7 @@
 import datetime as dt
 from collections.abc import Iterator
 from dataclasses import dataclass
+from decimal import Decimal
 from functools import cached_property
 
 from bokgi.domain.books import account_option
@@ -22,6 +23,7 @@ from bokgi.lib.records.account.period import period_of
 from bokgi.lib.records.account.statement import accounts_of
 from bokgi.lib.records.run_inputs import PlanInputs
 from bokgi.lib.store.lake.store import Snapshot
+from bokgi_contracts.account.book import HeldReview
 from bokgi_contracts.core.common import Reason
 from bokgi_contracts.core.cycle import heading
 from bokgi_contracts.core.messages import RunEnded, RunEvent
@@ -43,13 +45,12 @@ def write_plan(event: PlanDataReady, desk: Desk) -> list[RunEvent]:
     if fault := first_incomplete_session(snapshot, [previous, run.date]):
         raise fault[1]
     writer = _Writer(inputs, snapshot, Advisor(desk, inputs.account_entries, snapshot, run.date))
-    holdings = sorted(writer.advisor.holdings(), key=lambda held: BY_URGENCY.index(held.action or "keep"))
     plan = Plan(
         **heading(run, "WRITTEN"),
         date=run.date,
         account=period_of(writer.advisor.accounts, previous, run.date),
         market=writer.market_day(previous),
-        holdings=tuple(holdings),
+        holdings=writer.holdings,
         due=tuple(writer.due()),
         ideas=tuple(writer.ideas()),
         discovered=inputs.decision is not None,
@@ -72,6 +73,10 @@ class _Writer:
     @cached_property
     def day(self) -> dt.date:
         return self.inputs.run.date
+
+    @cached_property
+    def holdings(self) -> tuple[HeldReview, ...]:
+        return tuple(sorted(self.advisor.holdings(), key=lambda held: BY_URGENCY.index(held.action or "keep")))
 
     def market_day(self, previous: dt.date) -> MarketDay:
         """Returns the indices' moves since the session before, and the market's state."""
@@ -123,9 +128,10 @@ class _Writer:
             return
         name = strategies.by_kind["portfolio"].strategy
         date = strategies.decision_day(1)
+        overruled = {held.code for held in self.holdings if held.basis != "strategy" or not held.size}
         if strategies.rebalancing is None:
             yield DueItem(kind="rebalancing", text=phrase("agenda.rebalancing_no_data", strategy=name))
-        elif sides := [request.side for request in strategies.rebalancing.values()]:
+        elif sides := [request.side for request in strategies.rebalancing.values() if request.code not in overruled]:
             text = phrase("agenda.rebalancing", strategy=name, sales=sides.count("sell"), purchases=sides.count("buy"))
             yield DueItem(kind="rebalancing", text=text, date=self.day)
         elif self.day < date <= self.day + AHEAD:
@@ -166,6 +172,9 @@ class _Writer:
         codes = [pick.code for pick in picks]
         warnings = cautions(self.snapshot, self.day, codes)
         for pick in picks:
+            allowed = self._allowed(pick.code)
+            if isinstance(allowed, Reason) and allowed not in warnings[pick.code]:
+                warnings[pick.code].append(allowed)
             yield Idea(
                 code=pick.code,
                 name=pick.name,
@@ -174,8 +183,16 @@ class _Writer:
                 followed=decision.strategy in self.inputs.followed,
                 watch_only=is_watch_only(self.inputs.grade),
                 overheated=any(reason.key.startswith("overheated.") for reason in warnings[pick.code]),
+                size=allowed if isinstance(allowed, Decimal) else ZERO,
                 cautions=tuple(Phrase((reason,)) for reason in warnings[pick.code]),
             )
+
+    def _allowed(self, code: str) -> Decimal | Reason | None:
+        """Returns the shares that a followed pick's ticket would have, or why it would be refused. Else None."""
+        for book in self.advisor.books:
+            if book.strategies and (request := book.strategies.purchases.get(code)):
+                return book.allowed(request)
+        return None
 
     def notes(self) -> Iterator[Reason]:
         """Yields what the plan could not check, and the kill switch if it is on."""

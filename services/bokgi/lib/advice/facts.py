@@ -16,7 +16,7 @@ from bokgi.lib.advice.strategies import FollowedStrategies
 from bokgi.lib.analysis.dossier import Dossier
 from bokgi.lib.analysis.levels import levels_of
 from bokgi.lib.desk import Desk
-from bokgi.lib.records.account.statement import Account, capital_of, own_value, risk_of
+from bokgi.lib.records.account.statement import CURRENCIES, Account, capital_of, own_value, risk_of
 from bokgi.lib.risk.gate import RiskGate
 from bokgi.lib.risk.tickets import LEAST_SHARE, OrderRequest, write_ticket
 from bokgi_contracts.account.book import Currency, Fill, Held, Statement, TeamRating, Ticket, Transfer
@@ -82,8 +82,15 @@ class AccountFacts:
         largest = sorted(self.statement.holdings, key=lambda held: -own_value(held) * in_won[held.currency])
         return {held.code for held in largest[:MOST_JUDGED]}
 
-    def gate(self, currency: Currency) -> RiskGate:
-        return RiskGate(self.account, self.statement.date, currency, self.halted)
+    @cached_property
+    def gates(self) -> dict[Currency, RiskGate]:
+        return {currency: RiskGate(self.account, self.statement.date, currency, self.halted) for currency in CURRENCIES}
+
+    def allowed(self, purchase: OrderRequest) -> Decimal | Reason:
+        """Returns the shares of the ticket that a purchase would get, or the gate's first reason to refuse it."""
+        gate = self.gates[purchase.currency]
+        ticket = write_ticket(purchase, gate, "")
+        return next(iter(gate.refusals(ticket)), ticket.shares)
 
 
 @dataclass(frozen=True)
@@ -120,7 +127,7 @@ class HeldFacts:
         reason = phrase("decide.rebalancing" if request.portfolio else "decide.picked_again")
         if request.side == "sell":
             return sale(held, "strategy", reason, request.shares or ZERO)
-        shares = self._allowed(request)
+        shares = self.book.allowed(request)
         if isinstance(shares, Decimal):
             return Ruling("add", "strategy", reason, shares)
         return None if own_value(held) else Ruling("keep", "strategy", joined(reason, Phrase((shares,))))
@@ -172,16 +179,10 @@ class HeldFacts:
             return Reason("decide.no_capital")
         if self.book.cuts:
             return Reason("decide.over_limits")
-        equity = self.book.gate(held.currency).equity
+        equity = self.book.gates[held.currency].equity
         full = to_decimal(levels_of(self.judgement.dossier).full_size or 0) * max(equity, ZERO)
         size = full if {team.rating for team in self.ratings} & BUYING == {"BUY"} else full / 2
         if size - own_value(held) <= size * LEAST_SHARE:
             return Reason("decide.at_size")
         share = (size - own_value(held)) / equity
-        return self._allowed(OrderRequest(held.code, held.name, held.currency, "buy", "", share_of_equity=share))
-
-    def _allowed(self, request: OrderRequest) -> Decimal | Reason:
-        """Returns the shares of the ticket that this purchase would get, or the gate's first reason to refuse it."""
-        gate = self.book.gate(request.currency)
-        ticket = write_ticket(request, gate, "")
-        return next(iter(gate.refusals(ticket)), ticket.shares)
+        return self.book.allowed(OrderRequest(held.code, held.name, held.currency, "buy", "", share_of_equity=share))

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from bokgi.domain.holding_decision import SALES
 from bokgi.lib.reports.account.holdings import action_line, period_lines
 from bokgi.lib.reports.render.document import Block, Bullets, Document, Notice, Paragraph, Section
 from bokgi.lib.text.words import Words
@@ -27,23 +26,31 @@ def _title(plan: Plan, words: Words) -> str:
     """Returns the date, and how many holdings call for a trade."""
     if plan.message:
         return words("agenda.title_none", date=plan.date)
-    count = sum(held.action != "keep" for held in plan.holdings)
-    if count:
+    if count := _count_trades(plan):
         return words("agenda.title_act", date=plan.date, count=count)
-    is_quiet = not plan.rebalances and not any(idea.followed for idea in plan.ideas)
-    return words("agenda.title_quiet" if is_quiet else "agenda.title_orders", date=plan.date)
+    return words("agenda.title_orders" if _has_orders(plan) else "agenda.title_quiet", date=plan.date)
+
+
+def _count_trades(plan: Plan) -> int:
+    return sum(held.action != "keep" for held in plan.holdings)
+
+
+def _has_orders(plan: Plan) -> bool:
+    """Returns whether a followed strategy asks for any order."""
+    return plan.rebalances or any(idea.size for idea in plan.ideas)
 
 
 def _sections(plan: Plan, words: Words) -> list[Section]:
     money = " ".join(period_lines(plan.account, words)) if plan.account else words("agenda.no_account")
     opening: list[Block] = [Paragraph(money), *_market_blocks(plan.market, words)]
     due = [words.phrase(item.text) for item in plan.due]
+    closing = [words("agenda.tickets") if _count_trades(plan) or _has_orders(plan) else "", words.reasons(plan.notes)]
     return [
         Section("", opening),
         Section(words("agenda.holdings"), list(_holding_blocks(plan.holdings, words))),
         Section(words("agenda.due"), [Bullets(due)] if due else []),
         Section(words("agenda.ideas"), list(_idea_blocks(plan, words))),
-        Section("", [Paragraph(words.reasons(plan.notes))] if plan.notes else []),
+        Section("", [Paragraph(text) for text in closing if text]),
     ]
 
 
@@ -58,7 +65,7 @@ def _market_blocks(market: MarketDay | None, words: Words) -> Iterator[Block]:
 
 
 def _holding_blocks(holdings: Sequence[HeldReview], words: Words) -> Iterator[Block]:
-    """Yields a line for each holding, and the command that writes the tickets. Those kept for one reason share one."""
+    """Yields a line for each holding. Those that are kept for one reason share one."""
     lines = [action_line(held, words) for held in holdings if held.action != "keep"]
     kept = sorted((held for held in holdings if held.action == "keep"), key=lambda held: action_line(held, words, ""))
     for _, alike in groupby(kept, lambda held: action_line(held, words, "")):
@@ -66,8 +73,6 @@ def _holding_blocks(holdings: Sequence[HeldReview], words: Words) -> Iterator[Bl
         lines.append(action_line(group[0], words, ", ".join(held.name for held in group)))
     if lines:
         yield Bullets(lines)
-    if any(held.action in (*SALES, "add") for held in holdings):
-        yield Paragraph(words("agenda.tickets"))
 
 
 def _idea_blocks(plan: Plan, words: Words) -> Iterator[Block]:
@@ -78,9 +83,13 @@ def _idea_blocks(plan: Plan, words: Words) -> Iterator[Block]:
     first = plan.ideas[0]
     key = "agenda.followed" if first.followed else "agenda.watch_only" if first.watch_only else "agenda.not_followed"
     yield Paragraph(words(key, strategy=first.strategy, grade=words(f"agenda.grade_{first.grade}")))
-    yield Bullets([_idea_line(idea, words) for idea in plan.ideas])
+    lines = []
+    for said, alike in groupby(plan.ideas, lambda idea: " ".join(map(words.phrase, idea.cautions))):
+        names = ", ".join(_idea_name(idea, words) for idea in alike)
+        lines.append(f"{names}: {said}" if said else names)
+    yield Bullets(lines)
 
 
-def _idea_line(idea: Idea, words: Words) -> str:
-    cautions = " ".join(map(words.phrase, idea.cautions))
-    return f"{idea.name} ({idea.code}): {cautions}" if cautions else f"{idea.name} ({idea.code})"
+def _idea_name(idea: Idea, words: Words) -> str:
+    name = f"{idea.name} ({idea.code})"
+    return words("agenda.sized", name=name, size=idea.size) if idea.size else name

@@ -173,7 +173,7 @@ def _holding_blocks(decision: Decision[Phrase], words: Words) -> Iterator[Block]
 def _plan_blocks(decision: Decision[Phrase], words: Words) -> Iterator[Block]:
     """Yields how to enter and exit, the limits, and what would confirm or refute the decision.
 
-    A holder has the action in place of the first three, which would read as a second order.
+    A holder has the action in place of all but the catalysts, as the rest would read as a second order.
     """
     if decision.rating == "NO_TRADE":
         if not decision.holding:
@@ -187,7 +187,7 @@ def _plan_blocks(decision: Decision[Phrase], words: Words) -> Iterator[Block]:
         "invalidators": decision.invalidators,
     }
     if decision.holding:
-        parts = {name: parts[name] for name in ("catalysts", "invalidators")}
+        parts = {"catalysts": decision.catalysts}
     texts = {
         name: " ".join(map(words.phrase, phrases)) or words("research.none_known") for name, phrases in parts.items()
     }
