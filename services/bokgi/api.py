@@ -24,7 +24,14 @@ import msgspec
 import polars as pl
 
 from bokgi.app import frames, studies
-from bokgi.app.displays import BacktestResult, DiscoveryResult, FactorResult, PortfolioResult, ResearchResult
+from bokgi.app.displays import (
+    BacktestResult,
+    DiscoveryResult,
+    FactorResult,
+    PlanResult,
+    PortfolioResult,
+    ResearchResult,
+)
 from bokgi.app.ideas import backtest_idea
 from bokgi.app.portfolio_report import portfolio_page
 from bokgi.app.portfolios import plan_portfolio
@@ -41,6 +48,7 @@ from bokgi.lab.publishing import write_backtest_files, write_factor_files
 from bokgi.lab.report import backtest_report
 from bokgi.lib.desk import Desk
 from bokgi.lib.reports.discovery.document import daily_report
+from bokgi.lib.reports.plan import plan_report
 from bokgi.lib.reports.study.document import research_report
 from bokgi.lib.settings import Language, load_settings
 from bokgi.lib.store.strategy_files import checked_name
@@ -49,6 +57,7 @@ from bokgi_contracts.account.book import REAL, Book
 from bokgi_contracts.core.common import Reason
 from bokgi_contracts.core.runs import Judge
 from bokgi_contracts.discovery.events import Trigger
+from bokgi_contracts.plan.events import PlanTrigger
 
 __all__ = [
     "BadInput",
@@ -68,6 +77,8 @@ __all__ = [
     "fields_async",
     "formula",
     "formula_async",
+    "plan",
+    "plan_async",
     "portfolio",
     "portfolio_async",
     "research",
@@ -187,6 +198,17 @@ def discover(
         if result.message:
             raise BokgiError(result.message)
         return DiscoveryResult.of(result, daily_report(found, words, None))
+
+
+@_beside_any_loop
+def plan(date: Day = None, *, offline: bool = False, lang: Language | None = None, home: Home = None) -> PlanResult:
+    """The evening's plan, with its sentences as text. Missing data and a failure are errors."""
+    trigger = PlanTrigger(date=_day(date), judge="rules", offline=_checked("offline", offline, bool))
+    with _desk(home, lang) as (desk, words):
+        found = submit(trigger, desk)
+    if found.message:
+        raise BokgiError(words.phrase(found.message))
+    return PlanResult.of(words.fill_phrases(found), plan_report(found, words))
 
 
 @_beside_any_loop
@@ -373,6 +395,7 @@ def portfolio(
 
 
 discover_async = _as_async(discover)
+plan_async = _as_async(plan)
 research_async = _as_async(research)
 backtest_async = _as_async(backtest)
 factor_async = _as_async(factor)

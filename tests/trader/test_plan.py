@@ -5,6 +5,7 @@ from decimal import Decimal
 
 import pytest
 
+from bokgi import api
 from bokgi.domain.calendar import in_seoul
 from bokgi.lib.records.account.period import period_of
 from bokgi.lib.records.account.statement import open_real_accounts
@@ -138,3 +139,13 @@ def test_the_morning_after_repeats_the_plan(funded):
     funded.at(in_seoul(T0, dt.time(8, 40)))
     [held] = funded("brief morning")["holdings"]
     assert (held["action"], Decimal(held["size"])) == planned["Loner"]
+
+
+def test_python_gets_the_same_plan(funded):
+    funded.bought("Faller", 200, on=-10, stop=9_000)
+    plan = api.plan(T0)
+    assert (plan.run_id, plan.holdings[0].reason) == (
+        funded("plan")["run_id"],
+        f"It reached your stop of 9,000 on {T0}.",
+    )
+    assert "Faller: exit" in repr(plan)

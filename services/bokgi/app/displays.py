@@ -15,6 +15,7 @@ from bokgi.lab.results import Backtest, EquityPoint, Trade
 from bokgi.lib.reports.render.document import Document
 from bokgi.lib.reports.render.html import to_fragment
 from bokgi_contracts.discovery.results import Result
+from bokgi_contracts.plan.results import Plan
 from bokgi_contracts.study.results import Research
 
 TARGET_COLUMNS = ("code", "name", "weight", "anchor", "rank", "score", "close", "shares", "overheated")
@@ -57,6 +58,12 @@ class ResearchResult(Displayed, Research[str], frozen=True, dict=True):
     def _headlines(self) -> dict[str, object]:
         stock = f"{self.instrument.display_name} ({self.instrument.code})"
         return {"stock": stock, "date": self.date, "team": self.team, "rating": self.decision and self.decision.rating}
+
+
+class PlanResult(Displayed, Plan, frozen=True, dict=True):
+    def _headlines(self) -> dict[str, object]:
+        actions = ", ".join(f"{held.name}: {held.action}" for held in self.holdings if held.action != "keep")
+        return {"date": self.date, "profit": self.account and self.account.profit, "actions": f"[{actions}]"}
 
 
 class BacktestResult(Displayed, Backtest, frozen=True, dict=True):
