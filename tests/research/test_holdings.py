@@ -41,7 +41,7 @@ def test_only_the_real_position_of_that_date_is_an_input(desk):
     result = study(desk, report=True)
     stopped = result.decision
     assert page(result).partition("\n")[0].endswith("exit (you hold it)")
-    assert "Entry" not in page(result)
+    assert page(result).index("who does not hold it") < page(result).index("Entry")
     assert (stopped.rating, stopped.action) == (unheld.decision.rating, "exit")
     assert "reached your stop of 99,000 on 2026-02-20" in stopped.holding_advice
 

@@ -351,10 +351,10 @@ class TeamRating(Struct, frozen=True):
 class HeldReview(Held, frozen=True, kw_only=True):
     """A holding with the one thing to do about it. `size` is the shares to buy or sell, which `trades` divides."""
 
-    status: Literal["HOLD", "WARN", "EXIT"]
-    warnings: tuple[Reason, ...]
+    status: Literal["HOLD", "WARN", "EXIT"] = "WARN"
+    warnings: tuple[Reason, ...] = ()
     action: Action | None = None
-    """Null, like `basis`, only in stored reports from when a holding had a status alone."""
+    """Null, like `basis`, only in stored messages from when a holding had a status alone, or none."""
     basis: Basis | None = None
     reason: Phrase = Phrase()
     size: Decimal = Decimal(0)

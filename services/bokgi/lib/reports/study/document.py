@@ -64,6 +64,7 @@ def research_report(result: Study, words: Words, series: Series | None = None) -
             words("research.lessons"),
             [Bullets([words.phrase(item.text) for item in result.lessons])] if result.lessons else [],
         ),
+        Section(words("holding.if_not_held"), list(_new_position_blocks(decision, words)), in_terminal=False),
         Section(words("research.figures"), list(_figure_blocks(result, words)), in_terminal=False),
     ]
     stock = (
@@ -155,7 +156,8 @@ def _decision_blocks(result: Study, words: Words) -> Iterator[Block]:
         facts["asked_before"] = words("research.rated", rating=decision.previous_verdict)
     if facts:
         yield Facts([(words(f"decision.{name}"), text) for name, text in facts.items()])
-    yield from _plan_blocks(decision, words)
+    if not decision.holding:
+        yield from _plan_blocks(decision, words)
 
 
 def _holding_blocks(decision: Decision[Phrase], words: Words) -> Iterator[Block]:
@@ -170,14 +172,17 @@ def _holding_blocks(decision: Decision[Phrase], words: Words) -> Iterator[Block]
     yield Paragraph(words("holding.opinion", rating=decision.rating))
 
 
-def _plan_blocks(decision: Decision[Phrase], words: Words) -> Iterator[Block]:
-    """Yields how to enter and exit, the limits, and what would confirm or refute the decision.
+def _new_position_blocks(decision: Decision[Phrase] | None, words: Words) -> Iterator[Block]:
+    """Yields, for a holder, the plan for a new position. Beside the action it would read as a second order."""
+    if decision and decision.holding:
+        yield Paragraph(words.phrase(decision.position_sizing))
+        yield from _plan_blocks(decision, words)
 
-    A holder has the action in place of all but the catalysts, as the rest would read as a second order.
-    """
+
+def _plan_blocks(decision: Decision[Phrase], words: Words) -> Iterator[Block]:
+    """Yields how to enter and exit, the limits, and what would confirm or refute the decision."""
     if decision.rating == "NO_TRADE":
-        if not decision.holding:
-            yield Paragraph(words.phrase(decision.exit_logic))
+        yield Paragraph(words.phrase(decision.exit_logic))
         return
     parts = {
         "entry": [decision.entry_logic],
@@ -186,8 +191,6 @@ def _plan_blocks(decision: Decision[Phrase], words: Words) -> Iterator[Block]:
         "catalysts": decision.catalysts,
         "invalidators": decision.invalidators,
     }
-    if decision.holding:
-        parts = {"catalysts": decision.catalysts}
     texts = {
         name: " ".join(map(words.phrase, phrases)) or words("research.none_known") for name, phrases in parts.items()
     }
