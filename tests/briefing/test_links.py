@@ -142,10 +142,10 @@ def test_only_a_company_that_is_large_in_the_market_speaks_for_its_theme():
 
 @pytest.mark.slow
 def test_shuffled_nights_give_at_most_a_twentieth_of_the_real_markets_sector_signals(real_desk):
-    shuffles = 3
+    shuffles = 5
     real = 0
     by_luck = 0
-    for day in CALENDAR.sessions(dt.date(2025, 7, 1), dt.date(2026, 6, 30))[::4]:
+    for day in CALENDAR.sessions(dt.date(2025, 7, 1), dt.date(2026, 6, 30)):
         eve = CALENDAR.shift(day, -1)
         snapshot = real_desk.lake.snapshot(at(day, "08:30"))
         korea = read_korea(snapshot, CALENDAR, eve, LINK_SESSIONS, sized_on=eve)

@@ -4,14 +4,30 @@ A theme's `excess` is its basket's return less the average stock's; a US sector'
 """
 
 import datetime as dt
+from decimal import Decimal
 from typing import Literal
 
 from msgspec import Struct
 
+from bokgi_contracts.account.book import Currency
 from bokgi_contracts.core.phrases import Phrase
 
 Direction = Literal["UP", "DOWN"]
 Source = Literal["global", "sector", "material", "synthesizer", "narrator", "ranker"]
+
+
+class OwnStock(Struct, frozen=True, kw_only=True):
+    """A stock that the user holds or watches. `change` is that of `date`, the latest session of its own market."""
+
+    code: str
+    name: str
+    currency: Currency
+    held: bool
+    date: dt.date
+    change: float | None
+    halted: bool = False
+    stop_hit_on: dt.date | None = None
+    stop_hit_level: Decimal | None = None
 
 
 class Gauge(Struct, frozen=True, kw_only=True):

@@ -6,6 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 from bokgi_contracts.account.book import HeldReview
+from bokgi_contracts.account.performance import Period
 from bokgi_contracts.brief.facts import (
     CalendarEvent,
     Direction,
@@ -13,6 +14,7 @@ from bokgi_contracts.brief.facts import (
     Lead,
     Material,
     OptionMood,
+    OwnStock,
     Rates,
     SectorFlow,
     SessionFacts,
@@ -28,7 +30,7 @@ Mark = Literal["HIT", "PARTIAL", "MISS", "REVERSE", "UNSCORED"]
 Outcome = Literal["WRITTEN", "DATA_UNAVAILABLE", "FAILED"]
 Mood = Literal["RISK_ON", "RISK_OFF", "MIXED", "QUIET", "UNKNOWN"]
 MoveSize = Literal["usual", "larger", "smaller"]
-WatchState = Literal["ON_TRACK", "AGAINST", "UNDECIDED", "STOP_HIT", "NEAR_STOP", "CALM", "NOT_WATCHED"]
+WatchState = Literal["ON_TRACK", "AGAINST", "UNDECIDED", "STOP_HIT", "NEAR_STOP", "LARGE_MOVE", "CALM", "NOT_WATCHED"]
 RootCause = Literal[
     "new_material",
     "catalyst_timing_blind",
@@ -168,6 +170,10 @@ class Watched(Struct, frozen=True, kw_only=True):
     stop: float | None = None
     covered: int = 0
     members: int = 1
+    is_large: bool = False
+    """The move is large, whether or not a stop has given the holding a graver state."""
+    stop_hit_on: dt.date | None = None
+    """The earlier day on which the holding reached `stop`."""
 
 
 class Watch(Struct, frozen=True, kw_only=True):
@@ -176,6 +182,9 @@ class Watch(Struct, frozen=True, kw_only=True):
     through: dt.datetime | None
     signals: tuple[Watched, ...]
     holdings: tuple[Watched, ...]
+    watchlist: tuple[Watched, ...] = ()
+    kospi: float | None = None
+    """KOSPI's move so far, estimated from the stocks that have bars."""
 
 
 class Facts(Struct, frozen=True, kw_only=True):
@@ -193,6 +202,13 @@ class Facts(Struct, frozen=True, kw_only=True):
     unlinked_headlines: int = 0
     calendar: tuple[CalendarEvent, ...] = ()
     holdings: tuple[HeldReview, ...] = ()
+    """With their actions, which only the morning and the evening briefs give."""
+    account: Period | None = None
+    own_stocks: tuple[OwnStock, ...] = ()
+    largest_fact: Phrase | None = None
+    stress: Phrase | None = None
+    overheated: dict[str, Phrase] = {}
+    """By code, for the watched stocks and the companies of `materials`."""
     coming_us_sessions: int = 0
     premises: tuple[Premise, ...] = ()
     leads: tuple[Lead, ...] = ()

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from bokgi.app.submit import submit
 from bokgi.domain.cycle import cutoff, monday_of, week_cutoff
 from bokgi.domain.errors import BadInput, data_unavailable
+from bokgi.domain.marking import right_from_open
 from bokgi.lib.desk import Desk
 from bokgi.lib.records.account.entries import real_entries
 from bokgi.lib.text.words import Words
@@ -42,6 +43,8 @@ class DaySummary:
     kospi: float | None
     scored: int
     hits: int
+    scored_from_open: int
+    right_from_open: int
     discovery: Status | None
     picks: list[str]
     run_ids: list[str]
@@ -118,6 +121,7 @@ def summarise_day(day: ReplayedDay, words: Words) -> DaySummary:
     discovery = day.discovery
     indices = day.close.session.indices if day.close.session else ()
     verdicts = [marked.verdict for marked in day.close.scorecard if marked.verdict != "UNSCORED"]
+    from_open = right_from_open(day.close.scorecard)
     problems = [
         words("replay.problem", date=day.close.date, what=run, message=message)
         for run, message in _problems(day, words)
@@ -128,6 +132,8 @@ def summarise_day(day: ReplayedDay, words: Words) -> DaySummary:
         kospi=next((item.change for item in indices if item.index == "KOSPI"), None),
         scored=len(verdicts),
         hits=verdicts.count("HIT"),
+        scored_from_open=len(from_open),
+        right_from_open=sum(from_open),
         discovery=discovery.status if discovery else None,
         picks=[pick.name for pick in discovery.picks] if discovery else [],
         run_ids=[

@@ -11,6 +11,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from bokgi.briefing.leads import Morning, lead_on
+from bokgi.briefing.opening import largest_of_night, largest_of_session, own_stocks
 from bokgi.briefing.scorecard import Scorer, check_premise
 from bokgi.briefing.session import session_facts
 from bokgi.briefing.stock_flows import stock_flows
@@ -22,19 +23,25 @@ from bokgi.domain.panels.america import GAUGES, MARKET, UsPanel
 from bokgi.domain.panels.korea import INDICES, KoreanPanel
 from bokgi.domain.panels.paths import ThemePaths
 from bokgi.domain.panels.series import FEWEST_FOR_LINK
+from bokgi.domain.phrases import phrase
 from bokgi.lib.advice.advisor import Advisor
 from bokgi.lib.desk import Desk
 from bokgi.lib.market.completeness import board_counts, require_tables, thin_days
+from bokgi.lib.market.guards import market_stress, overheated
 from bokgi.lib.market.materials import Materials, read_materials, source_notes
 from bokgi.lib.market.panels import LINK_SESSIONS, read_korea, read_options, read_rates, read_us
+from bokgi.lib.records.account.period import period_of
+from bokgi.lib.records.account.quotes import Quotes
+from bokgi.lib.records.account.statement import accounts_of, holdings_at
 from bokgi.lib.records.calendar_events import events_between, staleness_notes
 from bokgi.lib.records.discoveries import discovery_result
 from bokgi.lib.records.run_inputs import BriefInputs
 from bokgi.lib.store.lake.store import Snapshot
-from bokgi_contracts.account.book import HeldReview
+from bokgi_contracts.account.book import Held, HeldReview, StopSet
 from bokgi_contracts.brief.facts import CalendarEvent, Material
 from bokgi_contracts.brief.results import Brief, Edition, Facts
 from bokgi_contracts.core.common import Reason
+from bokgi_contracts.core.phrases import Phrase
 from bokgi_contracts.core.runs import Run
 from bokgi_contracts.retro.prescriptions import InForce
 
@@ -71,6 +78,8 @@ class Gatherer:
             "close": self._close,
         }
         facts = gatherers[self.edition]()
+        if stress := market_stress(self.snapshot, self.last_closed):
+            facts = replace(facts, stress=Phrase((stress,)))
         if self.desk.clock() < self.run.as_of:
             self.notes.append(Reason("lacks.early", {"time": f"{self.snapshot.as_of:%m-%d %H:%M}"}))
         return replace(facts, notes=tuple(self.notes), built_on=tuple(self.built_on))
@@ -82,7 +91,13 @@ class Gatherer:
         if not coming:
             self.notes.append(Reason("lacks.us_closed_tonight"))
         facts = self._with_news(self._us_facts(latest))
-        return replace(facts, options=tuple(read_options(self.snapshot)), coming_us_sessions=len(coming))
+        holdings = self._holdings(self.day)
+        return replace(
+            self._with_own_day(facts, holdings),
+            holdings=holdings,
+            options=tuple(read_options(self.snapshot)),
+            coming_us_sessions=len(coming),
+        )
 
     def _morning(self) -> Facts:
         """Returns the US night, the news, the holdings, last evening's premises as checked, and the leads."""
@@ -98,15 +113,18 @@ class Gatherer:
         themes = dict.fromkeys(lead.target for lead in leads if lead.kind == "theme")
         evening = self._earlier_brief("evening", self.previous)
         measures = {"sector": self.us.excess, "macro": self.us.change}
+        holdings = self._holdings(self.day - DAY)
+        held = {held.code for held in holdings}
         return replace(
-            facts,
-            holdings=self._holdings(self.day - DAY),
+            self._with_own_stocks(facts, holdings),
+            holdings=holdings,
+            largest_fact=largest_of_night(facts.gauges),
             premises=tuple(
                 check_premise(item, measures[item.lens](item.subject, night))
                 for item in (evening.premises if evening else ())
             ),
             leads=leads,
-            stocks=tuple(stock_flows(self.korea, themes, self.snapshot, self._discovered())),
+            stocks=tuple(stock_flows(self.korea, themes, self.snapshot, self._discovered(), held)),
             prescriptions=msgspec.json.decode(self.run.rules, type=tuple[InForce, ...]),
         )
 
@@ -114,8 +132,18 @@ class Gatherer:
         """Returns the morning's signals and the holdings, against the session so far."""
         morning = self._earlier_brief("morning", self.day)
         signals = morning.signals if morning else ()
-        watched = watch(self.snapshot, self.day, self.previous, signals, self._holdings(self.day))
-        return Facts(edition=self.edition, date=self.day, watch=watched)
+        entries = self.inputs.account_entries
+        watched = watch(
+            self.snapshot,
+            self.day,
+            self.previous,
+            signals,
+            holdings_at(self.desk, entries, self.snapshot, self.day),
+            watchlist=self.inputs.watchlist,
+            new_stops={entry.code for entry in entries if isinstance(entry, StopSet) and entry.date == self.day},
+        )
+        largest = None if watched.kospi is None else phrase("opening.so_far", change=watched.kospi)
+        return Facts(edition=self.edition, date=self.day, watch=watched, largest_fact=largest)
 
     def _close(self) -> Facts:
         """Returns the session, the marks of the earlier briefs' calls, and the leads for tomorrow's outlook."""
@@ -135,8 +163,9 @@ class Gatherer:
         outlooks = [lead_on(korea, "KOSPI", "narrator", None, "UP")]
         outlooks += [lead_on(korea, day.theme, "ranker", None, "UP") for day in session.strongest]
         behind = {day.material for day in (*session.strongest, *session.weakest)}
+        holdings = holdings_at(self.desk, self.inputs.account_entries, self.snapshot, self.day)
         return replace(
-            self._us_facts(self.us.rows(self.previous, self.day)),
+            self._with_own_day(self._us_facts(self.us.rows(self.previous, self.day)), holdings),
             session=session,
             materials=tuple(item for item in found if item.id in behind),
             scorecard=tuple(map(scorer.mark_signal, morning.signals if morning else ())),
@@ -264,6 +293,24 @@ class Gatherer:
             unlinked_headlines=self.materials.unlinked_headlines,
             calendar=self._coming_events(),
         )
+
+    def _with_own_day(self, facts: Facts, holdings: Sequence[Held]) -> Facts:
+        """Returns the facts with the user's stocks, the accounts' profit of the day, and the session's largest fact."""
+        accounts = accounts_of(self.desk, self.inputs.account_entries, self.snapshot, since=self.previous)
+        return replace(
+            self._with_own_stocks(facts, holdings),
+            account=period_of(accounts, self.previous, self.day),
+            largest_fact=largest_of_session(self.korea),
+        )
+
+    def _with_own_stocks(self, facts: Facts, holdings: Sequence[Held]) -> Facts:
+        """Returns the facts with the moves of the user's stocks, and with which named stocks are overheated."""
+        quotes = Quotes(self.snapshot, self.calendar, self.desk.settings, self.previous)
+        stocks = own_stocks(quotes, self.day, holdings, self.inputs.watchlist)
+        named = {*self.inputs.watchlist, *(item.code for item in facts.materials if item.code)}
+        ideas = sorted(named - {held.code for held in holdings})
+        heat = overheated(self.snapshot, self.last_closed, ideas) if ideas else {}
+        return replace(facts, own_stocks=tuple(stocks), overheated={code: Phrase((why,)) for code, why in heat.items()})
 
     def _coming_events(self) -> tuple[CalendarEvent, ...]:
         """Returns the events of the week ahead, the user's own among them."""

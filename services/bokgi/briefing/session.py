@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from bokgi.domain.features.prices import kospi_figures
 from bokgi.domain.features.themes import life_cycle
+from bokgi.domain.marking import sign
 from bokgi.domain.panels.america import UsPanel
 from bokgi.domain.panels.korea import INDICES, KoreanPanel
 from bokgi.domain.panels.links import index_outlook
@@ -30,9 +31,8 @@ def session_facts(korea: KoreanPanel, us: UsPanel, materials: Sequence[Material]
 
     def described(theme: str) -> ThemeDay:
         day = korea.theme_day(theme, len(korea.sessions) - 1)
-        against = "DOWN" if day.excess > 0 else "UP"
         about = (item for item in materials if item.moves_theme and item.themes[0].theme == theme and item.age <= 1)
-        material = next((item.id for item in about if item.direction != against), None)
+        material = next((item.id for item in about if _went_with(item, day, korea)), None)
         stage, days = stages.get(theme, (None, None))
         return replace(day, material=material, stage=stage, days_in_stage=days)
 
@@ -43,6 +43,14 @@ def session_facts(korea: KoreanPanel, us: UsPanel, materials: Sequence[Material]
         strongest=tuple(map(described, strongest)),
         weakest=tuple(map(described, weakest)),
     )
+
+
+def _went_with(material: Material, day: ThemeDay, korea: KoreanPanel) -> bool:
+    """Returns whether the material pointed the way that the theme went, and its own company went that way too."""
+    moves = [day.change, day.excess]
+    if material.code:
+        moves.append(korea.returns[-1, korea.column[material.code]] - korea.average[-1])
+    return material.direction is not None and all(move * sign(material.direction) > 0 for move in moves)
 
 
 def _index_day(korea: KoreanPanel, us: UsPanel, index: str) -> IndexDay | None:

@@ -72,7 +72,7 @@ def evening(
     lang: Lang = None,
     as_json: AsJson = False,
 ) -> None:
-    """Where US money has gone, the day's materials, and tomorrow's premises. As of 21:00."""
+    """Your day and your holdings' actions, the US week, and tonight's premises. As of 21:00."""
     with command(as_json, lang) as cli:
         _write(cli, "evening", date, judge, offline=offline, fresh=fresh)
 

@@ -1,6 +1,6 @@
 """Marking a call against its own threshold, naming why it missed, and the habit of mind that a miss points to."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from msgspec.structs import replace
@@ -39,6 +39,17 @@ def mark(direction: Direction, threshold: float, actual: float | None) -> Mark:
     if along > 0:
         return "PARTIAL"
     return "MISS" if along > -threshold else "REVERSE"
+
+
+def move_from_open(marked: Marked) -> float | None:
+    """Returns the part of the target's move that came after the open, which alone could have been traded."""
+    return None if marked.actual is None or marked.at_open is None else marked.actual - marked.at_open
+
+
+def right_from_open(scorecard: Iterable[Marked]) -> list[bool]:
+    """Returns, for each call whose move from the open is known, whether that move went the way that was called."""
+    marks = (mark(marked.direction, marked.threshold, move_from_open(marked)) for marked in scorecard)
+    return [verdict in RIGHT for verdict in marks if verdict != "UNSCORED"]
 
 
 def repeats_yesterday(lead: Lead) -> bool:

@@ -17,6 +17,8 @@ from bokgi_contracts.core.phrases import Phrase
 # In usual moves.
 QUIET = 0.5
 LEADERS = 3
+# On a day when the market falls, a theme can beat it broadly with few of its members rising.
+MOST_ROSE = 0.6
 
 
 def _outlook(lead: Lead, direction: Direction, judge: str = "rules") -> Signal:
@@ -70,9 +72,7 @@ class Narrator(BriefAgent[CallsView]):
         session = _session(facts)
         if kospi and kospi.change is not None and kospi.at_open is not None:
             after = (1 + kospi.change) / (1 + kospi.at_open) - 1
-            yield phrase(
-                "story.path", at_open=kospi.at_open, after=after, times=None if kospi.z is None else abs(kospi.z)
-            )
+            yield phrase("story.path", at_open=kospi.at_open, after=after)
             expected = kospi.expected_from_us
             if expected is not None and abs(kospi.z or 0) >= QUIET:
                 share = expected / kospi.change
@@ -82,18 +82,14 @@ class Narrator(BriefAgent[CallsView]):
                     key = "amplified"
                 else:
                     key = "home_made"
-                moves = {gauge.symbol: gauge.change for gauge in facts.gauges}
-                yield phrase(f"story.{key}", SPY=moves.get("SPY"), SMH=moves.get("SMH"), expected=expected)
+                yield phrase(f"story.{key}", expected=expected)
         if breadth := session.breadth:
             narrow = kospi and kospi.change and breadth.median * kospi.change < 0
             yield phrase("story.narrow" if narrow else "story.breadth", **asdict(breadth))
         for flow in session.flows:
             if (flow.market, flow.investor) == ("KOSPI", "foreign"):
-                yield phrase(
-                    "story.bought" if flow.net_buy_krw > 0 else "story.sold",
-                    amount=abs(flow.net_buy_krw),
-                    week=flow.net_buy_5d_krw,
-                )
+                key = "story.bought" if flow.net_buy_krw > 0 else "story.sold"
+                yield phrase(key, amount=abs(flow.net_buy_krw))
 
     def case_data(self, board: Board) -> dict[str, object] | None:
         facts = board.facts
@@ -113,8 +109,11 @@ class Leaders(Answer):
 
 
 def _should_lead_again(day: ThemeDay) -> bool:
-    """Returns whether the theme's rise was broad, drew money, added to its week, and is not overheating."""
-    broad = day.spread is not None and day.spread.median >= day.change - day.excess / 2
+    """Returns whether the theme's rise was broad, came on heavy trading, added to its week, and is not overheating."""
+    spread = day.spread
+    if spread is None or spread.rising < MOST_ROSE * spread.members:
+        return False
+    broad = spread.median >= day.change - day.excess / 2
     return broad and (day.excess_5d or 0) > 0 and (day.money_ratio or 0) >= 1 and day.stage != "overheating"
 
 

@@ -116,7 +116,7 @@ class SectorReading(Answer):
 
 
 class SectorObserver(BriefAgent[SectorView]):
-    """Says which US sectors money went into, and which it left."""
+    """Says which US sectors were clearly ahead of the market, and which behind it."""
 
     shape = SectorReading
 
@@ -136,7 +136,7 @@ class SectorObserver(BriefAgent[SectorView]):
         )
 
     def _describe_flow(self, sector: SectorFlow, way: str) -> Phrase:
-        """Returns a sentence on money going `into` or `out_of` a sector, and whether that continues its month."""
+        """Returns a sentence on a sector that is ahead (`into`) or behind (`out_of`), and on its month."""
         if sector.excess_20d is None:
             month = "new"
         else:

@@ -31,6 +31,7 @@ FORKS = 2
 MED_FROM = 0.5
 HIGH_FROM = 1.0
 SCALES = {"usual": 1, "larger": 2, "smaller": 0.5}
+BY_DIRECTION = {"UP": "rise", "DOWN": "fall"}
 MOODS = {"RISK_ON": "UP", "RISK_OFF": "DOWN"}
 
 
@@ -67,6 +68,9 @@ def _strongest_objection(lead: Lead, board: Board) -> Side | None:
 def _fork(lead: Lead, board: Board, other: Side) -> Fork:
     """Returns the fork between the lead's own direction and the `other` side."""
     for_the_lead = Side(focus=lead.source, direction=lead.direction, says=basis(lead, board))
+    if other.focus == lead.source:
+        # Two sectors, or two materials: the source would name both sides alike.
+        for_the_lead, other = (replace(side, focus=BY_DIRECTION[side.direction]) for side in (for_the_lead, other))
     figures = {"yesterday": lead.setting.yesterday, "week": lead.setting.last_5d, "month": lead.setting.last_20d}
     return Fork(
         lead=lead,

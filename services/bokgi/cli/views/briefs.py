@@ -47,7 +47,7 @@ def replay_blocks(days: "Sequence[DaySummary]", reports: Path, words: Words) -> 
         (
             str(day.date),
             words.format_field(day.kospi, "+.2%"),
-            f"{day.hits}/{day.scored}" if day.scored else "–",
+            f"{day.right_from_open}/{day.scored_from_open}" if day.scored_from_open else "–",
             ", ".join(day.picks) or (words.word(day.discovery) if day.discovery else ""),
         )
         for day in days

@@ -63,7 +63,8 @@ def _intraday_stocks(run: Run, desk: Desk) -> tuple[str, ...]:
 
     snapshot = desk.lake.snapshot(run.as_of)
     previous = desk.calendar().shift(run.date, -1)
-    largest = snapshot.scan("bars", previous, previous).top_k(WATCHED_LARGEST, by="market_cap").collect()["code"]
+    listed = snapshot.scan("bars", previous, previous).select("code", "market_cap").collect()
+    largest = listed.top_k(WATCHED_LARGEST, by="market_cap")["code"]
     inputs = BriefInputs(run, desk)
     morning = inputs.earlier_brief("morning")
     signals = morning.signals if morning else ()
@@ -71,7 +72,8 @@ def _intraday_stocks(run: Run, desk: Desk) -> tuple[str, ...]:
     held = (
         held.code for held in holdings_at(desk, inputs.account_entries, snapshot, run.date) if held.currency == "KRW"
     )
-    return tuple(sorted({*held, *members, *largest}))
+    watched = set(listed["code"]) & set(inputs.watchlist)
+    return tuple(sorted({*held, *watched, *members, *largest}))
 
 
 PLAN = BriefPlan()

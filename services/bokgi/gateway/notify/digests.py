@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from bokgi.lib.reports.account.holdings import format_money, format_shares
-from bokgi.lib.reports.brief.blocks import describe_call, describe_premise
+from bokgi.lib.reports.brief.blocks import describe_call
 from bokgi.lib.reports.brief.document import brief_report
-from bokgi.lib.reports.cycle_blocks import agent_remarks
+from bokgi.lib.reports.brief.opening import fact_lines, own_lines, own_news_lines
 from bokgi.lib.reports.discovery.document import daily_report
 from bokgi.lib.reports.plan import plan_report
 from bokgi.lib.reports.render.document import Bullets, Document, Facts, Notice, Paragraph, Table
@@ -58,24 +58,16 @@ def pick_lines(result: Result, words: Words) -> Iterator[str]:
 
 
 def brief_lines(brief: Brief, words: Words) -> Iterator[str]:
-    """Yields a brief's title and its edition's main points."""
+    """Yields a brief's title, the user's own stocks, the day's largest fact, and the morning's signals."""
     yield brief_report(brief, words).title
-    if brief.edition == "morning":
-        alerts = [
-            f"{words.word(held.status)}: {words.reason(held.warnings[0])}" for held in brief.holdings if held.warnings
-        ]
-        yield from bullet_lines(alerts, words)
-        calls = [
-            f"{describe_call(signal, words)} ({words('brief.confidence', confidence=signal.confidence)})"
-            for signal in brief.signals
-        ]
-        yield from bullet_lines(calls, words)
-    elif brief.edition == "evening":
-        yield from bullet_lines(
-            [words("notify.premise", claim=describe_premise(item, words)) for item in brief.premises], words
-        )
-    else:
-        yield from agent_remarks(brief, "narrator", words)[:2]
+    yield from (f"• {line}" for line in own_lines(brief, words))
+    yield from bullet_lines(own_news_lines(brief, words), words)
+    yield from fact_lines(brief, words)
+    calls = [
+        f"{describe_call(signal, words)} ({words('brief.confidence', confidence=signal.confidence)})"
+        for signal in brief.signals
+    ]
+    yield from bullet_lines(calls, words)
     yield from _note_lines(brief.notes, words)
 
 

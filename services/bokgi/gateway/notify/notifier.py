@@ -24,10 +24,11 @@ from bokgi.lib.records.account.statement import open_account
 from bokgi.lib.records.discoveries import discovery_result
 from bokgi.lib.records.plans import stored_plan
 from bokgi.lib.reports.account.holdings import format_money
+from bokgi.lib.reports.brief.intraday import ALARMS, holding_line
 from bokgi.lib.store.journal.database import JournalUnavailable
 from bokgi.lib.text.words import Words
 from bokgi_contracts.account.book import PAPER, Book, Held, Order
-from bokgi_contracts.brief.results import Brief
+from bokgi_contracts.brief.results import Brief, Watched
 from bokgi_contracts.core.common import Reason
 from bokgi_contracts.plan.results import Plan
 from bokgi_contracts.retro.results import Retro
@@ -36,6 +37,8 @@ from bokgi_contracts.schedule.events import TROUBLES
 ALERT_LASTS = 3 * DAY
 # How long the account of a backlog waits for the rest of it.
 BACKLOG_PATIENCE = dt.timedelta(hours=1)
+# A large move is notified again each time that it has gone this much further.
+MOVE_STEP = 0.05
 log = logging.getLogger(__name__)
 
 
@@ -139,24 +142,27 @@ class NoteFinder:
         return False
 
     def _intraday_alerts(self, brief: Brief) -> Iterator[Note]:
-        """Yields a note for the holdings whose stop is hit, one for those near it, and one for the unwatched.
+        """Yields a note for each alarm that holdings have: a stop hit, a stop near, a large move, or no price.
 
         Silence would be taken for calm, so a stop that nobody is watching is reported too.
         """
         words = self.words
         holdings = brief.watch.holdings if brief.watch else ()
-        for state in ("STOP_HIT", "NEAR_STOP", "NOT_WATCHED"):
+        for state in (*ALARMS, "NOT_WATCHED"):
             found = {
-                f"watch/{brief.date}/{held.name}/{state}": held
+                _alarm_key(brief.date, held): held
                 for held in holdings
-                if held.stop and held.state == state
+                if held.state == state and (held.stop or state in ALARMS)
             }
-            if new := {key: held for key, held in found.items() if key not in self.queued_keys}:
-                template = "notify.unwatched" if state == "NOT_WATCHED" else "brief.watched_holding"
-                lines = [words(template, **asdict(held)) for held in new.values()]
-                if state != "NOT_WATCHED" and brief.watch and brief.watch.through:
-                    lines.append(words("notify.through", time=clock_time(brief.watch.through)))
-                yield Note(tuple(new), lines, in_seoul(brief.date + DAY, dt.time()))
+            new = {key: held for key, held in found.items() if key not in self.queued_keys}
+            if not new:
+                continue
+            if state in ALARMS and brief.watch and brief.watch.through:
+                lines = [holding_line(held, words) for held in new.values()]
+                lines.append(words("notify.through", time=clock_time(brief.watch.through)))
+            else:
+                lines = [words("notify.unwatched", **asdict(held)) for held in new.values()]
+            yield Note(tuple(new), lines, in_seoul(brief.date + DAY, dt.time()))
 
     def _stop_hits(self) -> Iterator[Note]:
         """Yields one note for the real holdings that have newly hit their stops."""
@@ -259,3 +265,9 @@ def _read_book(desk: Desk, book: Book, today: dt.date, *inputs: object) -> BookS
     proposed = [order for order in account.orders().values() if order.state == "proposed"]
     holdings = account.statement(today).holdings if book != PAPER else ()
     return BookState(holdings, proposed, account.query_alerts(today))
+
+
+def _alarm_key(day: dt.date, held: Watched) -> str:
+    """Returns the key under which a holding's intraday state is notified once."""
+    key = f"watch/{day}/{held.name}/{held.state}"
+    return f"{key}/{int((held.move or 0) / MOVE_STEP)}" if held.state == "LARGE_MOVE" else key

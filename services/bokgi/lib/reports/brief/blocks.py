@@ -1,22 +1,39 @@
 """The parts that the editions of a brief have in common."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from bokgi.lib.market.materials import title_with_company
 from bokgi.lib.reports.cycle_blocks import agent_remarks, bullets, figures_table, view_of
-from bokgi.lib.reports.render.document import Block, Card, Paragraph
+from bokgi.lib.reports.render.document import Block, Card, Paragraph, Section
 from bokgi.lib.text.words import Words
 from bokgi_contracts.brief.facts import CalendarEvent, Direction, Lead, Material
-from bokgi_contracts.brief.results import Brief, MaterialView, Premise, Signal
+from bokgi_contracts.brief.results import Brief, MaterialView, Premise, SectorView, Signal
 
 GAUGES_SHOWN = ("SPY", "SMH", "EWY", "VIX", "TLT", "USO")
 SECTORS_A_SIDE = 3
 LIGHT_SHOWN = 3
 
 
+def section(key: str, blocks: Iterable[Block], words: Words, *, in_terminal: bool = True) -> Section:
+    """Returns a section whose title has this key under `brief.` in the catalogue."""
+    return Section(words(f"brief.{key}"), list(blocks), in_terminal)
+
+
+def us_summary_lines(brief: Brief, words: Words) -> Iterator[str]:
+    """Yields the US market in a few lines: its mood, and the sectors that stood out on each side."""
+    yield from agent_remarks(brief, "global_observer", words)[:1]
+    view = view_of(brief, "sector_observer", SectorView)
+    is_week = brief.edition == "evening"
+    excess = {sector.symbol: sector.excess_5d if is_week else sector.excess for sector in brief.sectors}
+    for side, symbols in (("strong", view.into), ("weak", view.out_of)):
+        if symbols:
+            moves = ", ".join(words("brief.sector_move", sector=symbol, excess=excess[symbol]) for symbol in symbols)
+            yield words(f"brief.{side}_sectors", span="five_sessions" if is_week else "overnight", moves=moves)
+
+
 def us_market_blocks(brief: Brief, words: Words) -> Iterator[Block]:
-    """Yields the state of the US market: the remarks, the gauges, the ten-year yield and the won."""
-    yield from bullets(agent_remarks(brief, "global_observer", words))
+    """Yields the detail of the US market: the gauges read in pairs and one by one, the ten-year yield and the won."""
+    yield from bullets(agent_remarks(brief, "global_observer", words)[1:])
     rows = [
         (
             words.format_field(gauge.symbol, "term") + (f" {gauge.level:.1f}" if gauge.level else ""),
@@ -34,7 +51,7 @@ def us_market_blocks(brief: Brief, words: Words) -> Iterator[Block]:
         "won": (rates.usd_krw, rates.week_before_usd_krw, rates.usd_krw_date),
     }
     lines = [
-        words(f"brief.{key}", level=level, before=before, date=date)
+        words(f"brief.{key}_alone" if before is None else f"brief.{key}", level=level, before=before, date=date)
         for key, (level, before, date) in series.items()
         if date
     ]
@@ -71,27 +88,32 @@ def material_blocks(brief: Brief, words: Words) -> Iterator[Block]:
     view = view_of(brief, "material_observer", MaterialView)
     offered = {material.id: material for material in brief.materials}
     yield from map(Paragraph, agent_remarks(brief, "material_observer", words))
-    yield from bullets([_material_line(offered[item.id], item.grade, item.direction, words) for item in view.kept])
+    yield from bullets([_material_line(brief, offered[item.id], item.direction, words) for item in view.kept])
     if offered and not view.kept and view.judged_by == "rules":
         yield Paragraph(words("brief.none_kept"))
-        yield from bullets([_material_line(item, "C", item.direction, words) for item in brief.materials[:LIGHT_SHOWN]])
+        yield from bullets(
+            [_material_line(brief, item, item.direction, words) for item in brief.materials[:LIGHT_SHOWN]]
+        )
     if offered or brief.unlinked_headlines:
         yield Paragraph(
             words("brief.dropped", dropped=len(offered) - len(view.kept), unlinked=brief.unlinked_headlines)
         )
 
 
-def _material_line(material: Material, grade: str, way: Direction | None, words: Words) -> str:
+def _material_line(brief: Brief, material: Material, way: Direction | None, words: Words) -> str:
+    """Returns a material with its kind and its direction. Only one that can move a theme has its path to themes."""
     direction = {"UP": "positive", "DOWN": "negative", None: "unclear"}[way]
     event = ", ".join(words.format_field(name, "term") for name in (material.event, direction) if name != "other")
-    return words(
-        "brief.material",
-        grade=grade,
-        title=title_with_company(material),
-        date=f"{material.date:%m-%d}",
-        event=event,
-        paths=theme_path(material, words),
-    )
+    parts = [words("brief.material", title=title_with_company(material), date=f"{material.date:%m-%d}", event=event)]
+    if material.moves_theme:
+        parts.append(f"{theme_path(material, words)}.")
+    return " ".join([*parts, *_heat_lines(brief, material, words)])
+
+
+def _heat_lines(brief: Brief, material: Material, words: Words) -> list[str]:
+    """Returns the warning that a material's company is overheated, or nothing."""
+    heat = brief.overheated.get(material.code or "")
+    return [f"{material.company} {words.phrase(heat)}"] if heat else []
 
 
 def theme_path(material: Material, words: Words) -> str:
@@ -127,11 +149,18 @@ def prescription_lines(signal: Signal, words: Words) -> list[str]:
     return [words("brief.shaped", ids=", ".join(signal.shaped_by))] if signal.shaped_by else []
 
 
-def signal_card(signal: Signal, words: Words) -> Card:
+def signal_card(brief: Brief, signal: Signal, words: Words) -> Card:
+    """Returns a signal with its reason, and with what speaks against it."""
+    lines = [words.phrase(signal.why)]
+    for material in brief.materials:
+        if material.id == signal.driver:
+            lines += _heat_lines(brief, material, words)
+    sides = (side for fork in brief.forks if fork.lead.id == signal.id for side in fork.viewpoints)
+    lines += [
+        words("brief.against", says=words.phrase(side.says)) for side in sides if side.direction != signal.direction
+    ]
     badge = words("brief.confidence", confidence=signal.confidence)
-    return Card(
-        describe_call(signal, words), badge, "plain", [words.phrase(signal.why), *prescription_lines(signal, words)]
-    )
+    return Card(describe_call(signal, words), badge, "plain", [*lines, *prescription_lines(signal, words)])
 
 
 def fork_cards(brief: Brief, words: Words) -> Iterator[Block]:

@@ -1,41 +1,55 @@
 """The closing brief's sections."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
+from bokgi.domain.marking import move_from_open, right_from_open
 from bokgi.lib.market.materials import title_with_company
-from bokgi.lib.reports.brief.blocks import describe_call, prescription_lines
+from bokgi.lib.reports.brief.blocks import describe_call, prescription_lines, section
+from bokgi.lib.reports.brief.opening import fact_lines, money_summary, own_lines
 from bokgi.lib.reports.cycle_blocks import agent_remarks, bullets, figures_table
-from bokgi.lib.reports.render.document import Block, Card, Paragraph, Tone
+from bokgi.lib.reports.render.document import Block, Card, Paragraph, Section, Tone
 from bokgi.lib.text.words import Words
 from bokgi_contracts.brief.facts import SessionFacts, ThemeDay
 from bokgi_contracts.brief.results import Brief, Fork, Marked
 
+THEMES_SUMMED_UP = 3
 TONES: dict[str, Tone] = {"HIT": "good", "MISS": "caution", "REVERSE": "bad"}
 
 
 def close_summary(brief: Brief, words: Words) -> Iterator[str]:
-    """Yields the parts of the closing brief's title: each index's move, and the morning's hits."""
-    for day in brief.session.indices if brief.session else ():
-        yield words("brief.index_move", index=day.index, change=day.change)
-    if not (brief.session and brief.session.indices):
+    """Yields the parts of the closing brief's title: the account's day, and each index's move."""
+    yield from money_summary(brief, words)
+    moved = [day for day in (brief.session.indices if brief.session else ()) if day.change is not None]
+    yield from (words("brief.index_move", index=day.index, change=day.change) for day in moved)
+    if not moved:
         yield words("brief.no_index")
-    if scored := [marked.verdict for marked in brief.scorecard if marked.verdict != "UNSCORED"]:
-        yield words("brief.hits", hits=scored.count("HIT"), count=len(scored))
 
 
-def close_sections(brief: Brief, words: Words) -> Iterator[tuple[str, Iterable[Block]]]:
-    """Yields the key and the blocks of each section."""
-    assert brief.session, "a closing brief has one"
-    yield "story", bullets(agent_remarks(brief, "narrator", words))
-    yield "flows", _flow_blocks(brief.session, words)
-    yield "themes", _theme_blocks(brief, brief.session, words)
-    yield (
-        "scorecard",
-        [
-            *(_outcome_card(marked, words) for marked in brief.scorecard),
-            *bullets([_fork_line(fork, words) for fork in brief.forks]),
-        ],
-    )
+def close_sections(brief: Brief, words: Words) -> Iterator[Section]:
+    session = brief.session
+    assert session, "a closing brief has one"
+    yield section("own", bullets(own_lines(brief, words)), words)
+    story = [*fact_lines(brief, words), *agent_remarks(brief, "narrator", words), *_theme_summary(session, words)]
+    yield section("story", bullets([*story, *_record_lines(brief, words)]), words)
+    yield section("flows", _flow_blocks(session, words), words, in_terminal=False)
+    yield section("themes", _theme_blocks(brief, session, words), words, in_terminal=False)
+    cards = [_outcome_card(marked, words) for marked in brief.scorecard]
+    forks = bullets([_fork_line(fork, words) for fork in brief.forks])
+    yield section("scorecard", [*cards, *forks], words, in_terminal=False)
+
+
+def _theme_summary(session: SessionFacts, words: Words) -> Iterator[str]:
+    """Yields the few strongest and weakest themes, each with its own return."""
+    for side, days in (("best", session.strongest), ("worst", session.weakest)):
+        if days:
+            moves = (words("opening.move", name=day.theme, change=day.change) for day in days[:THEMES_SUMMED_UP])
+            yield words(f"brief.{side}_themes", moves=", ".join(moves))
+
+
+def _record_lines(brief: Brief, words: Words) -> list[str]:
+    """Returns a line on how the morning's signals did from the open, or none if that is not known of any."""
+    right = right_from_open(brief.scorecard)
+    return [words("brief.record", right=sum(right), count=len(right))] if right else []
 
 
 def _flow_blocks(session: SessionFacts, words: Words) -> list[Block]:
@@ -55,7 +69,11 @@ def _theme_blocks(brief: Brief, session: SessionFacts, words: Words) -> Iterator
     titles = {material.id: title_with_company(material) for material in brief.materials}
 
     def line(day: ThemeDay) -> str:
-        parts = [words("brief.theme_day", theme=day.theme, day=day.excess, week=day.excess_5d)]
+        parts = [words("brief.theme_day", theme=day.theme, change=day.change, day=day.excess)]
+        if day.spread:
+            parts.append(words("brief.rising", rising=day.spread.rising, members=day.spread.members))
+        if day.excess_5d is not None:
+            parts.append(words("brief.theme_week", week=day.excess_5d))
         if day.money_ratio is not None:
             parts.append(words("brief.money", times=day.money_ratio))
         if day.stage:
@@ -75,14 +93,9 @@ def _outcome_card(marked: Marked, words: Words) -> Card:
     """Returns a morning signal with its outcome, and its cause if it missed."""
     lines = [words("brief.no_result")]
     if marked.actual is not None:
-        lines = [
-            words(
-                f"brief.result_{marked.kind}",
-                actual=marked.actual,
-                at_open=marked.at_open,
-                source=words(f"source.{marked.source}"),
-            )
-        ]
+        lines = [words(f"brief.result_{marked.kind}", actual=marked.actual, source=words(f"source.{marked.source}"))]
+    if (move := move_from_open(marked)) is not None:
+        lines.append(words(f"brief.from_open_{marked.kind}", at_open=marked.at_open, move=move))
     if cause := marked.root_cause:
         lines.append(words("brief.cause", name=words(f"cause_name.{cause}"), meaning=words(f"root_cause.{cause}")))
     badge = words.format_field(marked.verdict, "term")
