@@ -1,6 +1,7 @@
 """A small market with a world around it, and the briefs written on it."""
 
 import datetime as dt
+import re
 from functools import cache
 
 import polars as pl
@@ -63,6 +64,7 @@ def text(written):
     """In English. Wording it in Korean too shows that neither catalogue lacks a line."""
     english, korean = (to_markdown(brief_report(written, Words(language))) for language in ("en", "ko"))
     assert english != korean
+    assert not re.search("없음(배|%|원|일|로|입니다)", korean), "a missing figure was given a unit"
     return english.replace("\\", "")
 
 

@@ -111,7 +111,7 @@ def test_the_issue_log_follows_a_material_through_each_brief(cycle, monkeypatch)
     assert {item.id: trails[item.id]["evening"] for item in cycle.evening.materials} == {
         item.id: "used" if item.id in kept else "dropped" for item in cycle.evening.materials
     }
-    assert [trails[item.id]["close"] for item in cycle.close.materials] == ["used"]
+    assert {name for name, trail in trails.items() if "close" in trail} == {item.id for item in cycle.close.materials}
     assert "03-25 evening: used → 03-26 morning:" in (fresh := printed("brief", "issues", DAY))
     assert "stale" not in fresh
     assert "its last brief is from 2026-03-26, 5 days old" in printed("brief", "issues", "2026-03-31")

@@ -2,11 +2,14 @@ import datetime as dt
 from decimal import Decimal
 from types import SimpleNamespace
 
+import polars as pl
 import pytest
 from polars import col
 
 from bokgi.briefing.watch import watch
 from bokgi.domain.errors import BadInput
+from bokgi.lib.reports.brief.intraday import holding_line
+from bokgi.lib.text.words import Words
 from tests.briefing.support import DAY, EVE, at, brief, lacks, text, world
 from tests.lib.llm.helpers import bokgi
 from tests.support.markets import desk_at
@@ -21,7 +24,7 @@ def so_far(code, time):
 
 def held(code, stop, opened=EVE, stop_hit_on=None):
     terms = {"stop": stop and Decimal(stop), "opened": opened, "stop_hit_on": stop_hit_on}
-    return SimpleNamespace(code=code, name=code, currency="KRW", **terms)
+    return SimpleNamespace(code=code, name=code, currency="KRW", stop_hit_level=terms["stop"], **terms)
 
 
 def test_a_stop_that_the_mornings_fill_passed_is_hit_though_the_price_has_recovered(desk):
@@ -42,6 +45,30 @@ def test_a_holding_is_checked_against_its_stop_by_the_bars_that_have_ended(desk)
     assert found.holdings[0].price == last
 
 
+def test_a_large_move_is_a_state_of_its_own_and_an_old_stop_is_still_named(desk_on):
+    close = world()["bars"].filter(date=EVE, code=WATCHED)["close"].item()
+    fallen = pl.when(col("code") == WATCHED).then(round(close * 0.917))
+    bars = world()["intraday"].with_columns(close=fallen.otherwise("close"), low=fallen.otherwise("low"))
+    snapshot = desk_on({"bars": world()["bars"].filter(date=EVE), "intraday": bars}).lake.snapshot(at(DAY, "14:00"))
+    holdings = [held(WATCHED, None), held(WATCHED, 100, stop_hit_on=EVE), held(WATCHED, close)]
+
+    found = watch(snapshot, DAY, EVE, (), holdings, watchlist={WATCHED: "Held too", BLIND: "Blind", "NVDA": "NVDA"})
+
+    assert [item.state for item in found.holdings] == ["LARGE_MOVE", "LARGE_MOVE", "STOP_HIT"]
+    assert [holding_line(item, Words("en")).partition("(-8.3%). ")[2] for item in found.holdings] == [
+        "A large fall.",
+        "A large fall. It already reached its stop of 100 won on 03-25.",
+        f"A large fall. It reached its stop of {close:,.0f} won today.",
+    ]
+    assert [(item.name, item.state) for item in found.watchlist] == [("Blind", "NOT_WATCHED")]
+
+
+def test_the_low_does_not_count_against_a_stop_that_was_set_today(desk):
+    holding = held(WATCHED, so_far(WATCHED, "11:00")["low"].min())
+    found = watch(desk.lake.snapshot(at(DAY, "11:20")), DAY, EVE, (), [holding], new_stops={WATCHED})
+    assert found.holdings[0].state == "NEAR_STOP"
+
+
 def test_a_stock_whose_bars_have_stopped_is_not_calm(desk_on):
     bars = world()["intraday"].remove(col("ts") >= at(DAY, "09:30"), code=WATCHED)
     snapshot = desk_on({"bars": world()["bars"].filter(date=EVE), "intraday": bars}).lake.snapshot(at(DAY, "14:00"))
@@ -59,9 +86,9 @@ def test_holdings_lead_the_morning_and_todays_purchase_is_watched_but_not_forese
     morning, noon = brief(desk, "morning"), brief(desk, "intraday", at=dt.time(12))
 
     assert [(item.code, item.close) for item in morning.holdings] == [(BLIND, closes[BLIND])]
-    assert morning.holdings[0].name in text(morning).partition("## Overnight")[0]
+    assert morning.holdings[0].name in text(morning).partition("## The market")[0]
     assert [item.state for item in noon.watch.holdings] == ["NOT_WATCHED", "CALM"]
-    assert "0 alarms on holdings, 1 not watched" in text(noon)
+    assert "no large move in the holdings with prices, 1 holding not watched" in text(noon)
 
     [signal, *_], [watched, *_] = morning.signals[1:], noon.watch.signals[1:]
     moves = {

@@ -71,7 +71,7 @@ def test_a_signal_whose_target_has_no_data_is_unscored_and_not_a_miss(cycle, des
 
     unscored = [(item.target, item.actual, item.root_cause) for item in close.scorecard if item.verdict == "UNSCORED"]
     assert unscored == [("KOSDAQ", None, None), (theme.target, None, None)]
-    assert f"of {len(close.scorecard) - 2} signals hit" in text(close)
+    assert f"of this morning's {len(close.scorecard) - 2} signals went the way called" in text(close)
     assert "KOSPI's move is not known" in text(close)
 
 

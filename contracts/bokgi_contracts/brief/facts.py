@@ -117,7 +117,7 @@ class Material(Struct, frozen=True, kw_only=True):
     age: int
     themes: tuple[ThemePath, ...]
     moves_theme: bool
-    """It is about its direct theme as a whole, or about one of that theme's largest members."""
+    """It is about its direct theme as a whole, or about the business of a large company that leads it."""
 
 
 class CalendarEvent(Struct, frozen=True, kw_only=True):

@@ -11,7 +11,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from bokgi.briefing.leads import Morning, lead_on
-from bokgi.briefing.opening import largest_of_night, largest_of_session, own_stocks
+from bokgi.briefing.opening import Opening
 from bokgi.briefing.scorecard import Scorer, check_premise
 from bokgi.briefing.session import session_facts
 from bokgi.briefing.stock_flows import stock_flows
@@ -24,24 +24,19 @@ from bokgi.domain.panels.korea import INDICES, KoreanPanel
 from bokgi.domain.panels.paths import ThemePaths
 from bokgi.domain.panels.series import FEWEST_FOR_LINK
 from bokgi.domain.phrases import phrase
-from bokgi.lib.advice.advisor import Advisor
 from bokgi.lib.desk import Desk
 from bokgi.lib.market.completeness import board_counts, require_tables, thin_days
-from bokgi.lib.market.guards import market_stress, overheated
 from bokgi.lib.market.materials import Materials, read_materials, source_notes
 from bokgi.lib.market.panels import LINK_SESSIONS, read_korea, read_options, read_rates, read_us
-from bokgi.lib.records.account.period import period_of
-from bokgi.lib.records.account.quotes import Quotes
-from bokgi.lib.records.account.statement import accounts_of, holdings_at
+from bokgi.lib.records.account.statement import holdings_at
 from bokgi.lib.records.calendar_events import events_between, staleness_notes
 from bokgi.lib.records.discoveries import discovery_result
 from bokgi.lib.records.run_inputs import BriefInputs
 from bokgi.lib.store.lake.store import Snapshot
-from bokgi_contracts.account.book import Held, HeldReview, StopSet
+from bokgi_contracts.account.book import StopSet
 from bokgi_contracts.brief.facts import CalendarEvent, Material
 from bokgi_contracts.brief.results import Brief, Edition, Facts
 from bokgi_contracts.core.common import Reason
-from bokgi_contracts.core.phrases import Phrase
 from bokgi_contracts.core.runs import Run
 from bokgi_contracts.retro.prescriptions import InForce
 
@@ -68,6 +63,10 @@ class Gatherer:
     def inputs(self) -> BriefInputs:
         return BriefInputs(self.run, self.desk)
 
+    @cached_property
+    def opening(self) -> Opening:
+        return Opening(self.inputs, self.snapshot, self.previous, self.last_closed)
+
     def facts(self) -> Facts:
         """Returns the facts of the run's edition, or stops the run if the bars that it needs are missing."""
         self._require_bars()
@@ -77,9 +76,7 @@ class Gatherer:
             "intraday": self._intraday,
             "close": self._close,
         }
-        facts = gatherers[self.edition]()
-        if stress := market_stress(self.snapshot, self.last_closed):
-            facts = replace(facts, stress=Phrase((stress,)))
+        facts = self.opening.with_stress(gatherers[self.edition]())
         if self.desk.clock() < self.run.as_of:
             self.notes.append(Reason("lacks.early", {"time": f"{self.snapshot.as_of:%m-%d %H:%M}"}))
         return replace(facts, notes=tuple(self.notes), built_on=tuple(self.built_on))
@@ -91,10 +88,8 @@ class Gatherer:
         if not coming:
             self.notes.append(Reason("lacks.us_closed_tonight"))
         facts = self._with_news(self._us_facts(latest))
-        holdings = self._holdings(self.day)
         return replace(
-            self._with_own_day(facts, holdings),
-            holdings=holdings,
+            self.opening.evening(facts, self.korea),
             options=tuple(read_options(self.snapshot)),
             coming_us_sessions=len(coming),
         )
@@ -113,12 +108,10 @@ class Gatherer:
         themes = dict.fromkeys(lead.target for lead in leads if lead.kind == "theme")
         evening = self._earlier_brief("evening", self.previous)
         measures = {"sector": self.us.excess, "macro": self.us.change}
-        holdings = self._holdings(self.day - DAY)
-        held = {held.code for held in holdings}
+        facts = self.opening.morning(facts)
+        held = {held.code for held in facts.holdings}
         return replace(
-            self._with_own_stocks(facts, holdings),
-            holdings=holdings,
-            largest_fact=largest_of_night(facts.gauges),
+            facts,
             premises=tuple(
                 check_premise(item, measures[item.lens](item.subject, night))
                 for item in (evening.premises if evening else ())
@@ -163,9 +156,8 @@ class Gatherer:
         outlooks = [lead_on(korea, "KOSPI", "narrator", None, "UP")]
         outlooks += [lead_on(korea, day.theme, "ranker", None, "UP") for day in session.strongest]
         behind = {day.material for day in (*session.strongest, *session.weakest)}
-        holdings = holdings_at(self.desk, self.inputs.account_entries, self.snapshot, self.day)
-        return replace(
-            self._with_own_day(self._us_facts(self.us.rows(self.previous, self.day)), holdings),
+        facts = replace(
+            self._us_facts(self.us.rows(self.previous, self.day)),
             session=session,
             materials=tuple(item for item in found if item.id in behind),
             scorecard=tuple(map(scorer.mark_signal, morning.signals if morning else ())),
@@ -174,6 +166,7 @@ class Gatherer:
             leads=tuple(filter(None, outlooks)),
             prescriptions=morning.prescriptions if morning else (),
         )
+        return self.opening.close(facts, korea)
 
     @cached_property
     def edition(self) -> Edition:
@@ -294,24 +287,6 @@ class Gatherer:
             calendar=self._coming_events(),
         )
 
-    def _with_own_day(self, facts: Facts, holdings: Sequence[Held]) -> Facts:
-        """Returns the facts with the user's stocks, the accounts' profit of the day, and the session's largest fact."""
-        accounts = accounts_of(self.desk, self.inputs.account_entries, self.snapshot, since=self.previous)
-        return replace(
-            self._with_own_stocks(facts, holdings),
-            account=period_of(accounts, self.previous, self.day),
-            largest_fact=largest_of_session(self.korea),
-        )
-
-    def _with_own_stocks(self, facts: Facts, holdings: Sequence[Held]) -> Facts:
-        """Returns the facts with the moves of the user's stocks, and with which named stocks are overheated."""
-        quotes = Quotes(self.snapshot, self.calendar, self.desk.settings, self.previous)
-        stocks = own_stocks(quotes, self.day, holdings, self.inputs.watchlist)
-        named = {*self.inputs.watchlist, *(item.code for item in facts.materials if item.code)}
-        ideas = sorted(named - {held.code for held in holdings})
-        heat = overheated(self.snapshot, self.last_closed, ideas) if ideas else {}
-        return replace(facts, own_stocks=tuple(stocks), overheated={code: Phrase((why,)) for code, why in heat.items()})
-
     def _coming_events(self) -> tuple[CalendarEvent, ...]:
         """Returns the events of the week ahead, the user's own among them."""
         user_events = self.inputs.user_events
@@ -319,10 +294,6 @@ class Gatherer:
         events = events_between(user_events, self.calendar, self.last_closed + DAY, self.day + CALENDAR_AHEAD)
         # A holiday that is over is no news, but the market has yet to trade on the user's event of that day.
         return tuple(event for event in events if event.id or event.date >= self.day)
-
-    def _holdings(self, day: dt.date) -> tuple[HeldReview, ...]:
-        """Returns a review of each stock that the user held on this day."""
-        return Advisor(self.desk, self.inputs.account_entries, self.snapshot, day).holdings()
 
     def _discovered(self) -> set[str]:
         """Returns the codes of last evening's candidates under the strategy that the user follows."""

@@ -111,7 +111,9 @@ class Morning:
         korea = self.korea
         for theme in islice(korea.distinct(korea.ranked(korea.theme_excess[-1])), SURGES):
             lead = lead_on(korea, theme, "synthesizer", None, "UP")
-            if lead and (lead.setting.yesterday or 0) >= SURGE * lead.setting.usual:
+            # A theme that only fell less than the rest has not surged.
+            rose = korea.theme_returns[-1, korea.themes.index(theme)] > 0
+            if lead and rose and (lead.setting.yesterday or 0) >= SURGE * lead.setting.usual:
                 yield lead if (lead.setting.money_ratio or 0) >= SURGE_MONEY else None
 
     def _catalyst(self, lead: Lead) -> Direction | None:

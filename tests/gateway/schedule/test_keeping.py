@@ -7,6 +7,7 @@ from contextlib import closing
 from decimal import Decimal
 
 import pytest
+from msgspec.structs import replace
 from polars import col
 
 from bokgi.app.demo.market import LAST_DAY
@@ -14,6 +15,7 @@ from bokgi.app.serving import gauges
 from bokgi.app.submit import submit
 from bokgi.collector.files.importer import store_tables
 from bokgi.domain.calendar import DAY
+from bokgi.gateway.notify.notifier import NoteFinder
 from bokgi.gateway.schedule.keeper import keep_schedule
 from bokgi.gateway.schedule.progress import is_schedule_on
 from bokgi.lib.desk import Desk
@@ -25,6 +27,7 @@ from bokgi.trader import paper
 from bokgi.trader.entries import Trade, record_trade, record_transfer
 from bokgi.trader.intents import follow
 from bokgi_contracts.brief.events import BriefTrigger
+from bokgi_contracts.brief.results import Watched
 from bokgi_contracts.core.cycle import CycleStarted
 from bokgi_contracts.discovery.events import DataReady
 from tests.gateway.schedule.support import Clock, Phone, deliver, states, work
@@ -165,6 +168,19 @@ def test_a_paper_account_that_falls_behind_is_a_failure(kept):
     assert states(desk, "paper") == {"paper-20260331-0930": "FAILED"}
 
 
+def test_a_large_move_of_a_holding_without_a_stop_is_told_once_and_again_when_it_doubles(later):
+    finder = NoteFinder(later("2026-03-27 14:00"), "telegram")
+    written = brief_of(finder.desk.journal, "intraday", FRIDAY)
+    told = []
+    for move in (-0.02, -0.06, -0.083, -0.11):
+        is_large = move < -0.05
+        held = Watched(name="가나", state="LARGE_MOVE" if is_large else "CALM", move=move, price=900, is_large=is_large)
+        for note in finder._intraday_alerts(replace(written, watch=replace(written.watch, holdings=(held,)))):
+            finder.queued_keys = {*finder.queued_keys, *note.keys}
+            told.append(note.lines[0])
+    assert told == ["가나: 900 won (-6.0%). A large fall.", "가나: 900 won (-11.0%). A large fall."]
+
+
 def test_a_stop_is_told_once_in_the_session_and_once_at_its_close_and_so_is_one_that_nobody_watches(kept, phone):
     desk, tables = kept("2026-03-31 14:55"), small_market(companies=24)
     before = tables["bars"].filter(date=LAST_DAY - DAY).select("code", bought="close")
@@ -179,7 +195,8 @@ def test_a_stop_is_told_once_in_the_session_and_once_at_its_close_and_so_is_one_
         work(desk)
         deliver(desk)
     in_session, blind, at_close = phone.titles()
-    assert in_session.startswith("A&B <다라>: stop hit at")
+    assert in_session.startswith("A&B <다라>: ")
+    assert in_session.endswith(f"It reached its stop of {stop:,} won today.")
     assert blind == "가나: no intraday prices, so its stop of 1,000 won is not being watched."
     assert at_close == f"A&B <다라> reached its stop of {stop:,} won on 2026-03-31, and is still held."
 

@@ -72,7 +72,7 @@ class Narrator(BriefAgent[CallsView]):
         session = _session(facts)
         if kospi and kospi.change is not None and kospi.at_open is not None:
             after = (1 + kospi.change) / (1 + kospi.at_open) - 1
-            yield phrase("story.path", at_open=kospi.at_open, after=after)
+            yield phrase("story.opened", at_open=kospi.at_open, after=after)
             expected = kospi.expected_from_us
             if expected is not None and abs(kospi.z or 0) >= QUIET:
                 share = expected / kospi.change
@@ -82,7 +82,7 @@ class Narrator(BriefAgent[CallsView]):
                     key = "amplified"
                 else:
                     key = "home_made"
-                yield phrase(f"story.{key}", expected=expected)
+                yield phrase(f"story.night_{key}", expected=expected)
         if breadth := session.breadth:
             narrow = kospi and kospi.change and breadth.median * kospi.change < 0
             yield phrase("story.narrow" if narrow else "story.breadth", **asdict(breadth))

@@ -1,6 +1,6 @@
 """The three observers. Each is shown only its own facts, and answers only its own question."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from math import sqrt
 from typing import Any, Literal
 
@@ -59,13 +59,18 @@ def _span_data(facts: Facts) -> dict[str, object]:
     return {"date": facts.date, "us_sessions": facts.us_sessions, "judge": span}
 
 
-def _mood(bids: Collection[float]) -> Mood:
-    """Returns the mood that the gauges show. A bid is a gauge's move towards risk, in usual moves."""
-    towards_risk = any(bid >= NOTABLE for bid in bids)
-    away_from_risk = any(bid <= -NOTABLE for bid in bids)
+def _mood(bids: Mapping[str, float]) -> Mood:
+    """Returns the mood that the gauges show. A bid is a gauge's move towards risk, in usual moves.
+
+    Whatever the others did, the mood is no better than mixed if the S&P 500 fell, and no worse if it rose.
+    """
+    towards_risk = any(bid >= NOTABLE for bid in bids.values())
+    away_from_risk = any(bid <= -NOTABLE for bid in bids.values())
     if towards_risk:
-        return "MIXED" if away_from_risk else "RISK_ON"
-    return "RISK_OFF" if away_from_risk else "QUIET"
+        return "MIXED" if away_from_risk or bids["SPY"] < 0 else "RISK_ON"
+    if away_from_risk:
+        return "MIXED" if bids["SPY"] > 0 else "RISK_OFF"
+    return "QUIET"
 
 
 class GlobalObserver(BriefAgent[GlobalView]):
@@ -80,7 +85,7 @@ class GlobalObserver(BriefAgent[GlobalView]):
             return GlobalView(mood="UNKNOWN")
         paces = {gauge.symbol: pace(facts, gauge) for gauge in facts.gauges}
         bids = {symbol: paces.get(symbol, 0) * way for symbol, way in APPETITE.items()}
-        mood = _mood(bids.values())
+        mood = _mood(bids)
         clarity = {name: min(paces.get(symbol, 0) * way for symbol, way in pair) for name, pair in PAIRS.items()}
         clearest = sorted((name for name in PAIRS if clarity[name] >= NOTABLE), key=lambda name: -clarity[name])
         figures: dict[str, Value] = {symbol: moves.get(symbol) for symbol in ("SPY", "SMH", "VIX")}

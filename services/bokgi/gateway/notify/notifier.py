@@ -270,4 +270,4 @@ def _read_book(desk: Desk, book: Book, today: dt.date, *inputs: object) -> BookS
 def _alarm_key(day: dt.date, held: Watched) -> str:
     """Returns the key under which a holding's intraday state is notified once."""
     key = f"watch/{day}/{held.name}/{held.state}"
-    return f"{key}/{int((held.move or 0) / MOVE_STEP)}" if held.state == "LARGE_MOVE" else key
+    return f"{key}/{int((held.move or 0) / MOVE_STEP)}" if held.is_large else key

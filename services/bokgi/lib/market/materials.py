@@ -24,6 +24,22 @@ SMALLEST_BONUS = -3
 TITLE_CHARACTERS = 160
 PUBLISHER = re.compile(r"(\s+-\s+[^-]{1,25}){1,2}$")
 STALE_SESSIONS = 2
+# A company's financing, lawsuits and listing say nothing of its peers' business, however large it is.
+OWN_AFFAIRS = frozenset(
+    (
+        "distress",
+        "halt",
+        "market_warning",
+        "bonus_issue",
+        "dilution",
+        "new_supply",
+        "legal",
+        "buyback",
+        "deal",
+        "dividend",
+        "management",
+    )
+)
 
 
 @dataclass(frozen=True)
@@ -124,6 +140,7 @@ def _weigh(
     weight = max(event.weight, NAMED_THEME_WEIGHT) + 2 if names_theme else event.weight
     if rank:
         weight += next((bonus for limit, bonus in SIZE_BONUS if rank <= limit), SMALLEST_BONUS)
+    is_leader = bool(code and themes and paths.leads(code, themes[0].theme))
     direction: Direction | None = None
     if event.pull:
         direction = "UP" if event.pull > 0 else "DOWN"
@@ -141,5 +158,5 @@ def _weigh(
         weight=weight,
         age=age,
         themes=themes,
-        moves_theme=names_theme or bool(code and themes and paths.leads(code, themes[0].theme)),
+        moves_theme=names_theme or (is_leader and event.name not in OWN_AFFAIRS),
     )

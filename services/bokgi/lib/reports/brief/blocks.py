@@ -27,7 +27,8 @@ def us_summary_lines(brief: Brief, words: Words) -> Iterator[str]:
     excess = {sector.symbol: sector.excess_5d if is_week else sector.excess for sector in brief.sectors}
     for side, symbols in (("strong", view.into), ("weak", view.out_of)):
         if symbols:
-            moves = ", ".join(words("brief.sector_move", sector=symbol, excess=excess[symbol]) for symbol in symbols)
+            ranked = sorted(symbols, key=lambda symbol: -abs(excess[symbol] or 0))
+            moves = ", ".join(words("brief.sector_move", sector=symbol, excess=excess[symbol]) for symbol in ranked)
             yield words(f"brief.{side}_sectors", span="five_sessions" if is_week else "overnight", moves=moves)
 
 
@@ -175,4 +176,9 @@ def fork_cards(brief: Brief, words: Words) -> Iterator[Block]:
         )
         decider = words(f"brief.decider_{fork.lead.kind}", threshold=fork.lead.threshold, down=-fork.lead.threshold)
         badge = called.get(fork.lead.id) or words("brief.withdrawn")
-        yield Card(fork.lead.target, badge, "caution", [words.phrase(fork.phenomenon), *sides, decider])
+        yield Card(
+            words.format_field(fork.lead.target, "term"),
+            badge,
+            "caution",
+            [words.phrase(fork.phenomenon), *sides, decider],
+        )

@@ -29,13 +29,23 @@ def close_sections(brief: Brief, words: Words) -> Iterator[Section]:
     session = brief.session
     assert session, "a closing brief has one"
     yield section("own", bullets(own_lines(brief, words)), words)
-    story = [*fact_lines(brief, words), *agent_remarks(brief, "narrator", words), *_theme_summary(session, words)]
+    told, outlook = _story_and_outlook(brief, words)
+    story = [*fact_lines(brief, words), *told, *_theme_summary(session, words)]
     yield section("story", bullets([*story, *_record_lines(brief, words)]), words)
     yield section("flows", _flow_blocks(session, words), words, in_terminal=False)
     yield section("themes", _theme_blocks(brief, session, words), words, in_terminal=False)
     cards = [_outcome_card(marked, words) for marked in brief.scorecard]
     forks = bullets([_fork_line(fork, words) for fork in brief.forks])
-    yield section("scorecard", [*cards, *forks], words, in_terminal=False)
+    yield section("scorecard", [*_hit_count(brief, words), *cards, *forks], words, in_terminal=False)
+    yield section("outlook", bullets([*outlook, *agent_remarks(brief, "ranker", words)]), words, in_terminal=False)
+
+
+def _story_and_outlook(brief: Brief, words: Words) -> tuple[list[str], list[str]]:
+    """Returns the narrator's remarks on the day, and apart from them the rules' call, which is their last remark."""
+    remarks = agent_remarks(brief, "narrator", words)
+    if any(call.source == "narrator" and call.judged_by == "rules" for call in brief.other_calls):
+        return remarks[:-1], remarks[-1:]
+    return remarks, []
 
 
 def _theme_summary(session: SessionFacts, words: Words) -> Iterator[str]:
@@ -49,14 +59,21 @@ def _theme_summary(session: SessionFacts, words: Words) -> Iterator[str]:
 def _record_lines(brief: Brief, words: Words) -> list[str]:
     """Returns a line on how the morning's signals did from the open, or none if that is not known of any."""
     right = right_from_open(brief.scorecard)
-    return [words("brief.record", right=sum(right), count=len(right))] if right else []
+    key = "brief.record" if any(right) else "brief.record_none"
+    return [words(key, right=sum(right), count=len(right))] if right else []
+
+
+def _hit_count(brief: Brief, words: Words) -> list[Block]:
+    """Returns how many of the scored signals hit from the previous close, or nothing if none was scored."""
+    scored = [marked.verdict for marked in brief.scorecard if marked.verdict != "UNSCORED"]
+    return [Paragraph(words("brief.hits", hits=scored.count("HIT"), count=len(scored)))] if scored else []
 
 
 def _flow_blocks(session: SessionFacts, words: Words) -> list[Block]:
     """Returns a table of each kind of investor's net buying."""
     rows = [
         (
-            f"{flow.market} {words.format_field(flow.investor, 'term')}",
+            f"{words.format_field(flow.market, 'term')} {words.format_field(flow.investor, 'term')}",
             *(words.format_field(net, "amount") for net in (flow.net_buy_krw, flow.net_buy_5d_krw)),
         )
         for flow in session.flows
@@ -86,7 +103,7 @@ def _theme_blocks(brief: Brief, session: SessionFacts, words: Words) -> Iterator
         if days:
             yield from (Paragraph(words(f"brief.{side}")), *bullets(list(map(line, days))))
     if session.strongest:
-        yield from map(Paragraph, (words("brief.themes_note"), *agent_remarks(brief, "ranker", words)))
+        yield Paragraph(words("brief.themes_note"))
 
 
 def _outcome_card(marked: Marked, words: Words) -> Card:

@@ -1,6 +1,6 @@
 """The intraday brief's title and sections. It states facts, and gives no holding an action."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from msgspec.structs import asdict
 
@@ -26,7 +26,10 @@ def intraday_summary(brief: Brief, words: Words) -> Iterator[str]:
         yield words("brief.not_watching")
         return
     alarms = [item for item in _gravest_first(watch.holdings) if item.state in ALARMS]
-    yield from (words(f"watch.title_{item.state}", **asdict(item)) for item in alarms[:ALARMS_IN_TITLE])
+    for item in alarms[:ALARMS_IN_TITLE]:
+        # A stop that was reached on an earlier day is no news.
+        state = "LARGE_MOVE" if item.stop_hit_on and item.is_large else item.state
+        yield words(f"watch.title_{state}", **asdict(item))
     if len(alarms) > ALARMS_IN_TITLE:
         yield words("opening.more", count=len(alarms) - ALARMS_IN_TITLE)
     if not alarms and any(item.state == "CALM" for item in watch.holdings):
@@ -35,7 +38,7 @@ def intraday_summary(brief: Brief, words: Words) -> Iterator[str]:
         yield words("brief.unwatched_count", count=unwatched)
     if watch.kospi is not None:
         yield words("watch.title_kospi", change=watch.kospi)
-    if watch.signals:
+    if "ON_TRACK" in states or "AGAINST" in states:
         yield words("watch.title_signals", good=states.count("ON_TRACK"), bad=states.count("AGAINST"))
 
 
@@ -54,7 +57,7 @@ def intraday_sections(brief: Brief, words: Words) -> Iterator[Section]:
     yield section("own", bullets(own), words)
     through = Paragraph(words("brief.through", time=f"{watch.through.astimezone(SEOUL):%H:%M}"))
     yield section("story", [*bullets(fact_lines(brief, words)), through], words)
-    yield section("signals", bullets([_signal_line(item, words) for item in watch.signals]), words)
+    yield section("signals", bullets(list(_signal_lines(watch.signals, words))), words)
 
 
 def holding_line(item: Watched, words: Words) -> str:
@@ -64,18 +67,22 @@ def holding_line(item: Watched, words: Words) -> str:
     if item.is_large:
         parts.append(words("watch.rise" if (item.move or 0) > 0 else "watch.fall"))
     if item.stop_hit_on:
-        parts.append(words("watch.stop_reached_before", stop=item.stop, date=f"{item.stop_hit_on:%m-%d}"))
+        key = "watch.stop_reached_again" if item.state == "STOP_HIT" else "watch.stop_reached_before"
+        parts.append(words(key, stop=item.stop, date=f"{item.stop_hit_on:%m-%d}"))
     elif item.stop is not None:
         parts.append(words(f"watch.{item.state}" if item.state in ALARMS[:2] else "watch.stop", **values))
     return " ".join(parts)
 
 
-def _signal_line(item: Watched, words: Words) -> str:
-    if item.state == "NOT_WATCHED":
-        return words("brief.unwatched", name=item.name)
-    return words("brief.watched_signal" if item.name in INDICES else "brief.watched_theme", **asdict(item))
+def _signal_lines(signals: Sequence[Watched], words: Words) -> Iterator[str]:
+    """Yields a line for each signal that is watched, and one for all that are not."""
+    for item in signals:
+        if item.state != "NOT_WATCHED":
+            yield words("brief.watched_signal" if item.name in INDICES else "brief.watched_theme", **asdict(item))
+    if names := [words.format_field(item.name, "term") for item in signals if item.state == "NOT_WATCHED"]:
+        yield words("brief.unwatched", name=", ".join(names))
 
 
-def _gravest_first(holdings: tuple[Watched, ...]) -> list[Watched]:
+def _gravest_first(holdings: Sequence[Watched]) -> list[Watched]:
     order = (*ALARMS, "CALM", "NOT_WATCHED")
     return sorted(holdings, key=lambda item: (order.index(item.state), -abs(item.move or 0)))
