@@ -21,8 +21,8 @@ from tests.support.stored import HOMES, unpack
 
 # Of a holding: it used to start at the close of a day on whose open the shares were bought.
 CORRECTED = ("kospi_return",)
-# These agents of the morning brief are asked something else now: other links, other stocks, or a reworded question.
-ASKED_ANEW = {"sector_observer", "synthesizer", "linker"}
+# These agents of the brief and the retrospective now get other links, other stocks or a reworded question.
+ASKED_ANEW = {"sector_observer", "synthesizer", "linker", "flow_tracker", "forward_lens"}
 FIGURE = re.compile(r"[-+]?\d[\d,]*(?:\.\d+)?")
 
 
@@ -69,7 +69,7 @@ def test_its_paid_answers_are_found_without_a_key(shown, tmp_path):
         result = bokgi(*command.split(), "--json")
         assert result["run_id"].endswith(".2")
         assert "claude-" in str(result)
-        if "edition" in result:
+        if command.startswith(("brief", "retro")):
             assert {name for name, view in result["agents"].items() if view["model_failure"]} <= ASKED_ANEW
             continue
         assert "model.no_key" not in str(result)

@@ -43,7 +43,7 @@ def mark(direction: Direction, threshold: float, actual: float | None) -> Mark:
 
 def move_from_open(marked: Marked) -> float | None:
     """Returns the part of the target's move that came after the open, which alone could have been traded."""
-    return None if marked.actual is None or marked.at_open is None else marked.actual - marked.at_open
+    return None if marked.actual is None or marked.at_open is None else round(marked.actual - marked.at_open, 6)
 
 
 def right_from_open(scorecard: Iterable[Marked]) -> list[bool]:

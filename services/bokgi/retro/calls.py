@@ -12,8 +12,7 @@ from typing import Self
 from msgspec.structs import replace
 
 from bokgi.domain.calendar import DAY, Calendar
-from bokgi.domain.marking import WRONG, case_of, mark
-from bokgi.domain.panels.series import subtract
+from bokgi.domain.marking import WRONG, case_of, mark, move_from_open
 from bokgi.lib.desk import Desk
 from bokgi.lib.records.briefs import WEEKS_REMEMBERED
 from bokgi.lib.records.model_book import BookDay
@@ -54,7 +53,7 @@ def marked_mornings(mornings: Mapping[dt.date, Brief], closes: Mapping[dt.date, 
 
 def case_from_open(marked: Marked) -> Case:
     """Returns a call marked by the move after the open. The gap before it is one that nobody could trade."""
-    actual = subtract(marked.actual, marked.at_open)
+    actual = move_from_open(marked)
     verdict = mark(marked.direction, marked.threshold, actual)
     cause = marked.root_cause if verdict in WRONG else None
     return replace(case_of(marked), actual=actual, verdict=verdict, root_cause=cause)
