@@ -8,6 +8,7 @@ from polars import col
 from bokgi.domain.panels.korea import MONEY_SESSIONS, KoreanPanel
 from bokgi.domain.panels.series import average, ratio
 from bokgi.lib.market.guards import overheated
+from bokgi.lib.market.investor_flows import read_net_buying
 from bokgi.lib.store.lake.store import Snapshot
 from bokgi_contracts.brief.facts import StockFlow
 
@@ -51,17 +52,6 @@ def stock_flows(
 
 
 def _big_buyers(korea: KoreanPanel, snapshot: Snapshot) -> dict[str, float]:
-    """Returns foreigners' and institutions' net buying over five sessions, in won by code.
-
-    It is published in shares, and valued here at each day's close.
-    """
-    span = (korea.sessions[-SESSIONS:][0], korea.sessions[-1])
-    net = (col("inst_net_shares") + col("foreign_net_shares")) * col("close")
-    rows = (
-        snapshot.scan("stock_flows", *span)
-        .join(snapshot.scan("bars", *span).select("date", "code", "close"), on=["date", "code"])
-        .group_by("code")
-        .agg(net=net.sum(), days=net.count())
-        .filter(days=SESSIONS)
-    )
-    return dict(rows.select("code", "net").collect().iter_rows())
+    """Returns foreigners' and institutions' net buying together over five sessions, in won by code."""
+    net = read_net_buying(snapshot, korea.sessions[-SESSIONS:])
+    return dict(net.select("code", col("foreign") + col("institution")).iter_rows())
