@@ -109,6 +109,7 @@ def test_a_deposit_is_no_profit_and_a_sale_counts_from_the_close_before(funded):
     funded("account sell Winner 40 11700 --fee 0 --tax 0")
     period = period_of(open_real_accounts(funded.desk), day(-1), T0)
     assert (period.profit, period.causes[0].change) == (40 * 500 + 60 * 600, pytest.approx(11_800 / 11_200 - 1, 1e-4))
+    assert period_of(open_real_accounts(funded.desk), day(-15), T0).causes[0].change is None
 
 
 @pytest.fixture

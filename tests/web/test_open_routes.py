@@ -14,8 +14,8 @@ from bokgi.app.serving.health import probe_handlers
 from bokgi.app.serving.metrics import AtEachScrape
 from bokgi.app.serving.run_starter import starter
 from bokgi.app.submit import run_here
-from bokgi.app.wiring import routes_of
 from bokgi.trader.entries import record_transfer
+from bokgi.trader.handlers import FILLS, REPORTS
 from bokgi.web.site import WebDesk
 from bokgi_contracts.discovery.events import Trigger
 from tests.support.markets import desk_at
@@ -39,7 +39,7 @@ def gateway(small_lake, tmp_path):
 
 def use_the_account(probes):
     record_transfer(Decimal(10**8), "KRW", LAST_DAY, probes.desk)
-    for route in routes_of(["trader"]):
+    for route in (FILLS, REPORTS):
         probes.metrics.observe(route, "handled", 0.1)
 
 

@@ -72,7 +72,7 @@ class Performance(Struct, frozen=True, kw_only=True):
 
 
 class Contribution(Struct, frozen=True, kw_only=True):
-    """What one stock made or lost the accounts in a period, in won. `change` is that of its price, if it had both."""
+    """What one stock made or lost the accounts in a period, in won. `change` is its price's, if it was held throughout."""
 
     code: str
     name: str

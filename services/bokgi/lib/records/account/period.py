@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
+from math import prod
 
 from bokgi.domain.calendar import DAY
 from bokgi.domain.money import ZERO, round_money
@@ -89,11 +90,11 @@ def _add_purse(sums: _Sums, account: Account, currency: Currency, before: Valuat
             cash = entry.cash if isinstance(entry, Fill) else entry.amount - entry.tax
             sums.profits[entry.code] += rate_after * (-brought_in[entry.id] if entry.id in brought_in else cash)
             sums.names.setdefault(entry.code, entry.name or entry.code)
-    _add_price_changes(sums, currency, before.day, after)
+    _add_price_changes(sums, currency, before, after)
 
 
-def _add_price_changes(sums: _Sums, currency: Currency, since: dt.date, after: Valuation) -> None:
-    """Adds the change in each holding's price, or notes that its latest close is missing."""
+def _add_price_changes(sums: _Sums, currency: Currency, before: Valuation, after: Valuation) -> None:
+    """Adds the change in price of each stock that was held throughout, or notes that a latest close is missing."""
     quotes = after.quotes
     session = quotes.session(after.day, currency)
     for position in after.ledger.positions.values():
@@ -102,12 +103,9 @@ def _add_price_changes(sums: _Sums, currency: Currency, since: dt.date, after: V
         last = quotes.latest(position.code, currency, after.day)
         if last is None or last.date < session:
             sums.unpriced[position.code] = position.name
-        elif quotes.latest(position.code, currency, since):
-            growth = 1.0
-            for quote in quotes.series(position.code, currency):
-                if since < quote.date <= after.day:
-                    growth *= 1 + (quote.ret or 0)
-            sums.changes[position.code] = round(growth - 1, 6)
+        elif position.code in before.ledger.positions and quotes.latest(position.code, currency, before.day):
+            days = (quote for quote in quotes.series(position.code, currency) if before.day < quote.date <= after.day)
+            sums.changes[position.code] = round(prod(1 + (quote.ret or 0) for quote in days) - 1, 6)
 
 
 def _rate(currency: Currency, valuation: Valuation) -> Decimal | None:
