@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from bokgi.briefing.agents.board import Board
-from bokgi.briefing.agents.observers import OBSERVERS
+from bokgi.briefing.agents.observers import OBSERVERS, STANDS_OUT
 from bokgi.briefing.leads import Morning
 from bokgi.briefing.workflow import AGENTS
 from bokgi.domain.cycle import US
@@ -74,7 +74,8 @@ def shuffled(us, seed):
 
 
 def sector_signals(korea, us, day):
-    sectors = us.sectors(us.rows(korea.sessions[-1], day))
+    # The rules name no other sector, and measuring links takes most of the time.
+    sectors = tuple(item for item in us.sectors(us.rows(korea.sessions[-1], day)) if abs(item.z or 0) >= STANDS_OUT)
     facts = Facts(edition="morning", date=day, sectors=sectors, leads=Morning(day, korea, us, sectors, (), ()).leads())
     views = {agent.name: agent.by_rules(Board(facts)) for agent in OBSERVERS}
     calls = AGENTS["synthesizer"].by_rules(Board(facts, views)).calls

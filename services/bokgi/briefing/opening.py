@@ -115,13 +115,14 @@ def _currency_of(code: str, quotes: Quotes) -> Currency:
 
 
 def _largest_of_night(gauges: Iterable[Gauge]) -> Phrase | None:
-    """Returns a sentence on the US gauge that moved most for its usual move, or None if there was no night."""
-    moves = ((gauge.symbol, gauge.change, gauge.z) for gauge in gauges if gauge.symbol in NIGHT_GAUGES)
+    """Returns a sentence on the US gauge that moved most for its usual move, or None if none made a usual one."""
+    moved = (gauge for gauge in gauges if gauge.symbol in NIGHT_GAUGES and abs(gauge.z or 0) >= 1)
+    moves = ((gauge.symbol, gauge.change, gauge.z) for gauge in moved)
     return _largest("opening.night", moves)
 
 
 def _largest_of_session(korea: KoreanPanel) -> Phrase | None:
-    """Returns the same of the Korean indices in the panel's last session."""
+    """Returns a sentence on the index that moved most for its usual move, in the panel's last session."""
 
     def moves() -> Iterator[tuple[str, float | None, float | None]]:
         for index in INDICES:
