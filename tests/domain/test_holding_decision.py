@@ -32,7 +32,7 @@ CAPS = Caps(Decimal("0.1"), Decimal("0.25"), Decimal("0.06"))
 @dataclass
 class Facts:
     held: Held = HELD
-    session: dt.date = DAY
+    next_session: dt.date = DAY
     over_limit: Ruling | None = None
     by_strategy: Ruling | None = None
     was_just_traded: bool = False
@@ -49,6 +49,7 @@ class Facts:
     def ratings(self):
         return [TeamRating("team", rating) for rating in self.teams]
 
+    @property
     def purchase(self):
         return self.room
 
@@ -99,8 +100,8 @@ def test_the_first_fact_that_calls_for_a_trade_decides(facts, expected):
     assert (ruling.action, ruling.basis, ruling.shares) == expected
 
 
-def stake(code, weight, risk="0", group=None, shares=1_000, **more):
-    return Stake(code, Decimal(shares), Decimal(weight), Decimal(risk), group, **more)
+def stake(code, weight, risk="0", group=None, shares=1_000):
+    return Stake(code, Decimal(shares), Decimal(weight), Decimal(risk), group)
 
 
 def test_a_small_rise_past_a_cap_is_left_alone_and_a_clear_breach_brings_all_back():
@@ -110,11 +111,6 @@ def test_a_small_rise_past_a_cap_is_left_alone_and_a_clear_breach_brings_all_bac
         "a": (100, "decide.over_position"),
         "b": (505, "decide.over_position"),
     }
-
-
-def test_what_cannot_be_sold_counts_against_a_cap_and_is_not_cut():
-    stakes = [stake(code, "0.08", group="banks", can_be_sold=code != "a") for code in "abcd"]
-    assert set(way_back(stakes, CAPS)) == {"b", "c", "d"}
 
 
 PERCENT = st.integers(1, 30).map(lambda percent: Decimal(percent) / 100)

@@ -5,11 +5,13 @@ from decimal import Decimal
 
 import pytest
 
-from bokgi.app.replay import Replay
 from bokgi.app.reviews import Reviewer
 from bokgi.app.submit import submit
 from bokgi.trader.entries import Trade, record_trade, record_transfer
 from bokgi.trader.proposals import Proposer
+from bokgi_contracts.brief.events import BriefTrigger
+from bokgi_contracts.discovery.events import Trigger
+from bokgi_contracts.plan.events import PlanTrigger
 from bokgi_contracts.study.events import ResearchTrigger
 from tests.briefing.support import world
 from tests.support.hand_made import day
@@ -43,28 +45,27 @@ def test_no_two_outputs_of_a_day_give_a_holding_different_actions(tmp_path):
         date = day(number + 1 - SESSIONS)
         clock.now = evening(date)
         said = defaultdict(dict)
+        some_codes = list(Proposer(desk).advisor.facts)[number % 3 :: 3]
         # The studies come first on some days and last on others, as no output may depend on which ran before it.
-        studies = [ResearchTrigger(stock=code, date=date, team=TEAMS[number % 3]) for code in held_codes(desk)]
+        studies = [ResearchTrigger(stock=code, date=date, team=TEAMS[number % 3]) for code in some_codes]
         studied = [submit(study, desk) for study in studies] if number % 2 else []
-        [replayed] = Replay(desk).days([date])
+        discovery = submit(Trigger(date=date), desk)
+        plan = submit(PlanTrigger(date=date), desk)
+        brief = submit(BriefTrigger(edition="evening", date=date), desk)
         for study in studied or [submit(study, desk) for study in studies]:
             said[study.instrument.code]["study"] = study.decision.action
         for review in Reviewer(desk, "review", date).reviews(None):
             said[review.code]["review"] = review.action
-        reports = {"plan": replayed.plan, "evening": replayed.evening, "D8": replayed.discovery.verdicts.D8}
+        reports = {"plan": plan, "evening": brief, "D8": discovery.verdicts.D8}
         for name, report in reports.items():
             for held in report.holdings:
                 said[held.code][name] = held.action
         tickets = {order.ticket.code: order.ticket for order in Proposer(desk).plan()}
-        for held in replayed.plan.holdings:
-            assert len(said[held.code]) == 5
+        for held in plan.holdings:
+            assert len(said[held.code]) == 4 + (held.code in some_codes)
             assert set(said[held.code].values()) - {None} == {held.action}, (date, said[held.code])
             ticket = tickets.get(held.code)
             side = {"keep": None, "add": "buy"}.get(held.action, "sell")
             assert (ticket and ticket.side, ticket.shares if ticket else 0) == (side, held.size)
             seen.add(held.action)
     assert seen >= {"keep", "trim", "exit"}
-
-
-def held_codes(desk):
-    return list(Proposer(desk).advisor.facts)

@@ -105,3 +105,40 @@ def test_on_its_day_a_portfolio_trades_only_its_own_shares_and_a_running_trader_
 def test_once_it_is_not_followed_its_shares_are_the_users_own(invested):
     invested("unfollow two")
     assert {(held["action"], held["basis"]) for held in invested("plan")["holdings"]} == {("trim", "limit")}
+
+
+def test_an_advised_purchase_is_not_approved_once_the_action_is_a_sale(funded):
+    funded.bought("Winner", 100, on=-10)
+    funded("follow v6")
+    funded("discover")
+    funded.order("propose")
+    funded(f"account intent Winner --horizon {T0} --date {day(-1)}")
+    assert "no order may go against it" in funded.order("approve R1", exits=1)["message"]
+
+
+def test_a_pick_that_only_another_account_holds_is_an_add_in_the_first(funded):
+    funded("account open isa")
+    funded(f"account buy Winner 7 10000 --date {day(-5)} --account isa")
+    funded("follow v6")
+    funded("discover")
+    has(funded.holding("plan"), action="add", trades=[{"account": "real", "shares": 415}])
+    assert terms(funded("orders propose --plan")["orders"]) == [("Winner", "buy", 415)]
+    assert "another account" in funded.is_refused("orders propose Winner --account isa", exits=1)
+
+
+def test_a_portfolio_pays_for_a_top_up_with_its_own_sales_in_the_plan_as_in_its_tickets(invested):
+    invested("account withdraw 5949만")
+    invested("follow two --capital 5000만")
+    invested.at(evening(T0))
+    planned = {held["name"]: held["size"] for held in invested("plan")["holdings"]}
+    orders = invested("orders propose")["orders"]
+    assert {name: shares for name, _, shares in terms(orders) if name in planned} == {
+        name: size for name, size in planned.items() if size
+    }
+    assert terms(orders)[0] == ("Second", "sell", 2_000)
+
+
+def test_a_followed_strategy_whose_file_is_gone_leaves_the_holdings_their_plan(invested):
+    (invested.desk.strategies.folder / "two.toml").unlink()
+    assert "cannot be read" in invested.sees("plan")
+    assert invested("unfollow two")["following"] == []

@@ -7,8 +7,11 @@ import pytest
 
 from bokgi import api
 from bokgi.domain.calendar import in_seoul
+from bokgi.lib.advice.judgement import Judgement
 from bokgi.lib.records.account.period import period_of
+from bokgi.lib.records.account.quotes import Quotes
 from bokgi.lib.records.account.statement import open_real_accounts
+from bokgi_contracts.account.book import TeamRating
 from tests.support.hand_made import T0, day, kospi, market_tables, stock
 from tests.trader.market import CODES, ODD_NAME, at, ending, evening, has
 
@@ -150,3 +153,46 @@ def test_python_gets_the_same_plan(funded):
         f"It reached your stop of 9,000 on {T0}.",
     )
     assert "Faller: exit" in repr(plan)
+
+
+def test_a_stock_that_cannot_be_sold_makes_no_other_go_in_its_place(funded):
+    funded.bought("Halted", 3_000, on=-40, stop=7_000)
+    funded.bought("Flat", 300, on=-10)
+    assert set(actions(funded("plan")).values()) == {("keep", 0)}
+
+
+@pytest.mark.parametrize(("approved", "states"), [(False, ["rejected", "proposed"]), (True, ["approved", "proposed"])])
+def test_a_trim_that_becomes_an_exit_gets_tickets_for_all_the_shares(funded, approved, states):
+    funded.bought("Faller", 3_000, on=-10)
+    assert funded.order("propose Faller")["ticket"]["shares"] < 3_000
+    if approved:
+        funded.order("approve R1")
+    funded(f"account stop Faller 9000 --date {day(-5)}")
+    for _ in range(2):
+        assert funded.order("propose Faller")["id"] == "R2"
+    orders = funded("orders list")["orders"]
+    assert [order["state"] for order in orders] == states
+    assert sum(order["ticket"]["shares"] for order in orders if order["is_open"]) == 3_000
+
+
+def test_the_days_additions_together_stay_within_a_cap(funded, monkeypatch):
+    monkeypatch.setattr(Judgement, "ratings", [TeamRating("quick", "BUY"), TeamRating("panel", "BUY")])
+    monkeypatch.setattr(Quotes, "theme", lambda *stock: "Kites")
+    for name in ("Flat", "Second", "Third", "Loner"):
+        funded.bought(name, 100, on=-10)
+    sizes = {name: size for name, (_, size) in actions(funded("plan")).items() if size}
+    assert len(sizes) == 3
+    assert 2_400 < 400 + sum(sizes.values()) <= 2_500
+    orders = funded("orders propose --plan")["orders"]
+    assert {order["ticket"]["name"]: order["ticket"]["shares"] for order in orders if order["is_open"]} == sizes
+
+
+def test_the_exit_is_planned_on_the_eve_of_its_date(funded):
+    funded(f"account buy Flat 10 10000 --date {day(-5)} --horizon {T0}")
+    assert [funded.holding(f"plan {day(offset)}")["action"] for offset in (-2, -1)] == ["keep", "exit"]
+
+
+def test_todays_dollars_are_not_silently_lost_from_the_worth(funded):
+    funded("account exchange 1400만 10000")
+    account = funded("plan")["account"]
+    has(account, worth=86_000_000, dollars_left_out=True)

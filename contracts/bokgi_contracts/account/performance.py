@@ -72,7 +72,7 @@ class Performance(Struct, frozen=True, kw_only=True):
 
 
 class Contribution(Struct, frozen=True, kw_only=True):
-    """What one stock made or lost the accounts in a period, in won. `change` is its price's, if it was held throughout."""
+    """What one stock made or lost in a period, in won. `change` is its price's, if it was held throughout."""
 
     code: str
     name: str
@@ -83,7 +83,7 @@ class Contribution(Struct, frozen=True, kw_only=True):
 class Period(Struct, frozen=True, kw_only=True):
     """What the accounts made from the evening of `since` to that of `until`, in won.
 
-    A Seoul evening knows only New York's night before, so all that is in dollars runs a day behind.
+    A Seoul evening knows only New York's night before, so the profit in dollars runs a day behind.
     """
 
     since: dt.date

@@ -8,7 +8,7 @@ from decimal import Decimal
 from bokgi.domain.grades import is_watch_only
 from bokgi.domain.strategy import Strategy, StrategyKind
 from bokgi.lib.desk import Desk
-from bokgi.lib.records.following import followed
+from bokgi.lib.records.following import followed, readable_rules
 from bokgi.lib.records.statistics import Statistics
 from bokgi.lib.reports.discovery.records import grade_sentence
 from bokgi.lib.reports.render.document import Block, Card, Paragraph, Tone
@@ -34,11 +34,13 @@ def list_followed(desk: Desk) -> list[FollowedStrategy]:
     statistics = Statistics.latest(desk.journal, dt.date.max)
     found = []
     for kind, (name, capital) in followed(desk).items():
-        rules = desk.strategies.rules(name)
-        record = statistics.records(name, rules)[0]
+        rules = readable_rules(desk, name)
+        record = statistics.records(name, rules)[0] if rules else None
         share = rules.position_share if isinstance(rules, Strategy) else None
         grade = record.grade if record else "unmeasured"
-        found.append(FollowedStrategy(name, kind, capital, share, grade, record, rules.caveat.by_language()))
+        found.append(
+            FollowedStrategy(name, kind, capital, share, grade, record, rules.caveat.by_language() if rules else {})
+        )
     return found
 
 

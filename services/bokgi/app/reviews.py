@@ -9,13 +9,15 @@ from msgspec.structs import replace
 
 from bokgi.app.accounts import account_on
 from bokgi.domain.calendar import DISCOVERY_CUTOFF, in_seoul
-from bokgi.domain.errors import BadInput, BokgiError, Sentence, sentence
+from bokgi.domain.errors import BadInput, Sentence, sentence
 from bokgi.domain.holding_decision import UNJUDGED
 from bokgi.domain.ledger import Position
 from bokgi.domain.resolver import US_SUFFIX
 from bokgi.domain.study_dates import listing_of
 from bokgi.lib.advice.advisor import Advisor
+from bokgi.lib.analysis.drift import review_of
 from bokgi.lib.analysis.thesis import (
+    Origin,
     dossier_on,
     origin_of,
 )
@@ -36,7 +38,7 @@ from bokgi.research.reviews.postmortem import lesson_of
 from bokgi_contracts.account.book import PAPER, REAL, Book
 from bokgi_contracts.core.opinions import Spend
 from bokgi_contracts.core.phrases import Phrase
-from bokgi_contracts.study.reviews import Postmortem, Review
+from bokgi_contracts.study.reviews import Postmortem, Review, Thesis
 
 
 @dataclass
@@ -105,20 +107,24 @@ class Reviewer:
 
     def _review(self, code: str, advisor: Advisor) -> Review[Phrase]:
         """Returns a holding's action, with the analysts or gates behind its purchase asked again."""
-        judgement = next(facts.judgement for facts in advisor.facts[code] if facts.held.account == self.book)
+        facts = next(facts for facts in advisor.facts[code] if facts.held.account == self.book)
         decided = advisor.holding(code)
-        if judgement is None or decided is None:
-            raise BokgiError("error.review_unlisted", code=code)
+        assert decided
+        if facts.judgement is None:
+            thesis = Thesis(source="reconstructed", date=self.day, text=facts.thesis.reason, views_reconstructed=True)
+            by_thesis = review_of(facts.held, facts.session, Origin(thesis, {}), {}, facts.thesis.reason.reasons)
+        else:
+            by_thesis = facts.judgement.review
         review = replace(
-            judgement.review,
+            by_thesis,
             action=None if decided.basis in UNJUDGED else decided.action,
             rationale=decided.reason,
             size=decided.size,
-            ratings=tuple(judgement.ratings),
+            ratings=tuple(facts.ratings),
             plan_says_exit=decided.basis in ("stop", "exit_date", "target"),
         )
-        trade = OpenTrade(review, is_judged=judgement.review.action is not None)
-        return run_agent(ReviewAgent(), trade, self._model_client(for_model(judgement.dossier.snapshot)))
+        trade = OpenTrade(review, is_judged=by_thesis.action is not None)
+        return run_agent(ReviewAgent(), trade, self._model_client(for_model(advisor.snapshot)))
 
     def _postmortem(self, trade: Position) -> Postmortem[Phrase]:
         """Returns one trade's postmortem, and stores its lesson if it can be scored."""

@@ -22,7 +22,6 @@ from bokgi_contracts.account.book import (
     Exchange,
     Fill,
     Following,
-    HoldingEntry,
     Intent,
     Mark,
     Order,
@@ -48,13 +47,6 @@ def entries_in_force(entries: Iterable[Entry]) -> list[Entry]:
     return [entry for entry in distinct if entry.id not in reversed_ids]
 
 
-def stock_changed_by(entry: Entry) -> str | None:
-    """Returns the code of the stock whose holding this entry can change, or None. An ordinary dividend changes none."""
-    if isinstance(entry, Payment):
-        return entry.code if entry.ex_date else None
-    return entry.code if isinstance(entry, HoldingEntry) else None
-
-
 def fill_kind(fill: Fill) -> str:
     """Returns what a fill was: `buy`, `sell`, `brought_in`, `rights` or `write_off`."""
     if fill.why in (RIGHTS, WRITE_OFF):
@@ -68,12 +60,16 @@ def replay_entries(entries: Iterable[Entry], actions: Sequence[Action] = (), unt
 
 
 class Replay:
-    """A ledger that is brought forward a day at a time. `actions` are those of `with_answers`."""
+    """A ledger that is brought forward a day at a time. `actions` are those of `with_answers`.
 
-    def __init__(self, entries: Iterable[Entry], actions: Sequence[Action]) -> None:
+    Without `has_portfolio`, the shares that one once bought are the user's own.
+    """
+
+    def __init__(self, entries: Iterable[Entry], actions: Sequence[Action], *, has_portfolio: bool = False) -> None:
         in_force = entries_in_force(entries)
         self._ledger = Ledger()
         self._actions = actions
+        self._has_portfolio = has_portfolio
         self._places = {entry.id: place for place, entry in enumerate(in_force)}
         self._tickets = {entry.id: entry for entry in in_force if isinstance(entry, Ticket)}
         self._rebalancing = {(one.code, one.side, one.session) for one in self._tickets.values() if one.portfolio}
@@ -128,6 +124,8 @@ class Replay:
             _apply_purchase(ledger, bought, ticket, self._places[ticket.id])
         else:
             _apply_purchase(ledger, fill, None, self._places[fill.id])
+        if not self._has_portfolio:
+            return
         # A ticket's trade may have been typed or imported without its number.
         if ticket.portfolio if ticket else (fill.code, fill.side, fill.date) in self._rebalancing:
             ledger.rebalanced_on = fill.date

@@ -47,7 +47,7 @@ class HoldingFacts(Protocol):
     @property
     def held(self) -> Held: ...
     @property
-    def session(self) -> dt.date: ...
+    def next_session(self) -> dt.date: ...
     @property
     def over_limit(self) -> Ruling | None: ...
     @property
@@ -62,8 +62,9 @@ class HoldingFacts(Protocol):
     def thesis(self) -> ThesisCheck: ...
     @property
     def ratings(self) -> Sequence[TeamRating]: ...
+    @property
     def purchase(self) -> Decimal | Reason:
-        """Returns the shares that the teams' size and the risk gate allow, or why there are none."""
+        """The shares that the teams' size and the risk gate allow, or why there are none."""
 
 
 def decide(facts: HoldingFacts) -> Ruling:
@@ -71,7 +72,7 @@ def decide(facts: HoldingFacts) -> Ruling:
     held = facts.held
     if any(question.key == "question.delisting" for question in held.questions):
         return Ruling("keep", "no_trading", phrase("decide.delisted"))
-    if forced := forced_exit(held, facts.session):
+    if forced := forced_exit(held, facts.next_session):
         return forced
     if held.halted:
         return Ruling("keep", "no_trading", phrase("decide.halted"))
@@ -83,13 +84,13 @@ def decide(facts: HoldingFacts) -> Ruling:
     return wish
 
 
-def forced_exit(held: Held, session: dt.date) -> Ruling | None:
+def forced_exit(held: Held, next_session: dt.date) -> Ruling | None:
     """Returns the exit that the user's own stop, date or target calls for, or the company's distress. Else None."""
     basis: Basis
     if held.stop_hit_on:
         basis = "stop"
         reason = phrase("decide.stop", stop=f"{held.stop_hit_level:,f}", date=held.stop_hit_on)
-    elif held.exit_date and held.exit_date <= session:
+    elif held.exit_date and held.exit_date <= next_session:
         basis = "exit_date"
         reason = phrase("decide.exit_date", date=held.exit_date)
     elif held.target and held.close and held.close >= held.target:
@@ -108,7 +109,8 @@ def forced_exit(held: Held, session: dt.date) -> Ruling | None:
 def _distress(held: Held) -> Phrase | None:
     """Returns KRX's word that the stock is on its way out, or a sign of distress that came after the purchase."""
     for designation in held.designations:
-        is_new = (designation.since or dt.date.max) > held.opened
+        # Where nobody knows since when, a horizon says that the user means to hold it as it is.
+        is_new = designation.since > held.opened if designation.since else held.horizon is None
         if designation.kind == "liquidation" or (designation.kind == "administrative" and is_new):
             return Phrase((designation.reason,))
     filed = [filing for filing in held.filings if filing.type == "distress"]
@@ -136,7 +138,7 @@ def _by_judgement(facts: HoldingFacts) -> Ruling:
         # No team has a record, so none may close a position.
         return _reduction(facts, "opinions", phrase("decide.teams_sell"), wholly=False)
     if len(views) >= FEWEST_TEAMS and set(views) <= BUYING:
-        shares = facts.purchase()
+        shares = facts.purchase
         if isinstance(shares, Reason):
             return Ruling("keep", "opinions", joined(phrase("decide.teams_buy_but"), Phrase((shares,))))
         return Ruling("add", "opinions", phrase("decide.teams_buy"), shares)

@@ -30,7 +30,6 @@ class Stake(NamedTuple):
     weight: Decimal
     risk: Decimal
     group: str | None
-    can_be_sold: bool = True
 
 
 class Cut(NamedTuple):
@@ -66,12 +65,11 @@ def way_back(stakes: Sequence[Stake], caps: Caps) -> dict[str, Cut]:
     deepest: dict[str, tuple[Decimal, _Limit]] = {}
     for limit in limits:
         amounts = {code: amount * kept[code] for code, amount in limit.amounts.items() if amount}
-        sellable = {code: amount for code, amount in amounts.items() if by_code[code].can_be_sold}
         total = sum(amounts.values(), ZERO)
         if total <= limit.cap:
             continue
-        level = _level(list(sellable.values()), total - limit.cap * AIM)
-        for code, amount in sellable.items():
+        level = _level(list(amounts.values()), total - limit.cap * AIM)
+        for code, amount in amounts.items():
             sold = kept[code] * max(1 - level / amount, ZERO)
             kept[code] -= sold
             if sold > deepest.get(code, (ZERO,))[0]:

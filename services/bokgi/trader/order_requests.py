@@ -1,11 +1,10 @@
 """What a holding's action, a strategy or a study asks the account to do."""
 
 import datetime as dt
-from collections.abc import Sequence
 from dataclasses import replace
 from decimal import Decimal
 
-from bokgi.domain.calendar import DAY
+from bokgi.domain.calendar import DAY, SEOUL
 from bokgi.domain.errors import BokgiError
 from bokgi.domain.holding_decision import SALES
 from bokgi.domain.money import round_money, to_decimal
@@ -13,9 +12,10 @@ from bokgi.lib.advice.advisor import Advisor
 from bokgi.lib.advice.strategies import requests_from_decision
 from bokgi.lib.desk import Desk
 from bokgi.lib.records.model_book import model_book
+from bokgi.lib.records.run_inputs import account_entries
 from bokgi.lib.records.studies import latest_study
 from bokgi.lib.risk.tickets import OrderRequest
-from bokgi_contracts.account.book import Book, Currency, HeldReview
+from bokgi_contracts.account.book import REAL, Book, Currency, HeldReview
 from bokgi_contracts.core.common import Reason
 from bokgi_contracts.study.results import HORIZON_SESSIONS
 
@@ -26,18 +26,19 @@ MAX_STUDY_AGE = 7 * DAY
 def requests_from_action(held: HeldReview, advisor: Advisor) -> dict[Book, OrderRequest]:
     """Returns, by account, the request that carries out a holding's action. There is none for `keep`."""
     requests = {}
-    parts = {facts.held.account: facts for facts in advisor.facts[held.code]}
     for trade in held.trades:
-        facts = parts[trade.account]
-        if held.basis == "strategy" and facts.strategy_request:
-            requests[trade.account] = facts.strategy_request
-        else:
-            request = OrderRequest(held.code, held.name, held.currency, "buy", f"plan {facts.session}", trade.shares)
-            if held.action in SALES:
-                # Bonus shares that have yet to list are sold when they can be.
-                listed = facts.held.shares - facts.held.shares_owed
-                request = replace(request, side="sell", shares=min(trade.shares, listed) or trade.shares)
-            requests[trade.account] = request
+        book = trade.account
+        shares = trade.shares
+        if held.basis == "strategy" and book == REAL and advisor.strategies:
+            requests[book] = advisor.strategies.requests[held.code]
+            continue
+        facts = next(facts for facts in advisor.facts[held.code] if facts.held.account == book)
+        request = OrderRequest(held.code, held.name, held.currency, "buy", f"plan {facts.session}", shares)
+        if held.action in SALES:
+            # Bonus shares that have yet to list are sold when they can be.
+            listed = facts.held.shares - facts.held.shares_owed
+            request = replace(request, side="sell", shares=min(shares, listed) or shares)
+        requests[book] = request
     return requests
 
 
@@ -51,16 +52,17 @@ def requests_from_picks(desk: Desk, strategy: str, session: dt.date, share: Deci
     raise BokgiError("error.order_no_decision", strategy=strategy, session=session)
 
 
-def without_rivals(requests: Sequence[OrderRequest], advisor: Advisor) -> list[OrderRequest]:
-    """Returns a strategy's requests, with an objection to each that goes against the action on a holding."""
+def objection_to_buying(code: str, advisor: Advisor) -> Reason | None:
+    """Returns why no strategy or study may buy the stock now: the action on it is a sale. Else None."""
+    held = advisor.holding(code)
+    return Reason("gate.rival", {"action": held.action}) if held and held.action in SALES else None
 
-    def checked(request: OrderRequest) -> OrderRequest:
-        held = advisor.holding(request.code)
-        if held and held.action in SALES and held.basis != "strategy":
-            return replace(request, objection=Reason("gate.rival", {"action": held.action}))
-        return request
 
-    return list(map(checked, requests))
+def advisor_now(desk: Desk) -> Advisor:
+    """Returns the advisor of the real accounts as they stand."""
+    now = desk.clock()
+    today = now.astimezone(SEOUL).date()
+    return Advisor(desk, account_entries(desk, today), desk.lake.snapshot(now), today)
 
 
 def request_from_study(desk: Desk, code: str, session: dt.date) -> OrderRequest:

@@ -2,16 +2,19 @@
 
 import datetime as dt
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from bokgi.domain.bookkeeping import is_halted
 from bokgi.domain.books import book_of, id_in
 from bokgi.domain.calendar import SEOUL
 from bokgi.domain.errors import BadInput, BokgiError, did_you_mean, sentence
+from bokgi.domain.money import ZERO
 from bokgi.lib.desk import Desk
 from bokgi.lib.records.account.entries import append_entries, entries_of
 from bokgi.lib.records.account.statement import Account, account_of, open_account
 from bokgi.lib.risk.gate import RiskGate
 from bokgi.lib.risk.tickets import OrderRequest, write_ticket
+from bokgi.trader.order_requests import advisor_now, objection_to_buying
 from bokgi_contracts.account.book import (
     PAPER,
     REAL,
@@ -29,6 +32,7 @@ from bokgi_contracts.core.common import Reason
 
 # The source of a ticket that the user asked for, and no pick or study.
 BY_HAND = "hand"
+UNSENT = ("proposed", "approved")
 
 
 def today(desk: Desk) -> dt.date:
@@ -72,7 +76,7 @@ def proposal_entries(request: OrderRequest, gate: RiskGate) -> Iterator[Entry]:
         yield mark_entry(ticket.id, "rejected", gate.day, *refusals)
     elif ticket.side == "sell" and gate.account.book != PAPER:
         for order in gate.account.orders().values():
-            if (order.ticket.code, order.ticket.side, order.state) == (ticket.code, "buy", "proposed"):
+            if (order.ticket.code, order.ticket.side) == (ticket.code, "buy") and order.state in UNSENT:
                 yield mark_entry(order.id, "rejected", gate.day, Reason("order.overruled", {"id": ticket.id}))
 
 
@@ -85,11 +89,17 @@ def propose(requests: Sequence[OrderRequest], book: Book, desk: Desk, *, again: 
 
     def change(present: list[Entry]) -> list[Entry]:
         account = account_of(desk, book, present)
-        for request in requests:
+        for wanted in requests:
+            request = wanted
             gate = current_gate(account, request.currency, desk)
-            same = (order for order in account.orders().values() if _is_for(order, request, gate.session))
+            same = [order for order in account.orders().values() if _is_for(order, request, gate.session)]
+            if again and request.side == "sell":
+                new, request = _resized_sale(request, same, gate.day)
+                account = account.with_entries([*account.entries, *new])
+                gate = current_gate(account, request.currency, desk)
+                same = [order for order in same if order.is_open and not request.shares]
             existing = [order for order in same if not again or order.state not in ("rejected", "expired")]
-            if existing and request.source != BY_HAND:
+            if existing:
                 ids.append(existing[-1].id)
             else:
                 new = list(proposal_entries(request, gate))
@@ -106,7 +116,21 @@ def _is_for(order: Order, request: OrderRequest, session: dt.date) -> bool:
     """Returns whether an order was written for this request, or for the same advice under another source."""
     ticket = order.ticket
     is_alike = ticket.source != BY_HAND and ticket.side == request.side and ticket.session > session
-    return ticket.code == request.code and (ticket.source == request.source or is_alike)
+    return request.source != BY_HAND and ticket.code == request.code and (ticket.source == request.source or is_alike)
+
+
+def _resized_sale(request: OrderRequest, same: Sequence[Order], day: dt.date) -> tuple[list[Entry], OrderRequest]:
+    """Returns the rejections of a sale's outdated tickets, and the request for what its other tickets leave.
+
+    A trim can become an exit within one evening.
+    """
+    live = [order for order in same if order.is_open]
+    if sum(order.ticket.shares - order.filled_shares for order in live) == request.shares:
+        return [], replace(request, shares=ZERO)
+    outdated = [order for order in live if order.state == "proposed"]
+    covered = sum((order.ticket.shares - order.filled_shares for order in live if order not in outdated), ZERO)
+    rejections: list[Entry] = [mark_entry(order.id, "rejected", day, Reason("order.outdated")) for order in outdated]
+    return rejections, replace(request, shares=max((request.shares or ZERO) - covered, ZERO))
 
 
 def find_order(account: Account, order_id: str) -> Order:
@@ -135,6 +159,9 @@ def approve(order_id: str, desk: Desk) -> Order:
 
     The gate is asked again, as the book and the market may have moved. Approving twice does nothing.
     """
+    ticket = load_order(order_id, desk).ticket
+    is_advised = ticket.side == "buy" and ticket.source != BY_HAND and book_of(order_id) != PAPER
+    objection = objection_to_buying(ticket.code, advisor_now(desk)) if is_advised else None
 
     def change(present: list[Entry]) -> list[Entry]:
         account = account_of(desk, book_of(order_id), present)
@@ -146,7 +173,7 @@ def approve(order_id: str, desk: Desk) -> Order:
         gate = current_gate(account, order.ticket.currency, desk, leaving_out=order.id)
         if gate.halted and order.ticket.side == "buy":
             raise _kill_switch_error(order)
-        refusals = gate.refusals(order.ticket)
+        refusals = [*filter(None, [objection]), *gate.refusals(order.ticket)]
         return [mark_entry(order.id, "rejected" if refusals else "approved", gate.day, *refusals)]
 
     append_entries(desk.journal, book_of(order_id), change)

@@ -3,7 +3,6 @@
 import datetime as dt
 from collections.abc import Iterator
 from dataclasses import dataclass
-from decimal import Decimal
 from functools import cached_property
 
 from bokgi.domain.books import account_option
@@ -23,7 +22,7 @@ from bokgi.lib.records.account.period import period_of
 from bokgi.lib.records.account.statement import accounts_of
 from bokgi.lib.records.run_inputs import PlanInputs
 from bokgi.lib.store.lake.store import Snapshot
-from bokgi_contracts.account.book import HeldReview
+from bokgi_contracts.account.book import HeldReview, Ticket
 from bokgi_contracts.core.common import Reason
 from bokgi_contracts.core.cycle import heading
 from bokgi_contracts.core.messages import RunEnded, RunEvent
@@ -128,10 +127,10 @@ class _Writer:
             return
         name = strategies.by_kind["portfolio"].strategy
         date = strategies.decision_day(1)
-        overruled = {held.code for held in self.holdings if held.basis != "strategy" or not held.size}
+        sides = [request.side for request in self.advisor.strategy_requests().values() if request.portfolio]
         if strategies.rebalancing is None:
             yield DueItem(kind="rebalancing", text=phrase("agenda.rebalancing_no_data", strategy=name))
-        elif sides := [request.side for request in strategies.rebalancing.values() if request.code not in overruled]:
+        elif sides:
             text = phrase("agenda.rebalancing", strategy=name, sales=sides.count("sell"), purchases=sides.count("buy"))
             yield DueItem(kind="rebalancing", text=text, date=self.day)
         elif self.day < date <= self.day + AHEAD:
@@ -172,9 +171,9 @@ class _Writer:
         codes = [pick.code for pick in picks]
         warnings = cautions(self.snapshot, self.day, codes)
         for pick in picks:
-            allowed = self._allowed(pick.code)
-            if isinstance(allowed, Reason) and allowed not in warnings[pick.code]:
-                warnings[pick.code].append(allowed)
+            trial = self.advisor.strategy_trials.get(pick.code)
+            if isinstance(trial, Reason) and trial not in warnings[pick.code]:
+                warnings[pick.code].append(trial)
             yield Idea(
                 code=pick.code,
                 name=pick.name,
@@ -183,20 +182,16 @@ class _Writer:
                 followed=decision.strategy in self.inputs.followed,
                 watch_only=is_watch_only(self.inputs.grade),
                 overheated=any(reason.key.startswith("overheated.") for reason in warnings[pick.code]),
-                size=allowed if isinstance(allowed, Decimal) else ZERO,
+                size=trial.shares if isinstance(trial, Ticket) else ZERO,
                 cautions=tuple(Phrase((reason,)) for reason in warnings[pick.code]),
             )
-
-    def _allowed(self, code: str) -> Decimal | Reason | None:
-        """Returns the shares that a followed pick's ticket would have, or why it would be refused. Else None."""
-        for book in self.advisor.books:
-            if book.strategies and (request := book.strategies.purchases.get(code)):
-                return book.allowed(request)
-        return None
 
     def notes(self) -> Iterator[Reason]:
         """Yields what the plan could not check, and the kill switch if it is on."""
         books = [book for book in self.advisor.books if book.holdings]
+        for name, rules in self.inputs.followed.items():
+            if rules is None:
+                yield Reason("agenda.unreadable", {"strategy": name})
         if any(book.halted for book in self.advisor.books):
             yield Reason("gate.kill_switch")
         if any(not book.knows_capital and book.statement.cash >= ZERO for book in books):

@@ -15,15 +15,14 @@ from bokgi.lib.advice.strategies import pick_share
 from bokgi.lib.desk import Desk
 from bokgi.lib.records.account.entries import entries_of
 from bokgi.lib.records.account.statement import open_account
-from bokgi.lib.records.following import daily_strategy, followed
+from bokgi.lib.records.following import daily_strategy, followed, readable_rules
 from bokgi.lib.records.model_book import model_book
 from bokgi.lib.records.plans import plan_ids, stored_plan
-from bokgi.lib.records.run_inputs import account_entries
 from bokgi.lib.records.statistics import Statistics
 from bokgi.lib.risk.gate import RiskGate
 from bokgi.lib.risk.tickets import OrderRequest
 from bokgi.trader import order_requests
-from bokgi.trader.orders import current_gate, propose, today
+from bokgi.trader.orders import current_gate, propose
 from bokgi_contracts.account.book import PAPER, REAL, Book, Order, Ticket, Transfer
 
 
@@ -41,9 +40,7 @@ class Proposer:
 
     @cached_property
     def advisor(self) -> Advisor:
-        desk = self.desk
-        entries = [] if self.book == PAPER else account_entries(desk, today(desk))
-        return Advisor(desk, entries, desk.lake.snapshot(desk.clock()), today(desk))
+        return order_requests.advisor_now(self.desk)
 
     @cached_property
     def _gate(self) -> RiskGate:
@@ -60,16 +57,15 @@ class Proposer:
 
     def plan(self) -> list[Order]:
         """Writes the tickets for every holding's action, and for the followed strategies."""
-        by_book = defaultdict(list)
+        by_book: dict[Book, list[OrderRequest]] = defaultdict(list)
+        # In the order in which the plan sized them.
+        by_book[REAL] += self.advisor.strategy_requests().values()
         for held in self.advisor.holdings():
             for book, request in order_requests.requests_from_action(held, self.advisor).items():
-                by_book[book].append(request)
-        if strategies := self.advisor.strategies:
-            asked = {**strategies.purchases, **(strategies.rebalancing or {})}
-            by_book[REAL] += [request for code, request in asked.items() if code not in self.advisor.facts]
+                if request not in by_book[book]:
+                    by_book[book].append(request)
         orders = []
         for book, requests in by_book.items():
-            # A portfolio pays for its purchases with its sales.
             orders += self.write(sorted(requests, key=lambda request: request.side == "buy"), book)
         return orders
 
@@ -91,14 +87,16 @@ class Proposer:
                 raise BokgiError("error.portfolio_not_followed", name=name)
             if strategies.rebalancing is None:
                 raise BokgiError("error.rebalancing_no_data", name=name, session=self.session)
-            requests = list(strategies.rebalancing.values())
-        else:
-            share = pick_share(rules, following.capital if following else None, self._gate.equity)
-            requests = order_requests.requests_from_picks(desk, name, self.session, share)
-            grade = Statistics.latest(desk.journal, self.session).grade(name, rules)
-            if requests and is_watch_only(grade) and not (following or self.force or self.book == PAPER):
-                raise BokgiError("error.watch_only", name=name, grade=sentence(f"agenda.grade_{grade}"))
-        return self.write(order_requests.without_rivals(requests, self.advisor))
+            return self.write([request for request in self.advisor.strategy_requests().values() if request.portfolio])
+        share = pick_share(rules, following.capital if following else None, self._gate.equity)
+        requests = order_requests.requests_from_picks(desk, name, self.session, share)
+        grade = Statistics.latest(desk.journal, self.session).grade(name, rules)
+        if requests and is_watch_only(grade) and not (following or self.force or self.book == PAPER):
+            raise BokgiError("error.watch_only", name=name, grade=sentence(f"agenda.grade_{grade}"))
+        if self.book == PAPER:
+            return self.write(requests)
+        objections = (order_requests.objection_to_buying(request.code, self.advisor) for request in requests)
+        return self.write([replace(one, objection=why) for one, why in zip(requests, objections, strict=True)])
 
 
 def propose_unattended(desk: Desk) -> None:
@@ -112,6 +110,8 @@ def propose_unattended(desk: Desk) -> None:
     session = desk.session(None)
     sources = {entry.source for entry in entries if isinstance(entry, Ticket)}
     for kind, (name, _) in followed(desk, entries).items():
+        if readable_rules(desk, name) is None:
+            continue
         if kind == "picks":
             days = model_book(journal, name, since=session)
             is_due = any(day.sealed and day.decision.picks and day.run_id not in sources for day in days)

@@ -4,6 +4,8 @@ import datetime as dt
 from dataclasses import dataclass
 from decimal import ROUND_FLOOR, Decimal
 
+from msgspec.structs import replace
+
 from bokgi.domain.ledger import Claim, FractionPaid, Ledger, Position
 from bokgi.domain.money import ZERO, round_money, to_decimal
 from bokgi.domain.stops import Level
@@ -96,6 +98,10 @@ def _hand_out_new_stock(
     )
     if old_stop and not new.shares:
         new.stop_history.levels.append(Level(old_stop / action.new_ratio, action.date))
+    if not new.shares:
+        new.portfolio_part = old.portfolio_part
+        # A target is a price of the old stock.
+        new.intent = old.intent and replace(old.intent, code=new.code, target=None)
     new.fills.append(received)
     new.initial_risk = None
     if new.currency == "KRW" and (fraction := shares % 1):

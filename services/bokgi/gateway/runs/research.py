@@ -47,7 +47,7 @@ class StudyPolicy(RunPolicy[ResearchTrigger, Research[Phrase]]):
         calendar = calendar_of(desk, instrument)
         day, as_of = session_and_instant(trigger.date, calendar, desk.clock())
         # An undated study also knows what was recorded over a weekend, but no trade of the session that will score it.
-        last = trigger.date or calendar.shift(day, 1) - DAY
+        last = trigger.date or max(calendar.shift(day, 1) - DAY, desk.session(None))
         is_held = any(instrument.code in account.ledger(last).positions for account in open_real_accounts(desk))
         order = Order(
             listing=listing_of(instrument, day), team=team, fetch=trigger.fetch, held_on=last if is_held else None

@@ -16,19 +16,20 @@ from msgspec.structs import asdict
 from bokgi.domain.bookkeeping import is_halted
 from bokgi.domain.calendar import DISCOVERY_CUTOFF, in_seoul
 from bokgi.domain.errors import BadInput
-from bokgi.domain.holding_decision import BY_URGENCY, Ruling, decide
+from bokgi.domain.holding_decision import BY_URGENCY
 from bokgi.domain.holdings import holding_warnings, sum_holdings
 from bokgi.domain.money import ZERO
 from bokgi.domain.resolver import US_SUFFIX, Resolver
 from bokgi.domain.study_dates import calendar_for, listing_of
-from bokgi.lib.advice.facts import AccountFacts, HeldFacts
+from bokgi.lib.advice.facts import AccountFacts, HeldFacts, Trial, strategy_ruling
 from bokgi.lib.advice.strategies import FollowedStrategies
 from bokgi.lib.analysis.dossier import Dossier
 from bokgi.lib.desk import Desk
 from bokgi.lib.records.account.statement import Account, accounts_of
 from bokgi.lib.records.instruments import resolver_of
+from bokgi.lib.risk.tickets import OrderRequest
 from bokgi.lib.store.lake.store import Snapshot
-from bokgi_contracts.account.book import REAL, Entry, Held, HeldReview, Trade
+from bokgi_contracts.account.book import REAL, Entry, Held, HeldReview, Ticket, Trade
 from bokgi_contracts.discovery.results import Decision
 
 JUDGED = ("thesis", "opinions")
@@ -68,6 +69,21 @@ class Advisor:
     def strategies(self) -> FollowedStrategies | None:
         return next((book.strategies for book in self.books if book.strategies), None)
 
+    @property
+    def strategy_trials(self) -> dict[str, Trial]:
+        """How each of the followed strategies' orders would fare at the gate, by code."""
+        return {code: trial for book in self.books for code, trial in book.strategy_trials.items()}
+
+    def strategy_requests(self) -> dict[str, OrderRequest]:
+        """Returns the followed strategies' orders by code, without those that a holding's action overrules."""
+
+        def stands(code: str) -> bool:
+            held = self.holding(code)
+            return held is None or (held.basis == "strategy" and bool(held.size))
+
+        requests = self.strategies.requests if self.strategies else {}
+        return {code: request for code, request in requests.items() if stands(code)}
+
     @cached_property
     def facts(self) -> dict[str, list[HeldFacts]]:
         """Each held stock's facts by code, one for each account that has it."""
@@ -87,12 +103,13 @@ class Advisor:
 
     def _decided(self, parts: Sequence[HeldFacts]) -> HeldReview:
         """Returns a stock with the most urgent of its accounts' actions, made in those that call for it."""
-        rulings: list[tuple[Ruling, HeldFacts]] = [(decide(facts), facts) for facts in parts]
-        ruling, deciding = min(rulings, key=lambda pair: BY_URGENCY.index(pair[0].action))
+        rulings = {facts.held.account: facts.ruling for facts in parts}
+        trial = self.strategy_trials.get(parts[0].held.code)
+        if REAL not in rulings and isinstance(trial, Ticket):
+            rulings[REAL] = strategy_ruling(trial)
+        ruling = min(rulings.values(), key=lambda one: BY_URGENCY.index(one.action))
         trades = tuple(
-            Trade(facts.held.account, own.shares)
-            for own, facts in rulings
-            if own.action == ruling.action and own.shares
+            Trade(book, one.shares) for book, one in rulings.items() if one.action == ruling.action and one.shares
         )
         [held] = sum_holdings(facts.held for facts in parts)
         warnings = tuple(holding_warnings(held))
@@ -106,7 +123,7 @@ class Advisor:
             reason=ruling.reason,
             size=size,
             trades=trades,
-            ratings=tuple(deciding.ratings) if ruling.basis in JUDGED else (),
+            ratings=tuple(parts[0].ratings) if ruling.basis in JUDGED else (),
         )
 
     @cached_property

@@ -15,7 +15,7 @@ from bokgi.lib.market.decisions import decision_by_rule
 from bokgi.lib.market.features import Market
 from bokgi.lib.market.portfolios import candidates_on
 from bokgi.lib.records.account.statement import Account, capital_of
-from bokgi.lib.records.following import Followed, followed
+from bokgi.lib.records.following import Followed, followed, readable_rules
 from bokgi.lib.records.model_book import model_book
 from bokgi.lib.risk.tickets import OrderRequest
 from bokgi_contracts.account.book import Side, Statement
@@ -73,13 +73,22 @@ class FollowedStrategies:
     def by_kind(self) -> dict[StrategyKind, Followed]:
         return followed(self.desk, self.account.in_force)
 
+    def _rules(self, kind: StrategyKind) -> Strategy | Portfolio | None:
+        return readable_rules(self.desk, self.by_kind[kind].strategy) if kind in self.by_kind else None
+
+    @cached_property
+    def requests(self) -> dict[str, OrderRequest]:
+        """Every order that they ask for, by code, in the order in which they are written. A stock gets one."""
+        rebalancing = self.rebalancing or {}
+        return rebalancing | {code: request for code, request in self.purchases.items() if code not in rebalancing}
+
     @cached_property
     def purchases(self) -> dict[str, OrderRequest]:
         """The daily strategy's picks, by code: the model book's or, until the day has been run, its rules'."""
-        if "picks" not in self.by_kind:
+        strategy = self._rules("picks")
+        if not isinstance(strategy, Strategy):
             return {}
         name, capital = self.by_kind["picks"]
-        strategy = self.desk.strategies.get(name)
         decision = self.decision
         source = f"{name} {self.session}"
         if decision is None and (book := model_book(self.desk.journal, name, self.session + DAY, self.session)):
@@ -94,7 +103,7 @@ class FollowedStrategies:
 
     @cached_property
     def portfolio(self) -> Portfolio | None:
-        rules = self.desk.strategies.rules(self.by_kind["portfolio"].strategy) if "portfolio" in self.by_kind else None
+        rules = self._rules("portfolio")
         return rules if isinstance(rules, Portfolio) else None
 
     def decision_day(self, step: int) -> dt.date:

@@ -15,6 +15,8 @@ RANKS = {"bearish": 0, "neutral": 1, "bullish": 2}
 # A fall in score that weakens a view even within its stance, and one too small to weaken it even across two.
 CLEAR_FALL = 10
 NOISE = 5
+# By then the price has taken a filing in.
+FILING_LASTS = dt.timedelta(days=28)
 OF_THE_MARKET = ("macro", "D1")
 # Someone who holds for years does not sell on a chart.
 OF_THE_COMPANY = ("fundamental", "D6")
@@ -53,7 +55,7 @@ def review_of(held: Held, day: dt.date, origin: Origin, now: Readings, obstacles
         action = "keep"
         rationale = phrase("drift.just_bought")
     else:
-        action, rationale = _action_by_views(views, held)
+        action, rationale = _action_by_views(views, held, day)
     return Review(
         **{name: getattr(held, name) for name in ("code", "name", "currency", "opened", "shares", "close", "stop")},
         date=day,
@@ -66,7 +68,7 @@ def review_of(held: Held, day: dt.date, origin: Origin, now: Readings, obstacles
     )
 
 
-def _action_by_views(views: Sequence[View[Phrase]], held: Held) -> tuple[Action | None, Phrase]:
+def _action_by_views(views: Sequence[View[Phrase]], held: Held, day: dt.date) -> tuple[Action | None, Phrase]:
     """Returns keep, trim or exit by how the stock's own views have changed, and why. None if under half are known."""
     known = [view for view in views if view.change != "unknown"]
     if not views or len(known) * 2 < len(views):
@@ -83,7 +85,7 @@ def _action_by_views(views: Sequence[View[Phrase]], held: Held) -> tuple[Action 
         return "trim", named
     if len(weaker) > 1 and len(weaker) * 2 >= len(counted):
         return "trim", phrase("drift.most_weaker", weaker=len(weaker), count=len(counted))
-    if held.filings:
+    if held.filings and day - held.filings[-1].date <= FILING_LASTS and held.horizon != "long":
         return "trim", phrase("drift.filed", date=held.filings[-1].date, type=held.filings[-1].type)
     return "keep", phrase("drift.holds" if supports else "drift.never_supported")
 

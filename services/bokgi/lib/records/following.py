@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from decimal import Decimal
 from typing import NamedTuple
 
-from bokgi.domain.strategy import StrategyKind
+from bokgi.domain.errors import BadInput
+from bokgi.domain.strategy import Portfolio, Strategy, StrategyKind
 from bokgi.lib.desk import Desk
 from bokgi.lib.records.account.entries import entries_of
 from bokgi_contracts.account.book import REAL, Entry, Following
@@ -33,3 +34,11 @@ def followed(desk: Desk, entries: Sequence[Entry] | None = None) -> dict[Strateg
 def daily_strategy(desk: Desk) -> str:
     """Returns the strategy whose pick is made each day. Unless it is followed, that pick is only recorded."""
     return followed(desk).get("picks", Followed(DEFAULT_STRATEGY)).strategy
+
+
+def readable_rules(desk: Desk, name: str) -> Strategy | Portfolio | None:
+    """Returns a followed strategy's rules, or None if its file is gone or wrong: the holdings still need their plan."""
+    try:
+        return desk.strategies.rules(name)
+    except BadInput:
+        return None

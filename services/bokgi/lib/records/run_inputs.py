@@ -15,13 +15,13 @@ from msgspec.structs import replace
 from bokgi.domain.bookkeeping import entries_in_force
 from bokgi.domain.calendar import DAY
 from bokgi.domain.registry import AnyEntry, prescriptions_at_week
-from bokgi.domain.strategy import Strategy
+from bokgi.domain.strategy import Portfolio, Strategy
 from bokgi.domain.strategy_file import parse_strategy
 from bokgi.lib.desk import Desk
 from bokgi.lib.records.account.entries import real_entries
 from bokgi.lib.records.briefs import WEEK, WEEKS_REMEMBERED, official_runs
 from bokgi.lib.records.calendar_events import OwnEvent, own_events
-from bokgi.lib.records.following import daily_strategy, followed
+from bokgi.lib.records.following import daily_strategy, followed, readable_rules
 from bokgi.lib.records.lessons import known_lessons, lesson_ids
 from bokgi.lib.records.model_book import BookDay, model_book
 from bokgi.lib.records.plans import plan_ids, stored_plan
@@ -96,10 +96,10 @@ class AccountInputs(RunInputs):
         return tuple(getattr(self.desk.settings, name) for name in ACCOUNT_SETTINGS) if self.account_entries else ()
 
     @cached_property
-    def followed(self) -> dict[str, str]:
-        """The text of each strategy that the user follows, by name."""
+    def followed(self) -> dict[str, Strategy | Portfolio | None]:
+        """The rules of each strategy that the user follows, by name. None if its file cannot be read."""
         names = (one.strategy for one in followed(self.desk, self.account_entries).values())
-        return {name: self.desk.strategies.text(name) for name in names}
+        return {name: readable_rules(self.desk, name) for name in names}
 
     @cached_property
     def followed_picks(self) -> list[Decision]:
@@ -245,7 +245,8 @@ class PlanInputs(AccountInputs):
         """The daily strategy's, as it was known on this day."""
         name = daily_strategy(self.desk)
         statistics = Statistics(self.desk.journal, self.run.date, self.run.statistics_version)
-        return statistics.grade(name, self.desk.strategies.get(name))
+        rules = readable_rules(self.desk, name)
+        return statistics.grade(name, rules) if rules else "unmeasured"
 
     @cached_property
     def order_entries(self) -> list[Entry]:

@@ -19,6 +19,7 @@ def plan_report(plan: Plan, words: Words) -> Document:
         kicker=words("agenda.kicker" if plan.sealed else "agenda.kicker_replayed"),
         title=_title(plan, words),
         sections=[section for section in sections if section.blocks],
+        footer=words("agenda.footer", run_id=plan.run_id),
     )
 
 
@@ -44,13 +45,20 @@ def _sections(plan: Plan, words: Words) -> list[Section]:
     money = " ".join(period_lines(plan.account, words)) if plan.account else words("agenda.no_account")
     opening: list[Block] = [Paragraph(money), *_market_blocks(plan.market, words)]
     due = [words.phrase(item.text) for item in plan.due]
-    closing = [words("agenda.tickets") if _count_trades(plan) or _has_orders(plan) else "", words.reasons(plan.notes)]
+    tickets: list[Block] = [Paragraph(words("agenda.tickets"))]
+    holdings = list(_holding_blocks(plan.holdings, words))
+    closing: list[Block] = [Paragraph(words.reasons(plan.notes))] if plan.notes else []
+    # The command stands under what it is for, and never under a watch-only pick.
+    if _count_trades(plan):
+        holdings += tickets
+    elif _has_orders(plan):
+        opening += tickets
     return [
         Section("", opening),
-        Section(words("agenda.holdings"), list(_holding_blocks(plan.holdings, words))),
+        Section(words("agenda.holdings"), holdings),
         Section(words("agenda.due"), [Bullets(due)] if due else []),
         Section(words("agenda.ideas"), list(_idea_blocks(plan, words))),
-        Section("", [Paragraph(text) for text in closing if text]),
+        Section("", closing),
     ]
 
 

@@ -4,6 +4,8 @@ import datetime as dt
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
 
+from msgspec.structs import replace
+
 from bokgi.domain.ledger import Position
 from bokgi.domain.money import ZERO, round_money, to_decimal
 from bokgi.domain.risk import STOP_RANGES
@@ -11,6 +13,7 @@ from bokgi.lib.records.account.stop_hits import first_stop_hit
 from bokgi.lib.records.account.valuation import LastPrice, Valuation, kospi_at_purchase
 from bokgi_contracts.account.book import Book, Filing, Held, Order
 from bokgi_contracts.core.common import Reason
+from bokgi_contracts.core.designations import Designation
 from bokgi_contracts.study.reviews import UNDATED
 
 FILINGS_OF_A_TYPE = 2
@@ -70,12 +73,19 @@ def value_holding(
         filings_checked=quotes.has_filings(currency, day),
         unexplained_actions=tuple(claim.action.date for claim in claims if claim.action.kind != "distribution"),
         questions=tuple(questions),
-        designations=quotes.designations(code, day),
+        designations=_designations(position, valuation),
         horizon=intent.horizon if intent else None,
         target=None if target is None else round_money(target, currency),
         thesis=intent.thesis if intent else None,
         portfolio_shares=position.portfolio_shares,
     )
+
+
+def _designations(position: Position, valuation: Valuation) -> tuple[Designation, ...]:
+    """Returns KRX's designations of the stock. One without a first day gets that of the purchase, if it stood then."""
+    now = valuation.quotes.designations(position.code, valuation.day)
+    then = {one.kind for one in valuation.quotes.designations(position.code, position.opened)} if now else set()
+    return tuple(replace(one, since=one.since or position.opened) if one.kind in then else one for one in now)
 
 
 def exit_date_of(position: Position, orders: Mapping[str, Order]) -> dt.date | None:

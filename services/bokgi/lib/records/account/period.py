@@ -33,7 +33,11 @@ def period_of(accounts: Sequence[Account], since: dt.date, until: dt.date) -> Pe
     """Returns what the accounts made from the evening of `since` to that of `until`. None if they had no money."""
     sums = _Sums()
     for account in accounts:
+        now = account.valuation(until)
         for currency in CURRENCIES:
+            overdraft = max(-now.ledger.cash[currency], ZERO)
+            sums.worth += (_rate(currency, now) or ZERO) * (now.worth(currency) + overdraft)
+            sums.dollars_left_out |= bool(now.worth(currency)) and _rate(currency, now) is None
             # Without the lag, a US holding would have the same last close on both evenings, and never move.
             lag = DAY if currency == "USD" else dt.timedelta()
             _add_purse(sums, account, currency, account.valuation(since - lag), account.valuation(until - lag))
@@ -65,13 +69,12 @@ def _add_purse(sums: _Sums, account: Account, currency: Currency, before: Valuat
     flows = [flow for flow in after.ledger.flows[len(before.ledger.flows) :] if flow.currency == currency]
     rate_after = _rate(currency, after)
     if rate_after is None:
-        sums.dollars_left_out |= bool(flows or after.worth(currency))
+        sums.dollars_left_out |= bool(flows)
         return
     rate_before = _rate(currency, before) or rate_after
     paid_in = rate_after * sum((value_of_flow(flow, account.quotes) for flow in flows), ZERO)
     # Negative cash is a deposit that has yet to be recorded.
     overdraft = max(-after.ledger.cash[currency], -before.ledger.cash[currency], ZERO)
-    sums.worth += rate_after * (after.worth(currency) + max(-after.ledger.cash[currency], ZERO))
     sums.profit += rate_after * after.worth(currency) - rate_before * before.worth(currency) - paid_in
     sums.capital += rate_before * (before.worth(currency) + overdraft) + max(paid_in, ZERO)
 

@@ -36,11 +36,13 @@ from bokgi_contracts.account.book import (
     Due,
     Entry,
     Fill,
+    Following,
     Held,
     Order,
     Purse,
     SessionDone,
     Statement,
+    Ticket,
 )
 from bokgi_contracts.core.common import Reason
 
@@ -89,7 +91,14 @@ class Account:
 
     def replay(self) -> Replay:
         """Returns the book before its first entry, to be brought forward."""
-        return Replay(self.entries, self.actions)
+        return Replay(self.entries, self.actions, has_portfolio=self._follows_a_portfolio)
+
+    @cached_property
+    def _follows_a_portfolio(self) -> bool:
+        """Whether one is followed by an entry, or by the setting that an earlier ticket was written under."""
+        chosen = [one.strategy for one in self.in_force if isinstance(one, Following) and one.kind == "portfolio"]
+        traded = {entry.portfolio for entry in self.in_force if isinstance(entry, Ticket) and entry.portfolio}
+        return any(chosen[-1:]) or self.quotes.settings.follow in traded
 
     def ledger(self, day: dt.date = dt.date.max) -> Ledger:
         """Returns the cash and positions at the end of `day`."""
