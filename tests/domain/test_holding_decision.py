@@ -91,8 +91,8 @@ STOPPED = holding(stop_hit_on=DAY, stop_hit_level=Decimal(101))
         (Facts(teams=("BUY", "SELL")), ("keep", "thesis", 0)),
         (Facts(teams=("BUY", "NO_TRADE")), ("keep", "thesis", 0)),
         (Facts(teams=("SELL", "SELL")), ("trim", "opinions", 5)),
-        (Facts(teams=("SELL", "SELL"), was_just_traded=True), ("keep", "thesis", 0)),
-        (Facts(holding(horizon="long"), teams=("SELL", "SELL")), ("keep", "thesis", 0)),
+        (Facts(teams=("SELL", "SELL"), was_just_traded=True), ("keep", "opinions", 0)),
+        (Facts(holding(horizon="long"), teams=("SELL", "SELL")), ("keep", "opinions", 0)),
     ],
 )
 def test_the_first_fact_that_calls_for_a_trade_decides(facts, expected):

@@ -31,7 +31,11 @@ def test_nothing_is_followed_until_the_user_says_so_and_one_of_a_kind_replaces_a
         ("core", 30_000_000),
     ]
     assert [one["strategy"] for one in user("unfollow core")["following"]] == ["steady"]
-    for line, cause in (("follow stedy", "steady"), ("unfollow v6", "do not follow"), ("follow v6 --capital 0", "0")):
+    for line, cause in (
+        ("follow stedy", "steady"),
+        ("unfollow v6", "do not follow"),
+        ("follow v6 --capital 2000", "만"),
+    ):
         assert cause in user.is_refused(line)
 
 
@@ -53,7 +57,7 @@ def test_a_pick_gets_its_strategys_share_of_the_capital(funded, option, shares):
 def test_a_share_that_costs_more_than_a_picks_budget_is_not_bought(funded):
     funded("follow v6 --capital 10만")
     funded("discover")
-    assert "one share costs" in funded.order("propose", exits=1)["message"]
+    assert "single share costs" in funded.order("propose", exits=1)["message"]
 
 
 def test_a_held_stock_that_is_picked_again_is_an_add_before_and_after_the_discovery(funded):
@@ -142,3 +146,17 @@ def test_a_followed_strategy_whose_file_is_gone_leaves_the_holdings_their_plan(i
     (invested.desk.strategies.folder / "two.toml").unlink()
     assert "cannot be read" in invested.sees("plan")
     assert invested("unfollow two")["following"] == []
+
+
+def test_a_rebalancing_says_what_it_spends_and_leaves_out_and_a_new_capital_replaces_its_tickets(funded):
+    add_strategy(funded.desk, "two", TWO)
+    funded.bought("Flat", 3_000, on=-10)
+    funded.at(evening(day(-4)))
+    funded("follow two --capital 2000만")
+    [due] = funded("plan")["due"][:1]
+    assert "1 purchase for about 10.0m won. It leaves out Flat (10.0m won)" in due["text"]
+    assert terms(funded("orders propose")["orders"]) == [("Second", "buy", 1_000)]
+    assert funded("follow two --capital 1억")["following"][0]["cash_short"] > 0
+    assert terms(funded("orders propose")["orders"]) == [("Second", "buy", 5_000)]
+    funded("unfollow two")
+    assert {order["state"] for order in funded("orders list")["orders"]} == {"rejected"}

@@ -64,6 +64,8 @@ def test_a_long_term_holding_without_a_stop_is_no_heat_and_gets_no_stop_or_date_
         ("buy Flat 1 10000 --horizon soon", "is no horizon"),
         ("buy Flat 1 10000 --horizon 0", "not after"),
         ("buy Flat 1 10000 --horizon 9999y", "is no horizon"),
+        ("buy Flat 1 10000 --horizon 2026", "is no horizon"),
+        ("buy Flat 1 10000 --target 30만", "20 times"),
         ("buy Flat 1 10000 --target 9000", "above the price"),
         (f"buy Flat 1 10000 --thesis {'x' * 1001}", "1,000 characters"),
         ("intent Flat --horizon long", "000020"),

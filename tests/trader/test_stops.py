@@ -36,7 +36,7 @@ def test_a_fill_below_its_stop_keeps_the_stop_and_says_so_before_the_bar_is_in(f
     funded.at(MORNING)
     assert "Flat has already passed its stop of 9,500: it was traded at 9,000" in funded.sees("orders fill R1 10 9000")
     has(funded.holding(), stop=9_500, stop_hit_on=str(day(1)), stop_passed_at=9_000)
-    assert "이미 손절선(9,500) 이하" in funded.sees("account --lang ko")
+    assert "이미 손절가(9,500) 이하" in funded.sees("account --lang ko")
     has(funded.holding("account stop Flat 8500"), stop=8_500, stop_hit_on=None)
 
 

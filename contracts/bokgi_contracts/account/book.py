@@ -212,8 +212,10 @@ class Ticket(_Entry, frozen=True, kw_only=True, tag="ticket"):
     """The holding's stop, where filling this ticket replaces it."""
     sized_to: Decimal | None = None
     """The price that `loss_at_stop` is measured to, where the holding's stop has been passed and cannot serve."""
-    portfolio: str | None = None
-    """The followed portfolio that it rebalances, whose own limits take the place of the caps."""
+    strategy: str | None = None
+    """The one whose order it is. A discovery, as `source`, also records other strategies than its own."""
+    portfolio: bool = False
+    """It rebalances the followed portfolio, whose own limits take the place of the caps."""
     budget: Decimal | None = None
     """The most that its strategy or study would spend."""
     forced: bool = False

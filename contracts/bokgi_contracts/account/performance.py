@@ -99,3 +99,4 @@ class Period(Struct, frozen=True, kw_only=True):
     unpriced: tuple[str, ...]
     """The names of the holdings whose latest close the lake lacks, so that their move is missing from `profit`."""
     dollars_left_out: bool
+    has_dollars: bool = False

@@ -5,14 +5,18 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
+from bokgi.app.accounts import statement_on
 from bokgi.domain.grades import is_watch_only
+from bokgi.domain.money import ZERO
 from bokgi.domain.strategy import Strategy, StrategyKind
+from bokgi.lib.advice.strategies import portfolio_holdings
 from bokgi.lib.desk import Desk
 from bokgi.lib.records.following import followed, readable_rules
 from bokgi.lib.records.statistics import Statistics
 from bokgi.lib.reports.discovery.records import grade_sentence
 from bokgi.lib.reports.render.document import Block, Card, Paragraph, Tone
 from bokgi.lib.text.words import Words
+from bokgi_contracts.account.book import REAL
 from bokgi_contracts.core.evidence import Grade, TrackRecord
 
 
@@ -27,20 +31,25 @@ class FollowedStrategy:
     grade: Grade
     record: TrackRecord | None
     caveat: dict[str, str]
+    cash_short: Decimal
+    """By how much the capital is above what the account has for it."""
 
 
 def list_followed(desk: Desk) -> list[FollowedStrategy]:
     """Returns what is followed, with the latest record of each."""
     statistics = Statistics.latest(desk.journal, dt.date.max)
+    statement = statement_on(desk, REAL, None)
+    invested = sum((shares * price for shares, price in portfolio_holdings(statement).values()), ZERO)
+    at_hand = {"picks": statement.equity, "portfolio": statement.cash + invested}
     found = []
     for kind, (name, capital) in followed(desk).items():
         rules = readable_rules(desk, name)
         record = statistics.records(name, rules)[0] if rules else None
         share = rules.position_share if isinstance(rules, Strategy) else None
         grade = record.grade if record else "unmeasured"
-        found.append(
-            FollowedStrategy(name, kind, capital, share, grade, record, rules.caveat.by_language() if rules else {})
-        )
+        caveat = rules.caveat.by_language() if rules else {}
+        short = max(capital - at_hand[kind], ZERO) if capital else ZERO
+        found.append(FollowedStrategy(name, kind, capital, share, grade, record, caveat, short))
     return found
 
 
@@ -51,6 +60,7 @@ def following_blocks(found: Sequence[FollowedStrategy], words: Words) -> Iterato
     for one in found:
         capital = words("unit.won", amount=one.capital) if one.capital else words(f"follow.capital_{one.kind}")
         terms = words(f"follow.{one.kind}", capital=capital, share=one.position_share)
-        lines = [terms, grade_sentence(one.record, words), one.caveat.get(words.language, "")]
+        short = words("follow.short", amount=one.cash_short) if one.cash_short else ""
+        lines = [terms, short, grade_sentence(one.record, words), one.caveat.get(words.language, "")]
         tone: Tone = "bad" if is_watch_only(one.grade) else "plain"
         yield Card(one.strategy, words(f"agenda.grade_{one.grade}"), tone, list(filter(None, lines)))

@@ -111,8 +111,9 @@ class Morning:
         korea = self.korea
         for theme in islice(korea.distinct(korea.ranked(korea.theme_excess[-1])), SURGES):
             lead = lead_on(korea, theme, "synthesizer", None, "UP")
-            # A theme that only fell less than the rest has not surged.
-            rose = korea.theme_returns[-1, korea.themes.index(theme)] > 0
+            # A theme that only fell less than the rest has not surged, and nor has one that a few members lifted.
+            day = korea.theme_day(theme, len(korea.sessions) - 1)
+            rose = day.change > 0 and day.spread is not None and day.spread.rising * 2 > day.spread.members
             if lead and rose and (lead.setting.yesterday or 0) >= SURGE * lead.setting.usual:
                 yield lead if (lead.setting.money_ratio or 0) >= SURGE_MONEY else None
 

@@ -84,16 +84,19 @@ def _breadth(korea: KoreanPanel) -> Breadth | None:
 
 
 def _life_cycle_stages(korea: KoreanPanel, themes: Sequence[str]) -> dict[str, tuple[str, int]]:
-    """Returns each theme's life-cycle stage and its days in it. These are D4's stages, which go by KOSPI."""
+    """Returns each theme's life-cycle stage and its days in it.
+
+    They go by the average stock, as the ranking does. Beside an index that two giants carry, every theme would lag.
+    """
     days = pl.Series(korea.sessions)
-    closes = korea.index_closes["KOSPI"]
-    if not themes or np.isnan(closes[-1]):
+    if not themes:
         return {}
-    kospi = kospi_figures(pl.DataFrame({"date": days, "open": closes, "close": closes}).drop_nans())
+    closes = np.nancumprod(1 + korea.average)
+    average = kospi_figures(pl.DataFrame({"date": days, "open": closes, "close": closes}))
     returns = {theme: korea.theme_returns[:, korea.themes.index(theme)] for theme in themes}
     levels = (
         pl.DataFrame({"theme": theme, "date": days, "ret": daily}).drop_nans() for theme, daily in returns.items()
     )
     indices = pl.concat(rows.select("theme", "date", level=(1 + pl.col("ret")).cum_prod()) for rows in levels)
-    staged = life_cycle(indices, kospi).select("theme", "stage", "days_in_stage")
+    staged = life_cycle(indices, average).select("theme", "stage", "days_in_stage")
     return {theme: (stage, length) for theme, stage, length in staged.iter_rows()}

@@ -107,7 +107,8 @@ def propose(
         if not stock:
             found = proposer.plan() if plan else proposer.strategies(strategy)
             title = "" if found else cli.words("order.nothing", date=proposer.session)
-            _show_orders(found, cli, refusal_fails=True, title=title)
+            notes = proposer.advisor.rebalancing_notes() if any(order.ticket.portfolio for order in found) else []
+            _show_orders(found, cli, refusal_fails=True, title=title, alerts=notes)
             return
         proposed = propose_stock(
             proposer,

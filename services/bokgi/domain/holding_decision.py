@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from decimal import ROUND_CEILING, Decimal
 from typing import NamedTuple, Protocol
 
+from bokgi.domain.books import account_option
 from bokgi.domain.money import ZERO
 from bokgi.domain.phrases import joined, phrase
 from bokgi_contracts.account.book import Action, Basis, Held, TeamRating
@@ -90,6 +91,9 @@ def forced_exit(held: Held, next_session: dt.date) -> Ruling | None:
     if held.stop_hit_on:
         basis = "stop"
         reason = phrase("decide.stop", stop=f"{held.stop_hit_level:,f}", date=held.stop_hit_on)
+        if held.close and held.stop_hit_level and held.close > held.stop_hit_level:
+            stock = held.code + account_option(held.account)
+            reason = joined(reason, phrase("decide.recovered", close=f"{held.close:,f}", code=stock))
     elif held.exit_date and held.exit_date <= next_session:
         basis = "exit_date"
         reason = phrase("decide.exit_date", date=held.exit_date)
@@ -129,20 +133,23 @@ def _by_judgement(facts: HoldingFacts) -> Ruling:
         return Ruling("keep", "no_data", thesis.reason)
     if thesis.action in SALES:
         return _reduction(facts, "thesis", thesis.reason, wholly=thesis.action == "exit")
-    stands = Ruling("keep", "thesis", thesis.reason)
-    # A rating is for the next weeks, and says nothing of years. Nor does it undo what the user has only just decided.
-    if facts.held.horizon == "long" or facts.was_just_traded:
-        return stands
     views = [team.rating for team in facts.ratings if team.rating != "NO_TRADE"]
-    if len(views) >= FEWEST_TEAMS and set(views) <= SELLING:
+    ratings = set(views)
+    if len(views) < FEWEST_TEAMS or not (ratings <= SELLING or ratings <= BUYING):
+        return Ruling("keep", "thesis", thesis.reason)
+    agreement = phrase("decide.teams_sell" if ratings <= SELLING else "decide.teams_buy")
+    # A rating is for the next weeks, and says nothing of years. Nor does it undo what the user has only just decided.
+    if facts.held.horizon == "long":
+        return Ruling("keep", "opinions", joined(agreement, phrase("decide.long_term")))
+    if facts.was_just_traded:
+        return Ruling("keep", "opinions", joined(agreement, phrase("decide.just_traded")))
+    if ratings <= SELLING:
         # No team has a record, so none may close a position.
-        return _reduction(facts, "opinions", phrase("decide.teams_sell"), wholly=False)
-    if len(views) >= FEWEST_TEAMS and set(views) <= BUYING:
-        shares = facts.purchase
-        if isinstance(shares, Reason):
-            return Ruling("keep", "opinions", joined(phrase("decide.teams_buy_but"), Phrase((shares,))))
-        return Ruling("add", "opinions", phrase("decide.teams_buy"), shares)
-    return stands
+        return _reduction(facts, "opinions", agreement, wholly=False)
+    shares = facts.purchase
+    if isinstance(shares, Reason):
+        return Ruling("keep", "opinions", joined(phrase("decide.teams_buy_but"), Phrase((shares,))))
+    return Ruling("add", "opinions", agreement, shares)
 
 
 def _reduction(facts: HoldingFacts, basis: Basis, reason: Phrase, *, wholly: bool) -> Ruling:

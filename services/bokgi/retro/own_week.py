@@ -42,7 +42,13 @@ def with_own_week(retro: Retro, inputs: RetroInputs, snapshot: Snapshot) -> Retr
     actions = None
     if accounts and any(eve <= day < sessions[-1] for day in plans):
         quotes = min((account.quotes for account in accounts), key=lambda quotes: quotes.since)
-        actions = tuple(action_outcomes(plan_calls(plans), fills, quotes, eve, sessions[-1]))
+        # A trade may have been recorded late, after plans that still took the stock for held.
+        calls = [
+            call
+            for call in plan_calls(plans)
+            if any(call.held.code in account.ledger(call.first).positions for account in accounts)
+        ]
+        actions = tuple(action_outcomes(calls, fills, quotes, eve, sessions[-1]))
     plan = next((plans[day] for day in reversed(sessions) if day in plans), None)
     next_monday = retro.monday + 7 * DAY
     return replace(

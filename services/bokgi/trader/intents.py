@@ -3,7 +3,7 @@
 import datetime as dt
 import re
 from calendar import monthrange
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Literal
@@ -11,16 +11,23 @@ from typing import Literal
 from msgspec import UNSET, UnsetType
 from msgspec.structs import replace
 
+from bokgi.domain.bookkeeping import orders_of
 from bokgi.domain.calendar import DAY, Calendar, parse_date
 from bokgi.domain.errors import BadInput
 from bokgi.domain.money import round_money
+from bokgi.domain.strategy import StrategyKind
 from bokgi.lib.desk import Desk
 from bokgi.lib.records.account.entries import append_entries
-from bokgi.lib.records.account.statement import Account
+from bokgi.lib.records.account.statement import CURRENCIES, Account
 from bokgi.lib.records.following import Followed, followed
+from bokgi.trader.orders import mark_entry
 from bokgi_contracts.account.book import REAL, Entry, Following, Horizon, Intent
+from bokgi_contracts.core.common import Reason
 
 MAX_THESIS = 1_000
+# Less is a slip, such as 2000 for 2000만. So is a target of so many times the price.
+LEAST_CAPITAL = 100_000
+MOST_TARGET = 20
 WORDS: dict[str, Horizon] = {"short": "short", "medium": "medium", "long": "long", "long-term": "long"}
 WORDS |= {"단기": "short", "중기": "medium", "장기": "long"}
 Unit = Literal["sessions", "weeks", "months", "years"]
@@ -30,7 +37,7 @@ UNITS: dict[Unit, str] = {
     "months": "m|months?|개월|달",
     "years": "y|years?|년",
 }
-MOST: dict[Unit, int] = {"sessions": 2_500, "weeks": 520, "months": 600, "years": 50}
+MOST: dict[Unit, int] = {"sessions": 999, "weeks": 520, "months": 600, "years": 50}
 SHORT_DAYS = 31 * DAY
 LONG_DAYS = 365 * DAY
 
@@ -61,6 +68,8 @@ def changed_intent(code: str, change: IntentChange, day: dt.date, price: Decimal
     if change.target is not UNSET:
         if change.target is not None and change.target <= (price or 0):
             raise BadInput("error.target_not_above", price=price or 0)
+        if change.target and price and change.target > MOST_TARGET * price:
+            raise BadInput("error.target_too_far", price=price, currency=position.currency, times=MOST_TARGET)
         intent = replace(intent, target=change.target)
     if change.thesis is not UNSET:
         thesis = " ".join((change.thesis or "").split())
@@ -107,13 +116,14 @@ def _end_of_span(typed: str, day: dt.date, calendar: Calendar) -> dt.date | None
 def follow(name: str, capital: Decimal | None, day: dt.date, desk: Desk) -> Sequence[Entry]:
     """Follows a strategy, in place of any other of its kind. Returns nothing if it is followed so already."""
     kind = desk.strategies.rules(name).kind
-    if capital is not None and capital <= 0:
-        raise BadInput("error.capital_not_positive")
+    if capital is not None and capital < LEAST_CAPITAL:
+        raise BadInput("error.capital_too_small", least=LEAST_CAPITAL)
 
     def change(present: list[Entry]) -> list[Entry]:
         if followed(desk, present).get(kind) == Followed(name, capital) and name != desk.settings.follow:
             return []
-        return [Following(id=f"E{len(present) + 1}", date=day, kind=kind, strategy=name, capital=capital)]
+        following = Following(id=f"E{len(present) + 1}", date=day, kind=kind, strategy=name, capital=capital)
+        return [following, *_withdrawn(present, kind, day, desk)]
 
     return append_entries(desk.journal, REAL, change)
 
@@ -126,7 +136,17 @@ def unfollow(name: str, day: dt.date, desk: Desk) -> Sequence[Entry]:
     def change(present: list[Entry]) -> list[Entry]:
         for kind, one in followed(desk, present).items():
             if one.strategy == name:
-                return [Following(id=f"E{len(present) + 1}", date=day, kind=kind, strategy=None)]
+                ended = Following(id=f"E{len(present) + 1}", date=day, kind=kind, strategy=None)
+                return [ended, *_withdrawn(present, kind, day, desk)]
         raise BadInput("error.not_followed", name=name[:40])
 
     return append_entries(desk.journal, REAL, change)
+
+
+def _withdrawn(present: Sequence[Entry], kind: StrategyKind, day: dt.date, desk: Desk) -> Iterator[Entry]:
+    """Yields the rejection of each ticket that awaits approval for the strategy of this kind that was followed."""
+    if (earlier := followed(desk, present).get(kind)) is None:
+        return
+    for order in orders_of(present, dict.fromkeys(CURRENCIES, desk.session(None))).values():
+        if order.state == "proposed" and order.ticket.strategy == earlier.strategy:
+            yield mark_entry(order.id, "rejected", day, Reason("order.outdated"))

@@ -93,8 +93,8 @@ def propose(requests: Sequence[OrderRequest], book: Book, desk: Desk, *, again: 
             request = wanted
             gate = current_gate(account, request.currency, desk)
             same = [order for order in account.orders().values() if _is_for(order, request, gate.session)]
-            if again and request.side == "sell":
-                new, request = _resized_sale(request, same, gate.day)
+            if again and request.shares:
+                new, request = _resized(request, same, gate.day)
                 account = account.with_entries([*account.entries, *new])
                 gate = current_gate(account, request.currency, desk)
                 same = [order for order in same if order.is_open and not request.shares]
@@ -115,14 +115,15 @@ def propose(requests: Sequence[OrderRequest], book: Book, desk: Desk, *, again: 
 def _is_for(order: Order, request: OrderRequest, session: dt.date) -> bool:
     """Returns whether an order was written for this request, or for the same advice under another source."""
     ticket = order.ticket
-    is_alike = ticket.source != BY_HAND and ticket.side == request.side and ticket.session > session
-    return request.source != BY_HAND and ticket.code == request.code and (ticket.source == request.source or is_alike)
+    is_alike = ticket.source != BY_HAND and ticket.session > session
+    is_same_way = (ticket.code, ticket.side) == (request.code, request.side)
+    return request.source != BY_HAND and is_same_way and (ticket.source == request.source or is_alike)
 
 
-def _resized_sale(request: OrderRequest, same: Sequence[Order], day: dt.date) -> tuple[list[Entry], OrderRequest]:
-    """Returns the rejections of a sale's outdated tickets, and the request for what its other tickets leave.
+def _resized(request: OrderRequest, same: Sequence[Order], day: dt.date) -> tuple[list[Entry], OrderRequest]:
+    """Returns the rejections of a request's outdated tickets, and the request for what its other tickets leave.
 
-    A trim can become an exit within one evening.
+    Within one evening a trim can become an exit, and a portfolio get another capital.
     """
     live = [order for order in same if order.is_open]
     if sum(order.ticket.shares - order.filled_shares for order in live) == request.shares:

@@ -127,12 +127,10 @@ class _Writer:
             return
         name = strategies.by_kind["portfolio"].strategy
         date = strategies.decision_day(1)
-        sides = [request.side for request in self.advisor.strategy_requests().values() if request.portfolio]
         if strategies.rebalancing is None:
             yield DueItem(kind="rebalancing", text=phrase("agenda.rebalancing_no_data", strategy=name))
-        elif sides:
-            text = phrase("agenda.rebalancing", strategy=name, sales=sides.count("sell"), purchases=sides.count("buy"))
-            yield DueItem(kind="rebalancing", text=text, date=self.day)
+        elif notes := self.advisor.rebalancing_notes():
+            yield DueItem(kind="rebalancing", text=Phrase(tuple(notes)), date=self.day)
         elif self.day < date <= self.day + AHEAD:
             yield DueItem(kind="rebalancing", text=phrase("agenda.rebalancing_on", strategy=name, date=date), date=date)
 
@@ -163,11 +161,12 @@ class _Writer:
             yield DueItem(kind="earnings", text=text, date=date)
 
     def ideas(self) -> Iterator[Idea]:
-        """Yields the day's picks that the user does not hold, each with its strategy's grade."""
+        """Yields the day's picks that the user neither holds nor is to buy for a portfolio, each with its grade."""
         if self.inputs.decision is None:
             return
         decision = self.inputs.decision.decision
-        picks = [pick for pick in decision.picks if pick.code not in self.advisor.facts]
+        rebalanced = {code for code, request in self.advisor.strategy_requests().items() if request.portfolio}
+        picks = [pick for pick in decision.picks if pick.code not in {*self.advisor.facts, *rebalanced}]
         codes = [pick.code for pick in picks]
         warnings = cautions(self.snapshot, self.day, codes)
         for pick in picks:

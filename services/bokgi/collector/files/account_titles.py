@@ -33,7 +33,7 @@ HOLDING_TITLES = {
     "costshare purchaseprice buyprice entryprice entry pricepaid pricepaid$",
     "cost": "매입금액 매수금액 총매입금액 매입총액 매입원금 투자원금 투자금액 취득금액 "
     "costbasistotal totalcost costbasis bookcost pchsamt puramt",
-    "stop": "손절가 손절선 손절가격 손절 stop stoploss stopprice",
+    "stop": "손절가 손절가 손절가격 손절 stop stoploss stopprice",
     "bought": f"{BOUGHT} bought tradedate",
     # In a person's list these are what was paid, and when. Beside a valuation they are today's.
     "plain_price": "단가 가격 price cost",

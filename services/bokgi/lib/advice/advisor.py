@@ -25,11 +25,13 @@ from bokgi.lib.advice.facts import AccountFacts, HeldFacts, Trial, strategy_ruli
 from bokgi.lib.advice.strategies import FollowedStrategies
 from bokgi.lib.analysis.dossier import Dossier
 from bokgi.lib.desk import Desk
+from bokgi.lib.market.completeness import list_first_few
 from bokgi.lib.records.account.statement import Account, accounts_of
 from bokgi.lib.records.instruments import resolver_of
 from bokgi.lib.risk.tickets import OrderRequest
 from bokgi.lib.store.lake.store import Snapshot
 from bokgi_contracts.account.book import REAL, Entry, Held, HeldReview, Ticket, Trade
+from bokgi_contracts.core.common import Reason
 from bokgi_contracts.discovery.results import Decision
 
 JUDGED = ("thesis", "opinions")
@@ -83,6 +85,31 @@ class Advisor:
 
         requests = self.strategies.requests if self.strategies else {}
         return {code: request for code, request in requests.items() if stands(code)}
+
+    def rebalancing_notes(self) -> list[Reason]:
+        """Returns what the followed portfolio's orders come to, and what they leave out. Empty if it has none."""
+        strategies = self.strategies
+        if not (strategies and strategies.rebalancing and strategies.rebalancing.requests):
+            return []
+        asked, costs, unaffordable = strategies.rebalancing
+        standing = self.strategy_requests()
+        passing = [
+            one for code, one in asked.items() if code in standing and isinstance(self.strategy_trials[code], Ticket)
+        ]
+        bought = [costs[one.code] for one in passing if one.side == "buy"]
+        counts = {"sales": len(passing) - len(bought), "purchases": len(bought), "amount": int(sum(bought))}
+        notes = [Reason("agenda.rebalances", {"strategy": strategies.by_kind["portfolio"].strategy, **counts})]
+        left_out = {
+            "agenda.overruled": [one for code, one in asked.items() if code not in standing],
+            "agenda.refused": [one for code, one in asked.items() if code in standing and one not in passing],
+        }
+        for key, requests in left_out.items():
+            if requests:
+                amount = int(sum(costs.get(one.code, 0) for one in requests))
+                notes.append(Reason(key, {"names": list_first_few([one.name for one in requests]), "amount": amount}))
+        if unaffordable:
+            notes.append(Reason("agenda.unaffordable", {"count": unaffordable}))
+        return notes
 
     @cached_property
     def facts(self) -> dict[str, list[HeldFacts]]:

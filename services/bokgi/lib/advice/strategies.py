@@ -4,6 +4,7 @@ import datetime as dt
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
+from typing import NamedTuple
 
 from bokgi.domain.calendar import DAY
 from bokgi.domain.money import ZERO, to_decimal
@@ -20,6 +21,15 @@ from bokgi.lib.records.model_book import model_book
 from bokgi.lib.risk.tickets import OrderRequest
 from bokgi_contracts.account.book import Side, Statement
 from bokgi_contracts.discovery.results import Decision
+
+
+class Rebalancing(NamedTuple):
+    """A portfolio's orders by code, sales first, with what each purchase costs at the close."""
+
+    requests: dict[str, OrderRequest]
+    costs: dict[str, Decimal]
+    unaffordable: int
+    """How many of its stocks get no share, as one costs more than their weight allows."""
 
 
 def portfolio_holdings(statement: Statement) -> dict[str, Holding]:
@@ -49,6 +59,7 @@ def requests_from_decision(decision: Decision, source: str, share_of_equity: Dec
             stop_loss=decision.stop_loss,
             target_gain=decision.target_gain,
             share_of_equity=share_of_equity,
+            strategy=decision.strategy,
         )
         for pick in decision.picks
     ]
@@ -79,7 +90,7 @@ class FollowedStrategies:
     @cached_property
     def requests(self) -> dict[str, OrderRequest]:
         """Every order that they ask for, by code, in the order in which they are written. A stock gets one."""
-        rebalancing = self.rebalancing or {}
+        rebalancing = self.rebalancing.requests if self.rebalancing else {}
         return rebalancing | {code: request for code, request in self.purchases.items() if code not in rebalancing}
 
     @cached_property
@@ -124,11 +135,11 @@ class FollowedStrategies:
         return not (portfolio_holdings(self.statement) and traded_on and traded_on > self.decision_day(-1))
 
     @cached_property
-    def rebalancing(self) -> dict[str, OrderRequest] | None:
-        """The portfolio's orders by code, sales first. None if they are due and the lake lacks the data for them."""
+    def rebalancing(self) -> Rebalancing | None:
+        """The portfolio's orders. None if they are due and the lake lacks the data for them."""
         portfolio = self.portfolio
         if portfolio is None or not self.is_rebalancing_due:
-            return {}
+            return Rebalancing({}, {}, 0)
         market = self._market(portfolio)
         candidates = candidates_on([self.session], portfolio, market).get(self.session) if market else None
         if market is None or candidates is None or not can_decide(candidates, portfolio.portfolio):
@@ -140,12 +151,16 @@ class FollowedStrategies:
         closes = {target.candidate.code: to_decimal(target.candidate.close) for target in targets}
         purchases = {code: amount // closes[code] for code, amount in amounts.items()}
         sides: dict[Side, dict[str, Decimal]] = {"sell": sales, "buy": purchases}
-        return {
-            code: OrderRequest(code, market.names[code], "KRW", side, f"{name} {self.session}", shares, portfolio=name)
+        requests = {
+            code: OrderRequest(
+                code, market.names[code], "KRW", side, f"{name} {self.session}", shares, strategy=name, portfolio=True
+            )
             for side, orders in sides.items()
             for code, shares in orders.items()
             if shares
         }
+        costs = {code: shares * closes[code] for code, shares in purchases.items()}
+        return Rebalancing(requests, costs, len(closes.keys() - holdings.keys() - requests.keys()))
 
     def _market(self, rules: Rules) -> Market | None:
         """Returns the session's market as its evening knew it, or None if the lake lacks that session."""

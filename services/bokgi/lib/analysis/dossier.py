@@ -3,6 +3,7 @@
 import datetime as dt
 from dataclasses import dataclass
 from functools import cached_property
+from statistics import multimode
 from typing import Any
 
 import polars as pl
@@ -172,18 +173,29 @@ class Dossier:
         """The group to compare the stock with. None for a fund, or a stock with too short a history."""
         if self.is_fund or self.bars.height <= prices.STRENGTH_BARS:
             return None
-        return self._korean_group() if self.korean else self._closest_fund()
+        if not self.korean:
+            return self._closest_fund()
+        return self._median_of(*self.peer_group) if self.peer_group else None
 
     @property
     def sector_name(self) -> str | None:
         return self.sector.name if self.sector else None
 
-    def _korean_group(self) -> Sector | None:
-        """Returns the group that it moves with or, where that has too few other members, its industry."""
+    @cached_property
+    def peer_group(self) -> tuple[str, pl.Series] | None:
+        """The name and the codes of the group that a Korean stock moves with.
+
+        One with too few members gives way to the industry that most of the others are in.
+        """
         groups = read_peer_groups(self.snapshot, self.date)
-        names = filter(None, (groups.by_code.get(self.data.company), self.industry))
-        measured = (self._median_of(name, groups.codes_in(name)) for name in names)
-        return next(filter(None, measured), None)
+        name = groups.by_code.get(self.data.company)
+        codes = groups.codes_in(name) if name else pl.Series(dtype=pl.String)
+        others = self.largest(codes).join(self.instruments, on="code", maintain_order="left")
+        if name and others.height >= MIN_PEERS:
+            return name, codes
+        # The largest member's settles a tie.
+        industry = next(iter(multimode(others["industry"].drop_nulls())), self.industry)
+        return (industry, self.instruments.filter(industry=industry)["code"]) if industry else None
 
     def _median_of(self, name: str, codes: pl.Series) -> Sector | None:
         """Returns the group with its largest members' median return, which one soaring member cannot move."""

@@ -47,8 +47,9 @@ class OrderRequest:
     at_open: bool = False
     stop_typed: bool = False
     """The user gave `stop`, as opposed to a study."""
-    portfolio: str | None = None
-    """The followed portfolio that asks for these `shares`. It sets no stop."""
+    strategy: str | None = None
+    portfolio: bool = False
+    """The followed portfolio asks for these `shares`. It sets no stop."""
     forced: bool = False
     objection: Reason | None = None
     """Why it is to be refused, though the gate might let it pass."""
@@ -91,6 +92,7 @@ def write_ticket(request: OrderRequest, gate: RiskGate, ticket_id: str) -> Ticke
         source=request.source,
         theme=quotes.theme(request.code, gate.day),
         filings_checked=request.side == "sell" or gate.knows_designations,
+        strategy=request.strategy,
         portfolio=request.portfolio,
         forced=request.forced,
     )

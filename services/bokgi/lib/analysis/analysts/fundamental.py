@@ -211,9 +211,8 @@ def _score_valuation(note: Notebook, dossier: Dossier) -> None:
         note.record("ratio", peers_price_to_op_income=peer_multiple)
         cheaper = 1 - note["price_to_op_income"] / peer_multiple
         figures = ("price_to_op_income", "peers_price_to_op_income")
-        note.add_finding(
-            "fundamental.vs_peers", pull(cheaper, 0.6, 6), *figures, count=peer_count, industry=dossier.industry
-        )
+        group = dossier.peer_group[0] if dossier.peer_group else None
+        note.add_finding("fundamental.vs_peers", pull(cheaper, 0.6, 6), *figures, count=peer_count, industry=group)
     for name, fair in (("price_to_earnings", 20), ("price_to_op_income", 15)):
         if note.has(name):
             # By the yield, so that a multiple of 500 is not ten times as bad as one of 50.
@@ -222,10 +221,10 @@ def _score_valuation(note: Notebook, dossier: Dossier) -> None:
 
 
 def _peer_multiple(dossier: Dossier) -> tuple[float, int] | None:
-    """Returns the median price to operating income of the industry's largest profitable companies, and their count."""
-    if not dossier.korean or dossier.industry is None:
+    """Returns the median price to operating income of the group's largest profitable companies, and their count."""
+    if not dossier.korean or dossier.peer_group is None:
         return None
-    peers = dossier.largest(dossier.instruments.filter(industry=dossier.industry)["code"])
+    peers = dossier.largest(dossier.peer_group[1])
     reports = dossier.snapshot.scan("financials", dossier.date - 500 * DAY).filter(
         col("code").is_in(peers["code"].implode())
     )

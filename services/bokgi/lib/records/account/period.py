@@ -61,6 +61,7 @@ def period_of(accounts: Sequence[Account], since: dt.date, until: dt.date) -> Pe
         other=profit - sum((cause.profit for cause in causes), ZERO),
         unpriced=tuple(sums.unpriced.values()),
         dollars_left_out=sums.dollars_left_out,
+        has_dollars=any(account.valuation(until).worth("USD") for account in accounts),
     )
 
 

@@ -97,7 +97,7 @@ class Account:
     def _follows_a_portfolio(self) -> bool:
         """Whether one is followed by an entry, or by the setting that an earlier ticket was written under."""
         chosen = [one.strategy for one in self.in_force if isinstance(one, Following) and one.kind == "portfolio"]
-        traded = {entry.portfolio for entry in self.in_force if isinstance(entry, Ticket) and entry.portfolio}
+        traded = {entry.strategy for entry in self.in_force if isinstance(entry, Ticket) and entry.portfolio}
         return any(chosen[-1:]) or self.quotes.settings.follow in traded
 
     def ledger(self, day: dt.date = dt.date.max) -> Ledger:

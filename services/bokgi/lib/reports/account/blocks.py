@@ -251,6 +251,14 @@ def _stop_line(ticket: Ticket, words: Words) -> str:
     return words(key, **{name: format_money(amount, ticket.currency, words) for name, amount in amounts.items()})
 
 
+def _source_line(ticket: Ticket, words: Words) -> str:
+    """Returns who asked for the ticket: a strategy, the user, the plan, or a run by its id."""
+    if ticket.strategy:
+        return words("order.source_strategy", strategy=ticket.strategy, date=ticket.date)
+    key = f"order.source_{ticket.source.partition(' ')[0]}"
+    return words(key if words.text(key) else "order.source", source=ticket.source, date=ticket.date)
+
+
 def order_card(order: Order, words: Words) -> Card:
     """Returns an order with its terms, its effect on risk and, for a real one, the command that comes next."""
     ticket = order.ticket
@@ -283,7 +291,7 @@ def order_card(order: Order, words: Words) -> Card:
         lines.append(words("order.no_filings"))
     if order.filled_shares:
         lines.append(words("order.filled", filled=format_shares(order.filled_shares)))
-    lines.append(words("order.source", source=ticket.source))
+    lines.append(_source_line(ticket, words))
     if book_of(order.id) != PAPER and order.state in ("proposed", "approved", "sent", "unknown"):
         lines.append(words(f"order.next_{order.state}", id=order.id))
     return Card(

@@ -135,6 +135,8 @@ def period_lines(period: Period, words: Words) -> list[str]:
         lines.append(words("period.unpriced", names=", ".join(period.unpriced)))
     if period.dollars_left_out:
         lines.append(words("period.dollars_left_out"))
+    elif period.has_dollars:
+        lines.append(words("period.dollars_behind"))
     return lines
 
 
@@ -147,7 +149,6 @@ def user_holdings_blocks(holdings: Sequence[HeldReview], words: Words) -> list[B
         # The warning about a stop says all that the reason would.
         shown = replace(held, reason=Phrase()) if held.basis == "stop" else held
         action = [] if held.action in ("keep", None) else [action_line(shown, words)]
-        if parts := [*action, *map(words.reason, held.warnings)]:
-            lines.append(" ".join(parts))
+        lines += [*action, *map(words.reason, held.warnings)]
     blocks: list[Block] = [Bullets(lines)] if lines else []
     return [*blocks, holdings_table(holdings, words), *unchecked_filings_note(holdings, words)]

@@ -15,6 +15,8 @@ from bokgi_contracts.brief.results import Brief, Fork, Marked
 THEMES_SUMMED_UP = 3
 TONES: dict[str, Tone] = {"HIT": "good", "MISS": "caution", "REVERSE": "bad"}
 
+OUT_OF_FAVOUR = ("fading", "lagging", "extinction")
+
 
 def close_summary(brief: Brief, words: Words) -> Iterator[str]:
     """Yields the parts of the closing brief's title: the account's day, and each index's move."""
@@ -93,7 +95,9 @@ def _theme_blocks(brief: Brief, session: SessionFacts, words: Words) -> Iterator
             parts.append(words("brief.theme_week", week=day.excess_5d))
         if day.money_ratio is not None:
             parts.append(words("brief.money", times=day.money_ratio))
-        if day.stage:
+        if day.stage in OUT_OF_FAVOUR and day in session.strongest:
+            parts.append(words("brief.rebound"))
+        elif day.stage:
             parts.append(words("brief.stage", stage=day.stage, days=day.days_in_stage))
         if day.material:
             parts.append(f"“{titles[day.material]}”")
