@@ -159,8 +159,8 @@ def test_trend_takes_exactly_the_stocks_that_crossed_their_average_in_an_uptrend
         expected |= {code} if closes[-1] > today > long and closes[-2] <= yesterday else set()
     result = run_here(Trigger(date=day, strategy="trend"), lab_desk)
     assert {candidate.code for candidate in result.candidates} == expected
-    assert result.selected.plan.stop == pytest.approx(result.selected.plan.close * 0.93, abs=0.01)
-    assert result.selected.plan.reward_to_risk == pytest.approx(2, abs=0.001)
+    assert result.selected.plan.stop == result.selected.plan.close * 0.93 // 100 * 100
+    assert result.selected.plan.reward_to_risk == pytest.approx(2, abs=0.05)
 
 
 def test_steady_without_earnings_is_unavailable_and_names_what_it_lacks(long_market, tmp_path):

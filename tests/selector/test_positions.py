@@ -92,11 +92,11 @@ def test_exit_is_advised_only_when_the_macro_verdict_is_negative_with_high_confi
     assert (alarmed.status, uneasy.status) == ("EXIT", "HOLD")
 
 
-def test_advice_to_exit_stands_after_the_macro_verdict_recovers(review):
+def test_advice_to_exit_ends_when_the_macro_verdict_recovers(review):
     signal = bear_signal(day(2))
     recovered = signal.tail(1).with_columns(date=day(3), value=signal["value"].max() * 2)
     [held] = review([ENTRY] * 3, macro=pl.concat([backdrop(last=day(3)), signal, recovered])).positions
-    assert (held.status, held.warnings[0].values) == ("EXIT", {"date": str(day(2))})
+    assert (held.status, held.warnings) == ("HOLD", ())
 
 
 def test_a_halt_at_entry_is_no_trade(review):

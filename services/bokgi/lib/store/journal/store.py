@@ -185,10 +185,10 @@ class Journal:
         """Returns the events that no handler has finished. Once the run has an ending, only that is left."""
         query = _LONG_UNHANDLED if recorded_before else _UNHANDLED
         with self.database.reading() as connection:
+            # Asked first, or an ending that came between the two reads would be missing from the events.
+            has_ended = _has_ended(connection, run_id)
             waiting = _load(connection, query, run_id=run_id, before=recorded_before)
-            if waiting and _has_ended(connection, run_id):
-                return [event for event in waiting if isinstance(event, RunEnded)]
-        return waiting
+        return [event for event in waiting if isinstance(event, RunEnded) or not has_ended]
 
     def park(
         self, consumer: str, subject: str, body: bytes, error: str, run_id: str | None, sent: dt.datetime | None = None
