@@ -152,7 +152,9 @@ def test_a_rejected_exit_leaves_the_shares_and_an_alert_and_a_fill_sent_twice_co
     take_report(OrderReported(order_id="R1", state="rejected"), funded.desk)
     after = funded("account")
     assert after["holdings"][0]["shares"] == 100
-    assert after["alerts"] == ["The order R1 to sell Flat ended before it was filled: the unsold shares are still yours."]
+    assert after["alerts"] == [
+        "The order R1 to sell Flat ended before it was filled: the unsold shares are still yours."
+    ]
     for _ in range(2):
         take_fill(filled(40), funded.desk)
     assert (funded.holding()["shares"], state(funded)) == (60, "part-filled")

@@ -28,6 +28,7 @@ class Run(Struct, frozen=True, kw_only=True):
     inputs_digest: str
     demo: bool
     deadline: dt.datetime
+    """Any time that the run waits in the queue comes on top."""
     statistics_version: int = 0
     """The run reads the lab's statistics as they stood at this point, or as measured after its own sync."""
     online: bool = False

@@ -55,10 +55,10 @@ def run_here(trigger: RunTrigger[R], desk: Desk, routes: Sequence[Route] = ROUTE
 
 
 def open_run(trigger: RunTrigger[Any], desk: Desk) -> str:
-    """Journals the trigger for a serving process to work on, and returns the id of its run."""
+    """Queues the trigger for a serving process, and returns the id of its run."""
     if desk.settings.nats_url is None:
         _prepare(trigger, desk)
-    return accept(trigger, desk)
+    return accept(trigger, desk, queued=True)
 
 
 def judge_for(desk: Desk, judge: Judge | None = None, *, offline: bool = False) -> Judge:

@@ -1,4 +1,4 @@
-"""sync, import, status, doctor and export: the commands that fill, check and copy out the data."""
+"""sync, import, status, doctor, compact and export: the commands that fill, check, shrink and copy out the data."""
 
 from pathlib import Path
 from typing import Annotated
@@ -9,7 +9,7 @@ from bokgi.cli.common import AsJson, Lang, StrategyName, command, progress_bars,
 from bokgi.cli.lab import measure_and_describe
 from bokgi.cli.parsing import optional_date
 from bokgi.domain.errors import BadInput
-from bokgi.lib.reports.render.document import Table
+from bokgi.lib.reports.render.document import Paragraph, Table
 
 KINDS_HELP = (
     "bars, indices, listing, macro, themes, financials, news and more; a wrong name lists them. By default, all."
@@ -89,6 +89,19 @@ def status(as_json: AsJson = False) -> None:
         found = home_status(cli.desk)
         blocks = status_blocks(found, cli.words, is_empty=is_lake_empty(cli.desk))
         cli.answer(found, cli.page(found.home, blocks, demo=found.demo))
+
+
+def compact(lang: Lang = None, as_json: AsJson = False) -> None:
+    """Shrink the lake, keeping all that stored runs read, and delete old reports. The services may keep running."""
+    with command(as_json, lang) as cli:
+        from bokgi.app.upkeep import compact_home
+
+        with working(cli.words("operations.compacting")):
+            done = compact_home(cli.desk)
+        sizes = {"before": done.bytes_before / 1e6, "after": done.bytes_after / 1e6}
+        counts = {"kept": done.versions_after, "versions": done.versions_before, "reports": done.reports_deleted}
+        title = cli.words("operations.compacted", **sizes)
+        cli.answer(done, cli.page(title, [Paragraph(cli.words("operations.compaction_kept", **counts))]))
 
 
 def export(

@@ -79,6 +79,7 @@ PANELS = {
         "deadletters": "operations:dead_letters",
         "backup": "backups:backup",
         "restore": "backups:restore",
+        "compact": "data:compact",
     },
 }
 PANEL_OF = {name: panel for panel, commands in PANELS.items() for name in commands}

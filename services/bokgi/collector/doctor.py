@@ -162,9 +162,9 @@ def _newest_by_source(snapshot: Snapshot) -> dict[str, dt.date]:
     """Returns the latest day that each source has in the lake."""
     latest = []
     for name, table in TABLES.items():
-        if table.day is not None and (recent_parts := snapshot.parts(name)[-2:]):
+        if table.day is not None and (recent := snapshot.periods(name)[-2:]):
             # An ex-date may lie ahead.
-            rows = snapshot.scan(name, recent_parts[0].first, snapshot.as_of.date())
+            rows = snapshot.scan(name, recent[0].first, snapshot.as_of.date())
             latest.append(rows.group_by("source").agg(day=table.day.max()))
     return dict(pl.concat(latest).group_by("source").max().collect().iter_rows()) if latest else {}
 

@@ -5,24 +5,24 @@ killed, the next write removes its parts or, where versions/N.json shows that th
 """
 
 import datetime as dt
-import io
 import uuid
-import zlib
-from collections.abc import Mapping
-from contextlib import suppress
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import polars as pl
 from filelock import FileLock
-from polars import col
 
 from bokgi.collector import revisions
+from bokgi.collector.parts import rewrite_period
 from bokgi.domain.errors import BadInput, sentence
 from bokgi.lib.market.former_names import names_other_than
 from bokgi.lib.store.files import make_folder, replacing
-from bokgi.lib.store.lake.manifest import LakeDamaged, Manifest, Part, encode_manifest
-from bokgi.lib.store.lake.store import Lake, read_parts
+from bokgi.lib.store.lake.manifest import LakeDamaged, Manifest, Part, encode_with_checksum
+from bokgi.lib.store.lake.parquet import read_verified
+from bokgi.lib.store.lake.store import Lake
 from bokgi.lib.store.lake.tables import TABLES, Table
 
 # Vendors give these for a few stocks at a time, nearly every day, which is no reason to measure every record again.
@@ -31,6 +31,8 @@ BACKTESTED = {
     *("bars", "indices", "instruments", "themes", "macro", "us_bars", "financials", "valuations", "actions"),
     *FETCHED_BY_STOCK,
 }
+Files = defaultdict[str, list[Part]]
+"""The files of each period."""
 
 
 @dataclass
@@ -41,7 +43,7 @@ class Change:
     rows: int
     added: int = 0
     replaced: int = 0
-    """Stored rows that a revision superseded. Earlier versions of the lake keep them."""
+    """Stored rows that a revision superseded. The runs that read them still can."""
     revised: int = 0
     """Those of them that a vendor had called final."""
     withdrawn: int = 0
@@ -59,27 +61,37 @@ def write(
 
     A user's rows correct what is stored. A vendor's, which come with `fetched_at`, are weighed against it.
     """
-    make_folder(lake.root)
-    with FileLock(lake.root / "write.lock"):
-        current = _finish_killed_write(lake)
+    with writing(lake) as current:
         if current.version and current.demo != demo:
             key = "error.file_into_demo_lake" if current.demo else "error.file_demo_into_real_lake"
             raise BadInput(key, root=lake.root)
+        files: Files = defaultdict(list)
+        for part in lake.files_of(current):
+            files[part.period].append(part)
+        return _write_version(lake, current, files, _with_former_names(lake, files, tables), demo, fetched_at)
+
+
+@contextmanager
+def writing(lake: Lake) -> Iterator[Manifest]:
+    """Keeps other writers out, and yields the current version. A failed or killed write's files are removed."""
+    make_folder(lake.root)
+    with FileLock(lake.root / "write.lock"):
+        current = _finish_killed_write(lake)
         _remove_uncommitted(lake)
         try:
-            return _write_version(lake, current, _with_former_names(lake, current, tables), demo, fetched_at)
+            yield current
         except BaseException:
             _remove_uncommitted(lake)
             raise
 
 
-def _with_former_names(lake: Lake, current: Manifest, tables: Mapping[str, pl.DataFrame]) -> Mapping[str, pl.DataFrame]:
+def _with_former_names(lake: Lake, files: Files, tables: Mapping[str, pl.DataFrame]) -> Mapping[str, pl.DataFrame]:
     """Returns the tables with the names that their listing replaces, so that those still find their stocks."""
     if "instruments" not in tables:
         return tables
-    files = [lake.root / part.verified(lake.root).file for part in current.tables.get("instruments", {}).values()]
-    stored = read_parts(TABLES["instruments"], files).select("code", "name", "known_at", "source").collect()
-    replaced = names_other_than(tables["instruments"], stored)
+    table = TABLES["instruments"]
+    stored = _all_rows(table, _read_period(lake, table, files["instruments/all"]))
+    replaced = names_other_than(tables["instruments"], stored.select("code", "name", "known_at", "source"))
     if replaced.is_empty():
         return tables
     names = pl.concat([tables.get("former_names", replaced), replaced], how="diagonal")
@@ -116,22 +128,21 @@ def _remove_uncommitted(lake: Lake) -> None:
 
 
 def _write_version(
-    lake: Lake, current: Manifest, tables: Mapping[str, pl.DataFrame], demo: bool, fetched_at: dt.datetime | None
+    lake: Lake,
+    current: Manifest,
+    files: Files,
+    tables: Mapping[str, pl.DataFrame],
+    demo: bool,
+    fetched_at: dt.datetime | None,
 ) -> tuple[Manifest, list[Change]]:
     """Writes the changed parts and then the next version's manifest. If nothing changes, `current` stays."""
     if not lake.manifest_path().exists():
         # From here on, files without a manifest can only mean that it was lost.
         _write_manifest(lake.manifest_path(), current)
     version = current.version + 1
-    parts = {name: dict(stored) for name, stored in current.tables.items()}
-    changes = [
-        _merge_table(lake, version, TABLES[name], rows, parts.setdefault(name, {}), fetched_at)
-        for name, rows in tables.items()
-    ]
+    changes = [_merge_table(lake, version, TABLES[name], rows, files, fetched_at) for name, rows in tables.items()]
     if not any(changes):
         return current, changes
-    for stored in parts.values():
-        _add_checksums(lake, stored)
     backtested = BACKTESTED - FETCHED_BY_STOCK if fetched_at else BACKTESTED
     stamp = uuid.uuid4().hex
     manifest = Manifest(
@@ -139,7 +150,7 @@ def _write_version(
         stamp=stamp,
         history_stamp=stamp if any(item and item.table in backtested for item in changes) else current.history,
         demo=demo,
-        tables={name: stored for name, stored in parts.items() if stored},
+        tables=_listing(lake, files),
     )
     _write_manifest(lake.manifest_path(version), manifest)
     _write_manifest(lake.manifest_path(), manifest)
@@ -148,36 +159,52 @@ def _write_version(
 
 def _write_manifest(path: Path, manifest: Manifest) -> None:
     with replacing(path) as file:
-        file.write(encode_manifest(manifest))
+        file.write(encode_with_checksum(manifest))
 
 
-def _add_checksums(lake: Lake, parts: dict[str, Part]) -> None:
-    """Gives a checksum to each part that lacks one. A damaged part gets none, so that it is still found out."""
-    for period, part in parts.items():
-        if part.crc32 is None:
-            with suppress(LakeDamaged):
-                parts[period] = part.verified(lake.root)
+def _listing(lake: Lake, files: Files) -> dict[str, dict[str, Part]]:
+    """Returns the files as a manifest lists them: by table, and then by period, with a number for any further file."""
+    tables: dict[str, dict[str, Part]] = {}
+    for period, parts in files.items():
+        table, _, name = period.partition("/")
+        for number, part in enumerate(parts):
+            tables.setdefault(table, {})[f"{name}+{number}" if number else name] = _with_checksum(lake, part)
+    return tables
+
+
+def _with_checksum(lake: Lake, part: Part) -> Part:
+    """Gives a checksum to a part that lacks one. A damaged part gets none, so that it is still found out."""
+    if part.crc32 is None:
+        with suppress(LakeDamaged):
+            return part.verified(lake.root)
+    return part
+
+
+def _read_period(lake: Lake, table: Table, parts: Sequence[Part]) -> dict[Part, pl.DataFrame]:
+    return {part: read_verified(table, lake.root, part) for part in parts}
+
+
+def _all_rows(table: Table, by_part: Mapping[Part, pl.DataFrame]) -> pl.DataFrame:
+    return pl.concat([pl.DataFrame(schema=table.stored_columns), *by_part.values()])
 
 
 def _merge_table(
-    lake: Lake, version: int, table: Table, rows: pl.DataFrame, parts: dict[str, Part], fetched_at: dt.datetime | None
+    lake: Lake, version: int, table: Table, rows: pl.DataFrame, files: Files, fetched_at: dt.datetime | None
 ) -> Change:
-    """Merges the rows into each period's file, and puts the new files in `parts`."""
+    """Merges the rows into their periods, and brings those periods' `files` up to date."""
     change = Change(table.name, rows.height)
-    period = pl.lit("all") if table.day is None else table.day.dt.strftime(table.period)
-    absent = {name: pl.lit(None, dtype) for name, dtype in table.stored_columns.items() if name not in rows}
-    for (name,), incoming in (
-        rows.with_columns(**absent).select(*table.stored_columns, period=period).group_by("period")
-    ):
-        # Verified afresh, or damaged rows would go into a new file with a good checksum.
-        files = [lake.root / parts[name].verified(lake.root).file] if name in parts else []
-        stored = read_parts(table, files).collect()
+    name = pl.lit("all") if table.day is None else table.day.dt.strftime(table.period)
+    absent = {column: pl.lit(None, dtype) for column, dtype in table.stored_columns.items() if column not in rows}
+    filed = rows.with_columns(**absent).select(*table.stored_columns, period=f"{table.name}/" + name)
+    for (period,), incoming in filed.group_by("period"):
+        by_part = _read_period(lake, table, files[period])
+        stored = _all_rows(table, by_part)
         if fetched_at is None or table.restated:
             merged = revisions.merge_corrections(table, stored, incoming.drop("period"))
         else:
             merged = revisions.merge_vendor_rows(table, stored, incoming.drop("period"), fetched_at)
         if any(merged[1:]):
-            parts[name] = _write_part(lake, version, table, name, merged.rows)
+            files[period] = rewrite_period(lake.root, version, table, period, by_part, merged.rows)
             change.added += merged.added
             change.replaced += merged.replaced
             change.revised += merged.revised
@@ -185,17 +212,3 @@ def _merge_table(
             change.confirmed += merged.confirmed
             change.conflicting += merged.conflicting
     return change
-
-
-def _write_part(lake: Lake, version: int, table: Table, period: str, rows: pl.DataFrame) -> Part:
-    """Writes one period's rows as a new file, and returns its entry for the manifest."""
-    name = f"{table.name}/{period}.v{version}.{uuid.uuid4().hex[:12]}.parquet"
-    # Through memory, so that the checksum is of what was meant, and a full disk is an OSError and not polars's own.
-    buffer = io.BytesIO()
-    rows.sort(table.key).write_parquet(buffer, compression="lz4")
-    content = buffer.getvalue()
-    with replacing(lake.root / name) as file:
-        file.write(content)
-    first, last = (None, None) if table.day is None else rows.select(a=table.day.min(), z=table.day.max()).row(0)
-    superseded = rows.select(col("superseded_at").count()).item()
-    return Part(name, rows.height - superseded, first, last, len(content), superseded, zlib.crc32(content))

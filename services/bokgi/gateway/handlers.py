@@ -7,6 +7,7 @@ from bokgi.domain.errors import BokgiError, RunStop
 from bokgi.gateway.intake import accept, digest_at_end
 from bokgi.gateway.runs.policy import policy_of
 from bokgi.lib.bus.delivery import Route, WarmUp, lazily
+from bokgi.lib.bus.sweeper import admit_queued
 from bokgi.lib.desk import Desk
 from bokgi.lib.store.journal.database import JournalUnavailable
 from bokgi.lib.store.journal.store import Write
@@ -18,10 +19,10 @@ from bokgi_contracts.kinds import KINDS, kind_of
 
 
 def answer_trigger(trigger: RunTrigger[Any], desk: Desk) -> list[Message]:
-    """Answers with a refusal, a finished run's result, or the id and first event of a run that is under way."""
+    """Answers with a refusal, a finished run's result, or an open run's id and the first events of those admitted."""
     kind = kind_of(trigger)
     try:
-        run_id = accept(trigger, desk)
+        run_id = accept(trigger, desk, queued=True)
     except JournalUnavailable:
         raise
     except BokgiError as refusal:
@@ -30,7 +31,7 @@ def answer_trigger(trigger: RunTrigger[Any], desk: Desk) -> list[Message]:
         return [kind.answered(request_id=trigger.request_id, refusal=Words(desk.settings.lang).reason(stop.reason))]
     result = finished_result(run_id, desk, report=trigger.wants_report)
     answer = kind.answered(request_id=trigger.request_id, run_id=run_id, result=result)
-    return [answer] if result else [answer, kind.started(run_id=run_id)]
+    return [answer] if result else [answer, *admit_queued(desk)]
 
 
 def finished_result(run_id: str, desk: Desk, *, report: bool = True) -> Any:

@@ -24,8 +24,11 @@ EARLY_ANSWER_SECONDS = 1_800
 HALF_DIGEST = 16
 
 
-def accept(trigger: RunTrigger[Any], desk: Desk) -> str:
-    """Journals the trigger, and returns the id of its run: the open one, a finished one that holds, or a new one."""
+def accept(trigger: RunTrigger[Any], desk: Desk, *, queued: bool = False) -> str:
+    """Journals the trigger, and returns the id of its run: the open one, a finished one that holds, or a new one.
+
+    A run that is `queued` waits for a server to admit it. Any other begins at once.
+    """
     journal = desk.journal
     if known := journal.run_for(trigger.request_id):
         if journal.trigger(trigger.request_id) != trigger:
@@ -34,7 +37,7 @@ def accept(trigger: RunTrigger[Any], desk: Desk) -> str:
     wanted = first_attempt(trigger, desk)
     while True:
         # None means that another request, which this one cannot join, has just taken the same attempt.
-        if run_id := journal.accept(trigger, _attempt_to_serve(wanted, desk)):
+        if run_id := journal.accept(trigger, _attempt_to_serve(wanted, desk), queued=queued):
             return run_id
 
 

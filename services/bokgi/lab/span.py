@@ -30,7 +30,7 @@ class Span:
         require_tables(snapshot)
         self.manifest = snapshot.manifest
         kospi = snapshot.scan("indices").filter(index="KOSPI").select("date").collect()["date"].sort()
-        bars = snapshot.parts("bars")
+        bars = snapshot.periods("bars")
         latest = snapshot.latest_day("bars")
         if kospi.is_empty() or latest is None:
             raise data_unavailable("problem.no_table", table="bars" if latest is None else "indices")

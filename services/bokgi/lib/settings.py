@@ -49,6 +49,7 @@ class Settings(BaseSettings):
     vendor_timeout_seconds: float = Field(default=20, gt=0, le=600)
     sync_deadline_seconds: float = Field(default=3_600, gt=0, le=86_400)
     run_deadline_seconds: float = Field(default=300, gt=0, le=86_400)
+    runs_at_once: int = Field(default=4, ge=1, le=64)
     sweep_seconds: float = Field(default=2, gt=0, le=3_600)
     ack_wait_seconds: float = Field(default=15, ge=1, le=3_600)
     retry_delay_seconds: float = Field(default=0.5, ge=0, le=3_600)

@@ -143,7 +143,7 @@ def new_lessons(desk: Desk) -> list[Lesson[Phrase]]:
     krx = desk.calendar()
     lessons = []
     latest = max(
-        (part.last for table in ("indices", "us_bars") for part in snapshot.parts(table) if part.last),
+        (period.last for table in ("indices", "us_bars") for period in snapshot.periods(table) if period.last),
         default=dt.date.min,
     )
     for run, decided in unscored_decisions(desk.journal):

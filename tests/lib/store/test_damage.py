@@ -238,4 +238,4 @@ def test_a_backup_of_a_file_that_was_already_damaged_is_not_restored(desk, lake,
 
 
 def test_a_manifest_is_still_plain_json_of_format_2(lake):
-    assert json.loads(lake.manifest_path().read_bytes())["format"] == 2
+    assert json.loads(lake.manifest_path().read_bytes())["format"] == 3

@@ -1,7 +1,7 @@
 """Backing up a home that is in use.
 
-The journal is read first, at one instant. The lake only grows, so read afterwards it has every version that a run
-has pinned. Within the lake the order is the reverse of a sync's: its ledger, its manifest, then the files.
+The journal is read first, at one instant. The lake keeps every version that a run has pinned, so read afterwards it
+has them all. Within the lake the order is the reverse of a sync's: its ledger, its manifest, then the files.
 """
 
 import shutil
@@ -28,6 +28,7 @@ from bokgi.lib.store.backup.contents import (
 )
 from bokgi.lib.store.files import replacing
 from bokgi.lib.store.journal.schema import REVISION
+from bokgi.lib.store.lake.packs import read_packs
 
 READ_FIRST = ("lake/ledger.json", LAKE_MANIFEST)
 
@@ -45,6 +46,7 @@ def write_backup(desk: Desk, out: IO[bytes]) -> Summary:
     home = desk.settings.home
     database = desk.journal.database
     database.check()
+    packs = read_packs(desk.lake.root)
     desk.lake.check_files()
     with database.reading() as connection:
         if rows.is_empty(connection) and not any(_file_names(desk)):
@@ -53,6 +55,9 @@ def write_backup(desk: Desk, out: IO[bytes]) -> Summary:
         created_at = desk.clock()
         tables = rows.dump(database, archive)
         files = [_add_file(archive, home, name) for name in _file_names(desk)]
+        # The lake may be mounted read-only, so a backup can take no lock against this.
+        if read_packs(desk.lake.root) != packs:
+            raise BokgiError("error.backup_compacted")
         # Last, so that a backup that was interrupted has none.
         index = Index(created_at=created_at, journal_format=REVISION, tables=tables, files=files)
         archive.compression = ZIP_DEFLATED

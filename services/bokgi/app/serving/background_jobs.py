@@ -2,16 +2,18 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Container, Iterable
 from contextlib import suppress
 from functools import partial
 
 from bokgi.app.serving.run_starter import finish_alone
+from bokgi.app.upkeep import compact_lake_if_due, prune_reports
 from bokgi.app.wiring import ROUTES
 from bokgi.collector.sync import scheduled
 from bokgi.gateway.notify.channels import channels
 from bokgi.gateway.notify.notifier import notify
 from bokgi.gateway.schedule.keeper import keep_schedule
+from bokgi.gateway.schedule.timetable import JOBS
 from bokgi.lab import handlers as lab
 from bokgi.lib.bus import nats_link
 from bokgi.lib.bus.delivery import describe_error
@@ -21,7 +23,9 @@ from bokgi.lib.desk import Desk
 from bokgi.trader import handlers as trader
 
 Chore = Callable[[], Awaitable[object]]
-RUNS_IN_HAND = 8
+# By the service that writes those files.
+UPKEEP: dict[str, Callable[[Desk], object]] = {"collector": compact_lake_if_due, "gateway": prune_reports}
+UPKEEP_SECONDS = 3_600
 log = logging.getLogger(__name__)
 
 
@@ -49,12 +53,13 @@ async def run_jobs_on_nats(bus: NatsBus, stop: asyncio.Event) -> None:
         chores.append(_in_thread(trader.run_background_jobs, desk))
     if "gateway" in services:
         chores += [start_scheduled, *notifiers(desk)]
-    await asyncio.gather(*(_repeat(chore, desk, stop) for chore in chores))
+    await _repeat_all(chores, services, desk, stop)
 
 
 async def run_jobs_alone(desk: Desk, stop: asyncio.Event) -> None:
     """Repeats every service's background jobs in this process, without a bus, until `stop` is set."""
-    runs = _BoundedTasks(RUNS_IN_HAND)
+    # With room for the scheduled runs, which do not queue.
+    runs = _BoundedTasks(desk.settings.runs_at_once + len(JOBS))
     syncs = _BoundedTasks(1)
 
     async def advance_runs() -> None:
@@ -77,7 +82,7 @@ async def run_jobs_alone(desk: Desk, stop: asyncio.Event) -> None:
         _in_thread(trader.run_background_jobs, desk),
         *notifiers(desk),
     ]
-    await asyncio.gather(*(_repeat(chore, desk, stop) for chore in chores))
+    await _repeat_all(chores, UPKEEP, desk, stop)
     await asyncio.gather(*runs.tasks.values(), *syncs.tasks.values())
 
 
@@ -120,9 +125,17 @@ async def _attempt(chore: Chore) -> None:
         log.warning("upkeep failed, and will be tried again", extra={"error": describe_error(error)})
 
 
-async def _repeat(chore: Chore, desk: Desk, stop: asyncio.Event) -> None:
-    """Runs the chore every BOKGI_SWEEP_SECONDS until `stop` is set."""
+async def _repeat_all(chores: Iterable[Chore], services: Container[str], desk: Desk, stop: asyncio.Event) -> None:
+    """Runs each chore every BOKGI_SWEEP_SECONDS, and these services' upkeep every hour, until `stop` is set."""
+    upkeep = (_in_thread(work, desk) for service, work in UPKEEP.items() if service in services)
+    await asyncio.gather(
+        *(_repeat(chore, desk.settings.sweep_seconds, stop) for chore in chores),
+        *(_repeat(chore, UPKEEP_SECONDS, stop) for chore in upkeep),
+    )
+
+
+async def _repeat(chore: Chore, seconds: float, stop: asyncio.Event) -> None:
     while not stop.is_set():
         await _attempt(chore)
         with suppress(TimeoutError):
-            await asyncio.wait_for(stop.wait(), desk.settings.sweep_seconds)
+            await asyncio.wait_for(stop.wait(), seconds)

@@ -9,10 +9,10 @@ from bokgi.app.wiring import ROUTES
 from bokgi.lib.bus import local
 from bokgi.lib.bus.delivery import describe_error
 from bokgi.lib.bus.nats_bus import NatsBus
+from bokgi.lib.bus.sweeper import admit_queued
 from bokgi.lib.desk import Desk
 
 Start = Callable[[str], Awaitable[None]]
-RUNS_AT_ONCE = 2
 _IN_HAND: dict[tuple[Desk, str], object] = {}
 log = logging.getLogger(__name__)
 
@@ -28,11 +28,12 @@ def finish_alone(run_id: str, desk: Desk) -> None:
 
 
 def starter(desk: Desk, bus: NatsBus | None) -> Start:
-    """Returns a function that sets an accepted run going: on the bus if there is one, and otherwise in a thread."""
-    threads = ThreadPoolExecutor(RUNS_AT_ONCE)
+    """Returns a function that sets a run going if it is its turn: on the bus if there is one, or else in a thread."""
+    threads = ThreadPoolExecutor(desk.settings.runs_at_once)
 
     async def start(run_id: str) -> None:
         try:
+            await asyncio.to_thread(admit_queued, desk)
             if bus is None:
                 await asyncio.wrap_future(threads.submit(finish_alone, run_id, desk))
             else:

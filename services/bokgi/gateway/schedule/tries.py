@@ -3,7 +3,7 @@
 import datetime as dt
 import logging
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import msgspec
 
@@ -26,6 +26,7 @@ from bokgi_contracts.account.book import PaperPlan, SessionDone
 from bokgi_contracts.brief.events import BriefPublished, BriefTrigger
 from bokgi_contracts.brief.results import Edition
 from bokgi_contracts.core.common import Reason
+from bokgi_contracts.core.kind import RunTrigger
 from bokgi_contracts.core.runs import ANSWERS
 from bokgi_contracts.discovery.events import Trigger
 from bokgi_contracts.plan.events import PlanPublished, PlanTrigger
@@ -80,7 +81,8 @@ def advance(slot: Slot, fired: Fired, desk: Desk) -> Ending | SyncTrigger | None
         if isinstance(waited_for, SyncTrigger):
             return waited_for
     try:
-        run_id = _open_run(slot, fired, desk)
+        # Today's work goes before any backlog. The sweeper hands the run to the services.
+        run_id = accept(_trigger(slot, fired, desk), desk, queued=fired.late)
     except JournalUnavailable:
         raise
     except Exception as error:
@@ -91,18 +93,18 @@ def advance(slot: Slot, fired: Fired, desk: Desk) -> Ending | SyncTrigger | None
     return _run_ending(run_id, fired, desk)
 
 
-def _open_run(slot: Slot, fired: Fired, desk: Desk) -> str:
-    """Opens the slot's run and returns its id. The sweeper then hands it to the services."""
+def _trigger(slot: Slot, fired: Fired, desk: Desk) -> RunTrigger[Any]:
+    """Returns the request for the slot's run."""
     judge: Literal["rules"] | None = "rules" if fired.late else None
     if slot.job == "discover":
-        return accept(Trigger(request_id=fired.id, date=slot.date, judge=judge, strategy=daily_strategy(desk)), desk)
+        return Trigger(request_id=fired.id, date=slot.date, judge=judge, strategy=daily_strategy(desk))
     if slot.job == "plan":
-        return accept(PlanTrigger(request_id=fired.id, date=slot.date, judge="rules"), desk)
+        return PlanTrigger(request_id=fired.id, date=slot.date, judge="rules")
     if slot.job == "retro":
-        return accept(RetroTrigger(request_id=fired.id, date=slot.date, judge=judge), desk)
+        return RetroTrigger(request_id=fired.id, date=slot.date, judge=judge)
     edition: Edition = msgspec.convert(slot.job, Edition)
     at = slot.due.time() if edition == "intraday" else None
-    return accept(BriefTrigger(request_id=fired.id, date=slot.date, judge=judge, edition=edition, at=at), desk)
+    return BriefTrigger(request_id=fired.id, date=slot.date, judge=judge, edition=edition, at=at)
 
 
 def _run_ending(run_id: str, fired: Fired, desk: Desk) -> Ending | None:

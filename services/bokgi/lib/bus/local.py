@@ -25,7 +25,7 @@ def finish(run_id: str, desk: Desk, routes: Sequence[Route]) -> None:
 
 def close_overdue_runs(desk: Desk, routes: Sequence[Route]) -> None:
     """Ends the runs that a killed process left past their deadlines. Without a server, no sweeper does."""
-    for run in desk.journal.open_runs():
+    for run in desk.journal.runs_under_way():
         if end_if_overdue(run, desk, routes):
             finish(run.id, desk, routes)
 

@@ -19,12 +19,13 @@ from nats.js.errors import NotFoundError
 
 from bokgi.lib.bus import nats_link, order_stream
 from bokgi.lib.bus.delivery import TRIES, Route, deliver, describe_error, give_up, retry_delay
+from bokgi.lib.bus.sweeper import admit_queued
 from bokgi.lib.bus.warm_up import subscribe_warm_ups
 from bokgi.lib.desk import Desk
 from bokgi.lib.store import wire
 from bokgi.lib.store.journal.database import JournalUnavailable
 from bokgi.lib.store.journal.store import NotInJournal
-from bokgi_contracts.core.messages import Message
+from bokgi_contracts.core.messages import Message, RunEnded
 
 T = TypeVar("T")
 Outcome = Literal["handled", "retried", "parked"]
@@ -190,6 +191,8 @@ class NatsBus:
         # A trigger has no run until it has been handled.
         context["run_id"] = context["run_id"] or next((getattr(output, "run_id", None) for output in outputs), None)
         log.info("handled", extra=context)
+        if isinstance(message, RunEnded):
+            outputs = [*outputs, *await self._with_journal(lambda: admit_queued(self.desk))]
         return "handled", outputs
 
     async def _park(self, route: Route, raw: Msg, error: Exception) -> tuple[Outcome, Sequence[Message]]:

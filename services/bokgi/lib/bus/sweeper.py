@@ -1,4 +1,4 @@
-"""Keeps open runs moving, and ends the overdue ones. Any number of copies may sweep at once."""
+"""Admits queued runs, keeps them moving, and ends the overdue ones. Any number of copies may sweep at once."""
 
 import datetime as dt
 from collections.abc import Sequence
@@ -12,10 +12,10 @@ from bokgi_contracts.kinds import KINDS
 
 
 def sweep(desk: Desk, routes: Sequence[Route]) -> list[RunEvent]:
-    """Returns the events to publish again, after ending overdue runs. `routes` is every route of the product."""
+    """Returns the events to publish, after ending overdue runs and admitting others. `routes` is every route."""
     settled = desk.clock() - dt.timedelta(seconds=desk.settings.sweep_seconds)
     events: list[RunEvent] = []
-    for run in desk.journal.open_runs():
+    for run in desk.journal.runs_under_way():
         if run.trial != desk.is_trial:
             # Its work goes by another clock than this process's, so it is only closed here.
             end_if_overdue(run, desk, routes)
@@ -23,7 +23,12 @@ def sweep(desk: Desk, routes: Sequence[Route]) -> list[RunEvent]:
             continue
         events += _fall_back_for_the_silent(run, desk, routes)
         events += end_if_overdue(run, desk, routes) or desk.journal.unhandled(run.id, settled)
-    return events
+    return events + admit_queued(desk)
+
+
+def admit_queued(desk: Desk) -> list[RunEvent]:
+    """Admits as many queued runs as there is room for, and returns their first events."""
+    return desk.journal.admit(desk.settings.runs_at_once, trial=desk.is_trial)
 
 
 def _fall_back_for_the_silent(run: Run, desk: Desk, routes: Sequence[Route]) -> list[RunEvent]:
@@ -38,8 +43,11 @@ def _fall_back_for_the_silent(run: Run, desk: Desk, routes: Sequence[Route]) -> 
 
 
 def is_overdue(run: Run, desk: Desk) -> bool:
-    """Returns whether the run has passed its deadline, which a download extends by the time for a sync."""
-    late = desk.real_time() - run.deadline
+    """Returns whether the run has passed its deadline, which a download extends by the time for a sync.
+
+    The time in the queue does not count.
+    """
+    late = desk.real_time() - run.deadline - desk.journal.time_queued(run.id)
     if late < dt.timedelta():
         return False
     kind = KINDS[run.kind]

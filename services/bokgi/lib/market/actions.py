@@ -148,7 +148,7 @@ class ActionTable:
     @cached_property
     def _reports(self) -> dict[Action, Reset | None]:
         """The reported actions that have taken effect, each with its reset if it has one."""
-        if not self.snapshot.parts("actions"):
+        if not self.snapshot.periods("actions"):
             return {}
         rows = self.snapshot.scan("actions", self._first_day - reported.RESET_AFTER, self.snapshot.as_of.date())
         wanted = rows.filter(col("code").is_in(self.bars["code"].unique().implode())).sort("code", "date", "kind")

@@ -101,7 +101,7 @@ def _priced_dividends(snapshot: Snapshot, first: dt.date, last: dt.date) -> pl.D
 
 def _first_session(snapshot: Snapshot) -> dt.date:
     """Returns the date of the lake's first bars."""
-    return min((part.first for part in snapshot.parts("bars") if part.first), default=snapshot.as_of.date())
+    return min((period.first for period in snapshot.periods("bars") if period.first), default=snapshot.as_of.date())
 
 
 def _with_close(snapshot: Snapshot, rows: pl.DataFrame) -> pl.DataFrame:

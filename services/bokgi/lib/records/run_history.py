@@ -26,6 +26,10 @@ RUNS = runs.outerjoin(outcomes, outcomes.c.run_id == runs.c.id)
 STATUS = func.coalesce(outcomes.c.status, OPEN)
 
 
+class _Pinned(msgspec.Struct):
+    lake_version: int
+
+
 @dataclass(frozen=True)
 class RunSummary:
     run_id: str
@@ -92,6 +96,19 @@ def run_dates(journal: Journal, kinds: Sequence[str], last: dt.date, limit: int)
     query = select(runs.c.date).distinct().where(runs.c.kind.in_(kinds), runs.c.date <= last)
     with journal.database.reading() as connection:
         return list(connection.scalars(query.order_by(runs.c.date.desc()).limit(limit)))
+
+
+def ended_run_ids(journal: Journal) -> set[str]:
+    with journal.database.reading() as connection:
+        return set(connection.scalars(select(outcomes.c.run_id)))
+
+
+def pinned_lake_versions(journal: Journal) -> set[int]:
+    """Returns every version of the lake that a run's event names."""
+    subjects = [subject for subject, event in EVENTS.items() if "lake_version" in event.__struct_fields__]
+    with journal.database.reading() as connection:
+        bodies = connection.scalars(select(events.c.body).where(events.c.subject.in_(subjects)))
+        return {msgspec.json.decode(body, type=_Pinned).lake_version for body in bodies}
 
 
 def run_detail(journal: Journal, run_id: str) -> RunDetail:

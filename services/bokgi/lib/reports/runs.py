@@ -27,6 +27,9 @@ def runs_table(found: Sequence[RunSummary], words: Words) -> Table:
 
 def stage_blocks(detail: RunDetail, words: Words) -> Iterator[Block]:
     """Yields a run's stages with their timing, what each agent spent, and its dead letters."""
+    if not detail.stages:
+        yield Notice(words("operations.queued"))
+        return
     yield table_of(
         detail.stages,
         {"stage": "", "handled_by": "", "messages": ",", "unhandled": ",", "after": ",.2f", **TIMING},

@@ -33,7 +33,7 @@ def take_changed_shares(journal: Journal, account: Account) -> list[Reason]:
     """
     with journal.database.reading() as connection:
         is_pending = connection.scalar(select(exists().where(NOTICE)))
-    if not is_pending or not account.quotes.snapshot.parts("bars"):
+    if not is_pending or not account.quotes.snapshot.periods("bars"):
         return []
     notices = list(_changed_shares(account))
     with journal.database.writing(pending_notices.name) as connection:

@@ -5,6 +5,7 @@ import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import islice
 from typing import Any, TypeVar
 
 import msgspec
@@ -32,6 +33,11 @@ _UNHANDLED = _OF_RUN.where(~exists().where(handled.c.event_id == events.c.id))
 _LONG_UNHANDLED = _UNHANDLED.where(events.c.recorded_at < bindparam("before"))
 _IS_STORED = select(exists().where(events.c.id == bindparam("id")))
 _OUTPUTS = select(handled.c.outputs).where(handled.c.event_id == bindparam("id"), handled.c.consumer == bindparam("by"))
+_IS_OPEN = ~exists().where(outcomes.c.run_id == runs.c.id)
+# A run is admitted by storing its first event.
+_IS_ADMITTED = exists().where(events.c.run_id == runs.c.id)
+_IS_UNDER_WAY = _IS_OPEN & _IS_ADMITTED
+_QUEUE = select(runs.c.body).where(_IS_OPEN, ~_IS_ADMITTED).order_by(runs.c.started_at, runs.c.id)
 _ADD_EVENT = insert(events)
 _ADD_HANDLED = insert(handled)
 
@@ -83,7 +89,22 @@ class Journal:
         return next(reversed(self._runs(runs.c.key == key)), None)
 
     def open_runs(self) -> list[Run]:
-        return self._runs(~exists().where(outcomes.c.run_id == runs.c.id))
+        """Returns the runs that are queued or under way."""
+        return self._runs(_IS_OPEN)
+
+    def runs_under_way(self) -> list[Run]:
+        """Returns the runs that have been admitted and have no outcome yet."""
+        return self._runs(_IS_UNDER_WAY)
+
+    def time_queued(self, run_id: str) -> dt.timedelta:
+        """Returns how long a run that has been admitted waited for its turn."""
+        query = select(runs.c.started_at, events.c.recorded_at).join_from(runs, events, events.c.run_id == runs.c.id)
+        with self.database.reading() as connection:
+            accepted_at, admitted_at = connection.execute(
+                query.where(runs.c.id == run_id).order_by(events.c.seq).limit(1)
+            ).one()
+        # Two hosts' clocks may differ.
+        return max(admitted_at - accepted_at, dt.timedelta())
 
     def run_for(self, request_id: str) -> str | None:
         """Returns the id of the run that serves this request, if the request has been accepted."""
@@ -96,9 +117,10 @@ class Journal:
             body = connection.execute(select(triggers.c.body).where(triggers.c.request_id == request_id)).scalar_one()
         return wire.decode(body, TRIGGERS[msgspec.json.decode(body, type=_Tagged).schema])
 
-    def accept(self, trigger: RunTrigger[Any], run: Run) -> str | None:
+    def accept(self, trigger: RunTrigger[Any], run: Run, *, queued: bool = False) -> str | None:
         """Records the trigger and, unless it exists, the run. Returns the id of the run that serves the request.
 
+        The run is admitted at once, even from the queue, unless it is to be `queued`.
         Returns None, and records nothing, if the run's id has been taken by a run that this one cannot join.
         """
         now = self.clock()
@@ -109,14 +131,29 @@ class Journal:
             if stored is None:
                 row = {name: getattr(run, name) for name in set(runs.c.keys()) - {"started_at", "body"}}
                 connection.execute(insert(runs), {**row, "started_at": now, "body": msgspec.json.encode(run).decode()})
-                self._append(connection, kind_of(trigger).started(run_id=run.id))
             elif not msgspec.json.decode(stored, type=Run).can_be_joined_by(run):
                 return None
+            if not queued:
+                self._append(connection, kind_of(trigger).started(run_id=run.id))
             body = wire.encode(trigger).decode()
             connection.execute(
                 insert(triggers), {"request_id": trigger.request_id, "run_id": run.id, "received_at": now, "body": body}
             )
         return run.id
+
+    def admit(self, limit: int, *, trial: bool) -> list[RunEvent]:
+        """Admits queued runs, the oldest first, until `limit` are under way. Returns their first events.
+
+        A run that goes by another kind of clock than the caller's, as `trial` tells, stays queued.
+        """
+        with self.database.writing("triggers") as connection:
+            under_way = connection.execute(select(func.count()).select_from(runs).where(_IS_UNDER_WAY)).scalar_one()
+            if under_way >= limit:
+                return []
+            queue = (msgspec.json.decode(body, type=Run) for body in connection.scalars(_QUEUE).all())
+            admitted = islice((run for run in queue if run.trial == trial), limit - under_way)
+            started = [KINDS[run.kind].started(run_id=run.id) for run in admitted]
+            return [event for event in started if self._append(connection, event)]
 
     def first_trigger(self, run_id: str) -> RunTrigger[Any]:
         """Returns the trigger that opened this run."""

@@ -3,7 +3,10 @@
 import datetime as dt
 import re
 import zlib
+from collections.abc import Sequence
 from functools import lru_cache
+from itertools import groupby
+from operator import attrgetter
 from pathlib import Path
 
 import msgspec
@@ -13,8 +16,9 @@ from msgspec.structs import replace
 from bokgi.domain.errors import BokgiError, Sentence, sentence
 from bokgi.domain.parsing import InvalidValue, parse_json
 
-# Format 2 keeps a revised row beside its successor. A format 1 lake has none, and is read as it is.
-FORMAT = 2
+# Format 2 keeps a revised row beside its successor. In format 3 a period may have several files, or a pack.
+# The earlier formats are read as they are.
+FORMAT = 3
 # A manifest ends with the checksum of all that comes before it. Early ones have none.
 CHECKSUM_FIELD = b',"manifest_crc32":'
 CHECKSUM_VALUE = re.compile(rb"(\d{1,10})}")
@@ -39,7 +43,7 @@ def restore_advice(root: Path) -> Sentence:
     return sentence("error.lake_restore_advice", root=root)
 
 
-class Part(msgspec.Struct, frozen=True):
+class Part(msgspec.Struct, frozen=True, omit_defaults=True):
     """One Parquet file of a table, with the first and last day that its rows are about."""
 
     file: str
@@ -51,10 +55,15 @@ class Part(msgspec.Struct, frozen=True):
     """Further rows that were revised, replaced or contradicted."""
     crc32: int | None = None
     """A file from before there were checksums gets one at the lake's next write."""
+    version: int = 0
+    """The version of the lake that wrote the file or, of a pack, the one whose rows are meant."""
+    packed: bool = False
+    """The file is a pack, which has the rows of other versions too."""
 
-    def lies_within(self, first: dt.date, last: dt.date) -> bool:
-        """Tells whether every row is about a day from `first` to `last`."""
-        return bool(self.first and self.last and first <= self.first and self.last <= last)
+    @property
+    def period(self) -> str:
+        """Returns the table and the period, as in `bars/2026-06`."""
+        return self.file.partition(".")[0]
 
     def path(self, root: Path) -> Path:
         """Returns the file's path for a read. A process verifies each file once, and again if it has been touched."""
@@ -94,8 +103,25 @@ def _remembered_crc32(path: Path, changed_at_ns: int) -> int:
     return zlib.crc32(path.read_bytes())
 
 
+class Period:
+    """The files of one table's month or year, in one version of the lake."""
+
+    def __init__(self, parts: Sequence[Part]) -> None:
+        self.parts = parts
+        self.name = parts[0].period
+        self.first = min((part.first for part in parts if part.first), default=None)
+        self.last = max((part.last for part in parts if part.last), default=None)
+        self.version = max(part.version for part in parts)
+        """Every change writes a file, so two versions of the lake that agree on this have the same rows here."""
+        self.is_revised = any(part.superseded for part in parts)
+
+    def lies_within(self, first: dt.date, last: dt.date) -> bool:
+        """Tells whether every row is about a day from `first` to `last`."""
+        return bool(self.first and self.last and first <= self.first and self.last <= last)
+
+
 class Manifest(msgspec.Struct, frozen=True, kw_only=True):
-    """One version of the lake: each table's files, by period."""
+    """One version of the lake: each table's files."""
 
     format: int = FORMAT
     version: int = 0
@@ -113,6 +139,12 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     def parts(self) -> list[Part]:
         return [part for parts in self.tables.values() for part in parts.values()]
 
+    def periods(self, table: str | None = None) -> list[Period]:
+        """Returns the periods of this table, or of all, each table's oldest first."""
+        parts = self.tables.get(table, {}).values() if table else self.parts()
+        period_of = attrgetter("period")
+        return [Period(list(same)) for _, same in groupby(sorted(parts, key=period_of), key=period_of)]
+
     @property
     def history(self) -> str:
         """Returns the stamp that changes only when a backtest could notice."""
@@ -123,19 +155,34 @@ class _FormatOnly(msgspec.Struct):
     format: int
 
 
-def encode_manifest(manifest: Manifest) -> bytes:
-    """Returns the manifest as JSON that ends with its own checksum."""
-    fields = msgspec.json.encode(manifest).removesuffix(b"}")
+def encode_with_checksum(value: msgspec.Struct) -> bytes:
+    """Returns the value as JSON that ends with its own checksum."""
+    fields = msgspec.json.encode(value).removesuffix(b"}")
     return b"%b%b%d}" % (fields, CHECKSUM_FIELD, zlib.crc32(fields))
+
+
+def require_checksum(text: bytes) -> None:
+    """Raises ValueError if this JSON ends with a checksum that is not its own."""
+    fields, _, ending = text.rpartition(CHECKSUM_FIELD)
+    checksum = CHECKSUM_VALUE.match(ending)
+    if checksum and int(checksum[1]) != zlib.crc32(fields):
+        raise InvalidValue("error.lake_manifest_checksum")
 
 
 def read_manifest(path: Path) -> Manifest:
     """Returns the manifest in a file. Raises ValueError if that is damaged."""
     text = path.read_bytes()
-    fields, _, ending = text.rpartition(CHECKSUM_FIELD)
-    checksum = CHECKSUM_VALUE.match(ending)
-    if checksum and int(checksum[1]) != zlib.crc32(fields):
-        raise InvalidValue("error.lake_manifest_checksum")
+    require_checksum(text)
     if (found := parse_json(text, _FormatOnly).format) > FORMAT:
         raise BokgiError("error.lake_too_new", path=path, found=found, known=FORMAT)
-    return parse_json(text, Manifest)
+    manifest = parse_json(text, Manifest)
+    return manifest if found == FORMAT else _with_versions(manifest)
+
+
+def _with_versions(manifest: Manifest) -> Manifest:
+    """Returns a manifest of an earlier format, whose files do not say when they were written, as if it wrote all."""
+    tables = {
+        table: {key: replace(part, version=manifest.version) for key, part in parts.items()}
+        for table, parts in manifest.tables.items()
+    }
+    return replace(manifest, tables=tables)

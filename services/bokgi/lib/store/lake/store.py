@@ -16,31 +16,31 @@ from bokgi.lib.store.lake.manifest import (
     LakeDamaged,
     Manifest,
     Part,
+    Period,
     file_problem,
     read_manifest,
     restore_advice,
 )
-from bokgi.lib.store.lake.tables import TABLES, Table
+from bokgi.lib.store.lake.packs import PACKS_FILE, read_packs
+from bokgi.lib.store.lake.parquet import scan_periods
+from bokgi.lib.store.lake.tables import TABLES
 
 
-def read_parts(table: Table, files: list[Path]) -> pl.LazyFrame:
-    """Scans every row of these files, superseded or not. A file from before a column was added has it empty."""
-    if not files:
-        return pl.LazyFrame(schema=table.stored_columns)
-    return pl.scan_parquet(
-        files, schema=table.stored_columns, missing_columns="insert", glob=False, hive_partitioning=False
-    )
+def _scan(table: str, root: Path, periods: Iterable[Period]) -> pl.LazyFrame:
+    """Scans every row of these periods, superseded or not, from the files that hold them now."""
+    packs = read_packs(root)
+    return scan_periods(TABLES[table], root, (packs.resolve(period.parts) for period in periods))
 
 
 @lru_cache(maxsize=64)
-def _stocks_in(file: Path) -> pl.Series:
-    """Returns the codes that have a bar in this file."""
-    return read_parts(TABLES["bars"], [file]).select(col("code").unique()).collect().to_series()
+def _stocks_in(root: Path, parts: tuple[Part, ...]) -> pl.Series:
+    """Returns the codes that have a bar in this period."""
+    return _scan("bars", root, [Period(parts)]).select(col("code").unique()).collect().to_series()
 
 
 @dataclass(frozen=True)
 class Lake:
-    """The folder of market data, with every version that it has had."""
+    """The folder of market data, with its earlier versions."""
 
     root: Path
 
@@ -58,10 +58,21 @@ class Lake:
         """Returns the numbers in versions/, in order. The last may be of a write that has yet to commit."""
         return sorted(int(path.stem) for path in self.root.glob("versions/*.json") if path.stem.isdecimal())
 
+    def kept_versions(self) -> list[int]:
+        """Returns the committed versions that no compaction has retired, in order."""
+        current = self.manifest().version
+        retired = {self.root / name for name in read_packs(self.root).retired}
+        return [number for number in self.versions() if number <= current and self.manifest_path(number) not in retired]
+
+    def files_of(self, manifest: Manifest) -> list[Part]:
+        """Returns the files that hold this version's rows now."""
+        packs = read_packs(self.root)
+        return [part for period in manifest.periods() for part in packs.resolve(period.parts)]
+
     def check_files(self) -> None:
         """Verifies every file of every version, and raises LakeDamaged for the first that is not as written."""
         current = self.manifest()
-        verified = {part.verified(self.root).file for part in current.parts()}
+        verified = {part.verified(self.root).file for part in self.files_of(current)}
         if current.version and self.manifest(current.version) != current:
             problem = sentence(
                 "error.lake_manifests_differ", path=self.manifest_path(), copy=self.manifest_path(current.version)
@@ -69,18 +80,18 @@ class Lake:
             raise LakeDamaged(problem, restore_advice(self.root))
         try:
             # Newest first, because a later version may have the checksum of a file that an earlier one lacks.
-            for version in reversed(self._versions_up_to(current.version - 1)):
-                for part in self.manifest(version).parts():
+            for version in reversed(self.kept_versions()):
+                for part in self.files_of(self.manifest(version)):
                     if part.file not in verified and (self.root / part.file).exists():
                         verified.add(part.verified(self.root).file)
         except LakeDamaged as damage:
             raise LakeDamaged(damage.problem, sentence("error.lake_earlier_version_advice")) from damage
 
     def committed_files(self) -> list[Path]:
-        """Returns the files of the current and the earlier versions, which no write changes or removes."""
-        versions = self._versions_up_to(self.manifest().version)
-        parts = {part.file for version in versions for part in self.manifest(version).parts()}
-        paths = [*(self.root / file for file in sorted(parts)), *map(self.manifest_path, versions)]
+        """Returns the files of the current and the earlier versions, which only a compaction changes or removes."""
+        versions = self.kept_versions()
+        parts = {part.file for version in versions for part in self.files_of(self.manifest(version))}
+        paths = [*(self.root / file for file in (*sorted(parts), PACKS_FILE)), *map(self.manifest_path, versions)]
         return [path for path in paths if path.exists()]
 
     def manifest_damage(self, problem: Sentence | str) -> LakeDamaged:
@@ -91,9 +102,6 @@ class Lake:
                 "error.lake_copy_manifest", copy=self.manifest_path(versions[-1]), path=self.manifest_path()
             )
         return LakeDamaged(file_problem(self.manifest_path(), problem), way_back)
-
-    def _versions_up_to(self, last: int) -> list[int]:
-        return [version for version in self.versions() if version <= last]
 
     def _current_manifest(self) -> Manifest:
         """Reads manifest.json, and raises LakeDamaged if it is lost or has fallen behind the versions."""
@@ -128,8 +136,7 @@ class Lake:
 
     def versions_of(self, table: str) -> pl.LazyFrame:
         """Scans every value that the table has held or been offered, for an audit and never for a decision."""
-        parts = self.manifest().tables.get(table, {}).values()
-        return read_parts(TABLES[table], [part.path(self.root) for part in parts])
+        return _scan(table, self.root, self.manifest().periods(table))
 
 
 @dataclass(frozen=True)
@@ -153,10 +160,10 @@ class Snapshot:
         tables = self.manifest.tables | {name: parts for name, parts in source.tables.items() if name == table}
         return Snapshot(self.root, msgspec.structs.replace(self.manifest, tables=tables), self.as_of)
 
-    def parts(self, table: str) -> list[Part]:
-        """Returns the table's files, oldest first, without those that are wholly about the future."""
-        parts = (part for _, part in sorted(self.manifest.tables.get(table, {}).items()))
-        return [part for part in parts if part.first is None or part.first <= self.as_of.date()]
+    def periods(self, table: str) -> list[Period]:
+        """Returns the table's periods, oldest first, without those that are wholly about the future."""
+        today = self.as_of.date()
+        return [period for period in self.manifest.periods(table) if period.first is None or period.first <= today]
 
     def scan(self, table: str, first: dt.date | None = None, last: dt.date | None = None) -> pl.LazyFrame:
         """Scans the known rows about the days from `first` to `last`. Other periods' files are not opened."""
@@ -169,26 +176,27 @@ class Snapshot:
     def may_have_bars(self, codes: Iterable[str], first: dt.date, last: dt.date) -> bool:
         """Tells whether any file of the span has bars of these stocks. False saves reading it."""
         wanted = pl.Series(codes, dtype=pl.String).implode()
-        files = (part.path(self.root) for part in reversed(self._parts_about("bars", first, last)))
-        return any(_stocks_in(file).is_in(wanted).any() for file in files)
+        periods = reversed(self._periods_about("bars", first, last))
+        return any(_stocks_in(self.root, tuple(period.parts)).is_in(wanted).any() for period in periods)
 
-    def _parts_about(self, table: str, first: dt.date, last: dt.date) -> list[Part]:
-        """Returns the table's files that may have rows about the days from `first` to `last`."""
-        return [part for part in self.parts(table) if (part.last or last) >= first and (part.first or first) <= last]
+    def _periods_about(self, table: str, first: dt.date, last: dt.date) -> list[Period]:
+        """Returns the table's periods that may have rows about the days from `first` to `last`."""
+        periods = self.periods(table)
+        return [period for period in periods if (period.last or last) >= first and (period.first or first) <= last]
 
     def _known_rows(self, table: str, first: dt.date | None, last: dt.date | None, until: pl.Expr) -> pl.LazyFrame:
         """Scans the span's rows that were known at `as_of`, less those that were superseded by `until`."""
         spec = TABLES[table]
         first = first or dt.date.min
         last = last or dt.date.max
-        parts = self._parts_about(table, first, last)
-        rows = read_parts(spec, [part.path(self.root) for part in parts]).filter(col("known_at") <= self._as_of_literal)
-        revised = any(part.superseded for part in parts)
+        periods = self._periods_about(table, first, last)
+        rows = _scan(table, self.root, periods).filter(col("known_at") <= self._as_of_literal)
+        revised = any(period.is_revised for period in periods)
         if revised:
             rows = rows.filter(col("superseded_at").is_null() | (col("superseded_at") > until))
         rows = rows.drop("superseded_at")
         # Finding an instant's day is dear, and whole files need no cutting.
-        whole = not revised and all(part.lies_within(first, last) for part in parts)
+        whole = not revised and all(period.lies_within(first, last) for period in periods)
         return rows if spec.day is None or whole else rows.filter(spec.day.is_between(first, last))
 
     def latest_day(self, table: str, until: dt.date | None = None) -> dt.date | None:
@@ -196,8 +204,8 @@ class Snapshot:
         day = TABLES[table].day
         if day is None:
             return None
-        for part in reversed(self.parts(table)):
-            latest: dt.date | None = self.scan(table, part.first, until).select(day.max()).collect().item()
+        for period in reversed(self.periods(table)):
+            latest: dt.date | None = self.scan(table, period.first, until).select(day.max()).collect().item()
             if latest:
                 return latest
         return None

@@ -1,0 +1,68 @@
+"""Writing the lake's Parquet files, and as few rows as a change needs."""
+
+import io
+import uuid
+import zlib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Literal
+
+import polars as pl
+from polars import col
+
+from bokgi.lib.store.files import replacing
+from bokgi.lib.store.lake.manifest import Part
+from bokgi.lib.store.lake.tables import Table
+
+# Between compactions, a period that has this many files has its smaller ones written again as one.
+MOST_FILES = 12
+COPY = "copy"
+
+
+def rewrite_period(
+    root: Path, version: int, table: Table, period: str, stored: Mapping[Part, pl.DataFrame], wanted: pl.DataFrame
+) -> list[Part]:
+    """Returns the files that hold a period's `wanted` rows: the stored ones whose rows all stand, and new ones."""
+    if not stored:
+        return [write_part(root, version, table, period, wanted)]
+    had = number_copies(table, pl.concat(rows.with_columns(file=pl.lit(part.file)) for part, rows in stored.items()))
+    wanted = number_copies(table, wanted)
+    touched = set(join_same_rows(table, had, wanted, "anti")["file"])
+    if len(stored) >= MOST_FILES:
+        touched |= {part.file for part, rows in stored.items() if rows.height <= had.height / len(stored)}
+    carried = join_same_rows(table, had.filter(col("file").is_in(touched)), wanted, "semi")
+    added = join_same_rows(table, wanted, had, "anti")
+    # Apart, because the newest rows are revised next, and would take ever more of the old ones along.
+    # A change that only removes rows leaves an empty file, whose version marks it.
+    pieces = [rows for rows in (carried, added) if rows.height] or [added]
+    written = [write_part(root, version, table, period, rows.select(table.stored_columns.names())) for rows in pieces]
+    return [*(part for part in stored if part.file not in touched), *written]
+
+
+def number_copies(table: Table, rows: pl.DataFrame) -> pl.DataFrame:
+    """Adds a column that tells identical rows apart, such as a figure that was given and taken back twice."""
+    return rows.with_columns(pl.int_range(pl.len()).over(table.stored_columns.names()).alias(COPY))
+
+
+def join_same_rows(
+    table: Table, left: pl.DataFrame, right: pl.DataFrame, how: Literal["left", "semi", "anti"]
+) -> pl.DataFrame:
+    """Joins numbered rows with those that are the same in every stored column."""
+    return left.join(right, on=[*table.stored_columns, COPY], how=how, nulls_equal=True)
+
+
+def write_part(
+    root: Path, version: int, table: Table, period: str, rows: pl.DataFrame, counted: pl.DataFrame | None = None
+) -> Part:
+    """Writes rows of one period as a new file. Returns its entry for a manifest, with the `counted` rows or all."""
+    name = f"{period}.v{version}.{uuid.uuid4().hex[:12]}.parquet"
+    # Through memory, so that the checksum is of what was meant, and a full disk is an OSError and not polars's own.
+    buffer = io.BytesIO()
+    rows.sort(table.key).write_parquet(buffer, compression="lz4")
+    content = buffer.getvalue()
+    with replacing(root / name) as file:
+        file.write(content)
+    rows = rows if counted is None else counted
+    first, last = (None, None) if table.day is None else rows.select(a=table.day.min(), z=table.day.max()).row(0)
+    superseded = rows.select(col("superseded_at").count()).item()
+    return Part(name, rows.height - superseded, first, last, len(content), superseded, zlib.crc32(content), version)
