@@ -3,6 +3,7 @@
 import datetime as dt
 import os
 import random
+import shutil
 import signal
 import subprocess
 import sys
@@ -26,6 +27,7 @@ from bokgi.domain.calendar import DAY, in_seoul
 from bokgi.domain.errors import BokgiError
 from bokgi.gateway.handlers import finished_result
 from bokgi.lib.store.lake.manifest import LakeDamaged
+from bokgi.lib.store.lake.packs import read_packs
 from bokgi.lib.store.lake.store import Lake
 from bokgi.lib.store.lake.tables import TABLES
 from bokgi_contracts.discovery.events import Trigger
@@ -201,7 +203,7 @@ compaction.reclaim(lake)
 """
 
 
-@pytest.mark.parametrize("steps", [3, 5, 6, 14], ids=["one pack", "all packs", "committed", "half deleted"])
+@pytest.mark.parametrize("steps", [2, 4, 6, 14], ids=["one pack", "all packs", "committed", "half deleted"])
 def test_a_killed_compaction_loses_nothing_and_the_next_finishes(daily, steps):
     before = [read(daily, version).rows() for version in (3, 7, 10)]
     killed = subprocess.run([sys.executable, "-c", KILLED, daily.root, str(steps)], check=False)
@@ -219,6 +221,42 @@ def test_damage_stops_a_compaction_before_it_retires_anything(daily):
     with pytest.raises(LakeDamaged, match=damaged.name):
         compact(daily)
     assert not (daily.root / "packs.json").exists()
+
+
+def test_a_lost_copy_of_the_current_manifest_stops_a_compaction(daily):
+    daily.manifest_path(10).unlink()
+    with pytest.raises(LakeDamaged, match=r"10\.json"):
+        compact(daily, pinned=())
+    assert read(daily).height == 30
+
+
+def test_an_old_manifest_put_back_and_lost_packs_are_named_and_their_copies_mend_them(daily):
+    compact(daily, {1})
+    shutil.copy(daily.manifest_path(1), daily.manifest_path())
+    with pytest.raises(LakeDamaged, match=r"older than.*10\.json"):
+        read(daily)
+    shutil.copy(daily.manifest_path(10), daily.manifest_path())
+    (daily.root / "packs.json").unlink()
+    with pytest.raises(LakeDamaged, match=r"Copy .*versions/packs\.json"):
+        read(daily)
+    shutil.copy(daily.root / "versions/packs.json", daily.root)
+    assert read(daily).height == 30
+
+
+def test_a_period_that_lacks_an_earlier_file_is_left_and_the_others_are_packed(daily):
+    before = [read(daily, version).rows() for version in (3, 10)]
+    next(daily.root.glob("bars/*.v1.*")).unlink()
+    compact(daily)
+    assert [read(daily, version).rows() for version in (3, 10)] == before
+    assert list(read_packs(daily.root).by_period) == ["bars/2025-02"]
+
+
+def test_a_compaction_that_fails_removes_its_packs(daily, monkeypatch):
+    before, pack = set(daily.root.glob("bars/*")), compaction._pack
+    monkeypatch.setattr(compaction, "_pack", lambda *terms: pack(*terms) if terms[2].endswith("01") else 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        compact(daily)
+    assert set(daily.root.glob("bars/*")) == before
 
 
 def revise_macro(desk, demo=False):

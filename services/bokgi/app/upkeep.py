@@ -57,10 +57,11 @@ def prune_reports(desk: Desk) -> int:
 
 
 def _versions_in_use(desk: Desk) -> Collection[int]:
-    """Returns the versions of the lake that stored runs read. With another journal in the home, that may be any."""
+    """Returns the versions of the lake that stored runs read: all, if another journal or home may have runs too."""
+    # First, so that the home has a record of this journal.
     pinned = pinned_lake_versions(desk.journal)
-    has_other_journal = len(list(desk.settings.home.glob(RECORDS))) > 1
-    return desk.lake.versions() if has_other_journal else pinned
+    is_shared = len(list(desk.settings.home.glob(RECORDS))) > 1 or desk.lake.root.is_symlink()
+    return desk.lake.versions() if is_shared else pinned
 
 
 def folder_size(folder: Path) -> int:

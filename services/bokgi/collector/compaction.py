@@ -7,6 +7,7 @@ deleted once the reads that had begun are over. So a kill at any point leaves at
 import time
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import ExitStack
 from itertools import pairwise
 from pathlib import Path
 
@@ -18,7 +19,7 @@ from bokgi.collector.parts import join_same_rows, number_copies, write_part
 from bokgi.collector.writer import writing
 from bokgi.lib.store.files import replacing
 from bokgi.lib.store.lake.manifest import Part, encode_with_checksum
-from bokgi.lib.store.lake.packs import PACKS_FILE, Pack, Packs, read_packs
+from bokgi.lib.store.lake.packs import PACKS_COPY, PACKS_FILE, Packs, read_packs
 from bokgi.lib.store.lake.parquet import LIFETIME, read_verified
 from bokgi.lib.store.lake.store import Lake
 from bokgi.lib.store.lake.tables import TABLES, Table
@@ -37,20 +38,21 @@ def compact(lake: Lake, pinned: Callable[[], Collection[int]]) -> None:
     with writing(lake) as current:
         if not current.version:
             return
+        # Damage that a backup could mend must not be made final.
+        lake.check_files()
         before = read_packs(lake.root)
         versions = _versions_to_keep(lake, pinned())
-        packs = {}
+        histories = _histories(lake, versions, before)
+        packs = {period: pack for period, pack in before.by_period.items() if pack.file in _names(histories[period])}
+        packs |= _write_packs(lake, current.version, histories)
+        kept = Packs(version=current.version, kept=frozenset(versions), by_period=packs)
         needed = {lake.manifest_path(version) for version in versions}
-        for period, history in _histories(lake, versions, before).items():
-            files = {part.file for parts in history.values() for part in parts}
-            if len(files) > 1:
-                packs[period] = _pack(lake.root, current.version, period, history)
-            elif period in before.by_period and before.by_period[period].part.file in files:
-                packs[period] = before.by_period[period]
-            needed.add(lake.root / (packs[period].part.file if period in packs else files.pop()))
+        for history in histories.values():
+            needed |= {lake.root / part.file for parts in history.values() for part in kept.resolve(parts)}
         retired = frozenset(name for name, path in _files(lake).items() if path not in needed)
-        with replacing(lake.root / PACKS_FILE) as file:
-            file.write(encode_with_checksum(Packs(version=current.version, by_period=packs, retired=retired)))
+        for name in (PACKS_FILE, PACKS_COPY):
+            with replacing(lake.root / name) as file:
+                file.write(encode_with_checksum(replace(kept, retired=retired)))
 
 
 def reclaim(lake: Lake) -> float:
@@ -92,12 +94,30 @@ def _histories(lake: Lake, versions: Sequence[int], packs: Packs) -> dict[str, H
     return dict(histories)
 
 
-def _pack(root: Path, version: int, period: str, history: History) -> Pack:
+def _names(history: History) -> set[str]:
+    return {part.file for parts in history.values() for part in parts}
+
+
+def _write_packs(lake: Lake, version: int, histories: Mapping[str, History]) -> dict[str, Part]:
+    """Packs each period that has several files. If that fails, as on a full disk, it removes what it wrote."""
+    packs = {}
+    with ExitStack() as undo:
+        for period, history in histories.items():
+            names = _names(history)
+            # A user may have deleted an earlier version's damaged file. Such a period is left as it is.
+            if len(names) > 1 and all((lake.root / name).exists() for name in names):
+                packs[period] = _pack(lake.root, version, period, history)
+                undo.callback((lake.root / packs[period].file).unlink)
+        undo.pop_all()
+    return packs
+
+
+def _pack(root: Path, version: int, period: str, history: History) -> Part:
     """Writes a period's history as one file."""
     table = TABLES[period.partition("/")[0]]
     rows = _rows_with_lifetimes(table, root, history)
     part = write_part(root, version, table, period, rows, counted=rows.filter(col("removed_in").is_null()))
-    return Pack(replace(part, version=max(history), packed=True), tuple(sorted(history)))
+    return replace(part, version=max(history), packed=True)
 
 
 def _rows_with_lifetimes(table: Table, root: Path, history: History) -> pl.DataFrame:

@@ -44,7 +44,7 @@ class Desk:
     def journal(self) -> Journal:
         """Opens the journal at its first use."""
         require_finished_restore(self.settings.home)
-        return Journal(self.open_database(), self.clock)
+        return Journal(self.open_database(), self.clock, self.real_time)
 
     def open_database(self) -> Database:
         """Opens the journal's database, even while a restore is unfinished."""

@@ -32,7 +32,7 @@ def trigger_from(fields: Mapping[str, object], kind: type[T]) -> T:
 def start_run(trigger: RunTrigger[Any], context: RequestContext) -> tuple[str, BackgroundTask]:
     """Journals the trigger. Returns the run's id, and the task that sets it going after the reply."""
     run_id = open_run(trigger, context.desk)
-    return run_id, BackgroundTask(context.start, run_id)
+    return run_id, BackgroundTask(context.start)
 
 
 def decide_order(order_id: str, choice: Choice, desk: Desk) -> Order:

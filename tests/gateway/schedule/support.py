@@ -13,7 +13,6 @@ from bokgi.gateway.notify.outbox import PACE, recent_messages
 from bokgi.gateway.schedule.keeper import keep_schedule
 from bokgi.gateway.schedule.progress import due_slots
 from bokgi.lib.bus import local
-from bokgi.lib.bus.sweeper import admit_queued
 from tests.support.vendor_server import SECRET, VendorServer, seoul
 
 TOKEN, HOOK = f"123456789:{SECRET}", f"/services/T0001/B0001/{SECRET}"
@@ -72,7 +71,6 @@ def work(desk, routes=ROUTES):
     """Fires and finishes all that is due."""
     while True:
         assert keep_schedule(desk) == []
-        admit_queued(desk)
         if not (runs := desk.journal.open_runs()):
             return
         for run in runs:

@@ -65,7 +65,7 @@ def test_on_nats_an_empty_home_syncs_waits_for_late_bars_and_tells_the_pick_once
         desk = desk_at(live.home, clock, sweep_seconds=0.4, **settings)
         with serving(desk, ROUTES), serving(Desk(desk.settings, clock), routes_of(["gateway"])):
             eventually(lambda: phone.titles("slack"), "word that the pick is late")
-            assert set(states(desk).values()) == {"WAITING"}
+            eventually(lambda: set(states(desk).values()) == {"WAITING"}, "the first tries")
             live.at(f"{T0} 23:20").serve(tables)
             clock.at(f"{T0} 23:20")
             eventually(lambda: set(states(desk).values()) == {"DONE"}, "the second tries")
@@ -73,11 +73,12 @@ def test_on_nats_an_empty_home_syncs_waits_for_late_bars_and_tells_the_pick_once
 
     result = discovery_result(desk.journal, f"discover.{T0}.v6.rules.2")
     assert result.sealed
-    waiting, close, pick = phone.titles("slack")
+    waiting, close, plan = phone.titles("slack")
     assert waiting == f"{T0}: no pick yet. It is tried again until 04-01 09:00."
     assert close.startswith(f"{T0} close: KOSPI")
-    assert pick == f"{T0}: {result.selected.name} ({result.selected.code}) is selected"
-    assert rows(desk, "SELECT count(*) FROM triggers") == [(4,)]
+    assert plan == f"{T0}: nothing to trade"
+    assert result.selected.name in phone.read("slack")[-1]
+    assert rows(desk, "SELECT count(*) FROM triggers") == [(6,)]
 
 
 def test_in_one_process_a_sync_that_hangs_holds_up_neither_a_brief_nor_a_message(kept, phone, monkeypatch):

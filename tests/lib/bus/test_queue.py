@@ -11,9 +11,12 @@ from bokgi.domain.calendar import Calendar
 from bokgi.gateway.intake import accept
 from bokgi.lib.bus import local
 from bokgi.lib.bus.sweeper import admit_queued, sweep
+from bokgi.lib.desk import Desk
 from bokgi.lib.records.discoveries import discovery_result
+from bokgi.lib.settings import load_settings
 from bokgi_contracts.core.messages import RunEnded
 from bokgi_contracts.discovery.events import D1Packages, Trigger
+from tests.support.markets import LATER
 from tests.support.runs import desk_on_lake, failing, send, serving
 from tests.support.servers import eventually
 from tests.support.stack import bokgi_here
@@ -27,11 +30,7 @@ def desk(tmp_path, lake, clock):
 
 
 def queue(desk, days):
-    run_ids = []
-    for day in days:
-        desk.clock.now += dt.timedelta(seconds=1)
-        run_ids.append(open_run(Trigger(date=day), desk))
-    return run_ids
+    return [open_run(Trigger(date=day), desk) for day in days]
 
 
 def admitted(desk):
@@ -54,6 +53,19 @@ def test_the_deadline_starts_on_admission(desk):
         desk.clock.now += dt.timedelta(seconds=seconds)
         endings.append([event.run_id for event in sweep(desk, ROUTES) if isinstance(event, RunEnded)])
     assert endings == [[], [], [run_id]]
+
+
+def test_a_trial_that_is_started_again_keeps_its_queue_and_the_time_waited(desk, monkeypatch):
+    def restarted(minutes_later):
+        monkeypatch.setattr("bokgi.lib.desk.system_clock", lambda: LATER + dt.timedelta(minutes=minutes_later))
+        return Desk(load_settings(clock=LATER, runs_at_once=1))
+
+    first, second = (open_run(Trigger(date=day), restarted(0)) for day in DAYS[:2])
+    assert admitted(desk) == []
+    assert admitted(restarted(10)) == [first]
+    assert not any(isinstance(event, RunEnded) for event in sweep(restarted(11), ROUTES))
+    assert [event.run_id for event in sweep(restarted(16), ROUTES)] == [first]
+    assert desk.journal.unhandled(second) == []
 
 
 def test_a_command_does_its_own_run_at_once_and_leaves_the_queue_alone(desk):

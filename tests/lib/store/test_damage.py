@@ -215,8 +215,9 @@ def test_a_flipped_bit_is_found_by_a_read_a_write_a_check_and_a_backup(desk, lak
 
 
 def test_a_damaged_file_of_an_earlier_version_is_found_and_can_be_given_up(lake):
-    path = first_part(lake, "macro")
-    revise(lake)
+    before = set(lake.manifest().parts())
+    [replaced] = before - set(revise(lake).parts())
+    path = lake.root / replaced.file
     flip(path)
     with pytest.raises(LakeDamaged, match="Only earlier versions"):
         lake.check_files()

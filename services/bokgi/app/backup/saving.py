@@ -6,6 +6,7 @@ has them all. Within the lake the order is the reverse of a sync's: its ledger, 
 
 import shutil
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
@@ -28,7 +29,7 @@ from bokgi.lib.store.backup.contents import (
 )
 from bokgi.lib.store.files import replacing
 from bokgi.lib.store.journal.schema import REVISION
-from bokgi.lib.store.lake.packs import read_packs
+from bokgi.lib.store.lake.packs import Packs, read_packs
 
 READ_FIRST = ("lake/ledger.json", LAKE_MANIFEST)
 
@@ -47,23 +48,32 @@ def write_backup(desk: Desk, out: IO[bytes]) -> Summary:
     database = desk.journal.database
     database.check()
     packs = read_packs(desk.lake.root)
-    desk.lake.check_files()
+    with _unless_compacted(desk, packs):
+        desk.lake.check_files()
     with database.reading() as connection:
         if rows.is_empty(connection) and not any(_file_names(desk)):
             raise BokgiError("error.backup_nothing", home=home)
     with ZipFile(out, "w", ZIP_DEFLATED, compresslevel=3) as archive:
         created_at = desk.clock()
         tables = rows.dump(database, archive)
-        files = [_add_file(archive, home, name) for name in _file_names(desk)]
-        # The lake may be mounted read-only, so a backup can take no lock against this.
-        if read_packs(desk.lake.root) != packs:
-            raise BokgiError("error.backup_compacted")
+        with _unless_compacted(desk, packs):
+            files = [_add_file(archive, home, name) for name in _file_names(desk)]
         # Last, so that a backup that was interrupted has none.
         index = Index(created_at=created_at, journal_format=REVISION, tables=tables, files=files)
         archive.compression = ZIP_DEFLATED
         archive.writestr(INDEX, msgspec.json.format(msgspec.json.encode(index)))
     others = (entry for entry in entries(home) if entry.name not in KEPT and not is_disposable(entry))
     return Summary.of(index, left_out=tuple(entry.name for entry in others))
+
+
+@contextmanager
+def _unless_compacted(desk: Desk, packs: Packs) -> Iterator[None]:
+    """Fails if the lake no longer has these packs at the end. It may be read-only here, so no lock can be had."""
+    try:
+        yield
+    finally:
+        if read_packs(desk.lake.root) != packs:
+            raise BokgiError("error.backup_compacted")
 
 
 def _file_names(desk: Desk) -> Iterator[str]:

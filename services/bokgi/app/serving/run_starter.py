@@ -12,7 +12,7 @@ from bokgi.lib.bus.nats_bus import NatsBus
 from bokgi.lib.bus.sweeper import admit_queued
 from bokgi.lib.desk import Desk
 
-Start = Callable[[str], Awaitable[None]]
+Start = Callable[[], Awaitable[None]]
 _IN_HAND: dict[tuple[Desk, str], object] = {}
 log = logging.getLogger(__name__)
 
@@ -28,17 +28,18 @@ def finish_alone(run_id: str, desk: Desk) -> None:
 
 
 def starter(desk: Desk, bus: NatsBus | None) -> Start:
-    """Returns a function that sets a run going if it is its turn: on the bus if there is one, or else in a thread."""
+    """Returns a function that sets going the runs whose turn it is: on the bus if there is one, or else in threads."""
     threads = ThreadPoolExecutor(desk.settings.runs_at_once)
 
-    async def start(run_id: str) -> None:
+    async def start() -> None:
         try:
-            await asyncio.to_thread(admit_queued, desk)
+            admitted = await asyncio.to_thread(admit_queued, desk)
             if bus is None:
-                await asyncio.wrap_future(threads.submit(finish_alone, run_id, desk))
+                work = (threads.submit(finish_alone, event.run_id, desk) for event in admitted)
+                await asyncio.gather(*map(asyncio.wrap_future, work))
             else:
-                await bus.publish(await asyncio.to_thread(desk.journal.unhandled, run_id))
+                await bus.publish(admitted)
         except Exception as error:
-            log.warning("left a run to the sweeper", extra={"run_id": run_id, "error": describe_error(error)})
+            log.warning("left a run to the sweeper", extra={"error": describe_error(error)})
 
     return start

@@ -81,8 +81,8 @@ def advance(slot: Slot, fired: Fired, desk: Desk) -> Ending | SyncTrigger | None
         if isinstance(waited_for, SyncTrigger):
             return waited_for
     try:
-        # Today's work goes before any backlog. The sweeper hands the run to the services.
-        run_id = accept(_trigger(slot, fired, desk), desk, queued=fired.late)
+        # Slots take turns already, so it does not queue behind a backlog. The sweeper hands it to the services.
+        run_id = accept(_trigger(slot, fired, desk), desk)
     except JournalUnavailable:
         raise
     except Exception as error:

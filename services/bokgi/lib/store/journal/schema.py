@@ -18,7 +18,7 @@ from sqlalchemy import (
     TypeDecorator,
 )
 
-REVISION = "0008"
+REVISION = "0009"
 SERIAL = BigInteger().with_variant(Integer, "sqlite")
 
 
@@ -57,6 +57,14 @@ triggers = Table(
     Column("run_id", Text, nullable=False),
     Column("received_at", Instant, nullable=False),
     Column("body", Text, nullable=False),
+)
+# A run has a row from when it enters the queue and another from when it leaves, both by the real time.
+queue_times = Table(
+    "queue_times",
+    metadata,
+    Column("seq", SERIAL, primary_key=True),
+    Column("run_id", Text, nullable=False, index=True),
+    Column("at", Instant, nullable=False),
 )
 events = Table(
     "events",

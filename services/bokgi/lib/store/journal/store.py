@@ -13,11 +13,11 @@ from sqlalchemy import ColumnElement, Connection, Select, bindparam, exists, fun
 
 from bokgi.lib.store import wire
 from bokgi.lib.store.journal.database import Database
-from bokgi.lib.store.journal.schema import dead_letters, events, handled, outcomes, runs, triggers
+from bokgi.lib.store.journal.schema import dead_letters, events, handled, outcomes, queue_times, runs, triggers
 from bokgi_contracts.core.kind import RunPublished, RunTrigger
 from bokgi_contracts.core.messages import Batch, RunEnded, RunEvent
 from bokgi_contracts.core.runs import Run
-from bokgi_contracts.kinds import EVENTS, KINDS, TRIGGERS, kind_of
+from bokgi_contracts.kinds import EVENTS, KINDS, TRIGGERS
 
 E = TypeVar("E", bound=RunEvent)
 DEAD_LETTER_BYTES = 64 * 1024
@@ -37,7 +37,12 @@ _IS_OPEN = ~exists().where(outcomes.c.run_id == runs.c.id)
 # A run is admitted by storing its first event.
 _IS_ADMITTED = exists().where(events.c.run_id == runs.c.id)
 _IS_UNDER_WAY = _IS_OPEN & _IS_ADMITTED
-_QUEUE = select(runs.c.body).where(_IS_OPEN, ~_IS_ADMITTED).order_by(runs.c.started_at, runs.c.id)
+_QUEUE = (
+    select(runs.c.body)
+    .join(queue_times, queue_times.c.run_id == runs.c.id)
+    .where(~_IS_ADMITTED)
+    .order_by(queue_times.c.seq)
+)
 _ADD_EVENT = insert(events)
 _ADD_HANDLED = insert(handled)
 
@@ -76,9 +81,12 @@ class DeadLetter:
 class Journal:
     """The record of runs: their triggers, events, outcomes and dead letters."""
 
-    def __init__(self, database: Database, clock: Callable[[], dt.datetime]) -> None:
+    def __init__(
+        self, database: Database, clock: Callable[[], dt.datetime], real_time: Callable[[], dt.datetime]
+    ) -> None:
         self.database = database
         self.clock = clock
+        self.real_time = real_time
         # A run's row never changes, and every handler asks for it.
         self._run = lru_cache(RUNS_KEPT)(lambda run_id: self._runs(runs.c.id == run_id)[0])
 
@@ -98,13 +106,9 @@ class Journal:
 
     def time_queued(self, run_id: str) -> dt.timedelta:
         """Returns how long a run that has been admitted waited for its turn."""
-        query = select(runs.c.started_at, events.c.recorded_at).join_from(runs, events, events.c.run_id == runs.c.id)
         with self.database.reading() as connection:
-            accepted_at, admitted_at = connection.execute(
-                query.where(runs.c.id == run_id).order_by(events.c.seq).limit(1)
-            ).one()
-        # Two hosts' clocks may differ.
-        return max(admitted_at - accepted_at, dt.timedelta())
+            times = connection.scalars(select(queue_times.c.at).where(queue_times.c.run_id == run_id)).all()
+        return max(times) - min(times) if times else dt.timedelta()
 
     def run_for(self, request_id: str) -> str | None:
         """Returns the id of the run that serves this request, if the request has been accepted."""
@@ -134,7 +138,9 @@ class Journal:
             elif not msgspec.json.decode(stored, type=Run).can_be_joined_by(run):
                 return None
             if not queued:
-                self._append(connection, kind_of(trigger).started(run_id=run.id))
+                self._start(connection, run, was_queued=stored is not None)
+            elif stored is None:
+                self._note_queue_time(connection, run)
             body = wire.encode(trigger).decode()
             connection.execute(
                 insert(triggers), {"request_id": trigger.request_id, "run_id": run.id, "received_at": now, "body": body}
@@ -152,8 +158,7 @@ class Journal:
                 return []
             queue = (msgspec.json.decode(body, type=Run) for body in connection.scalars(_QUEUE).all())
             admitted = islice((run for run in queue if run.trial == trial), limit - under_way)
-            started = [KINDS[run.kind].started(run_id=run.id) for run in admitted]
-            return [event for event in started if self._append(connection, event)]
+            return [event for run in admitted if (event := self._start(connection, run, was_queued=True))]
 
     def first_trigger(self, run_id: str) -> RunTrigger[Any]:
         """Returns the trigger that opened this run."""
@@ -259,6 +264,18 @@ class Journal:
         with self.database.reading() as connection:
             bodies = connection.scalars(select(runs.c.body).where(condition).order_by(runs.c.attempt))
             return [msgspec.json.decode(body, type=Run) for body in bodies]
+
+    def _start(self, connection: Connection, run: Run, *, was_queued: bool) -> RunEvent | None:
+        """Stores and returns the run's first event, unless it has begun already."""
+        started = KINDS[run.kind].started(run_id=run.id)
+        if not self._append(connection, started):
+            return None
+        if was_queued:
+            self._note_queue_time(connection, run)
+        return started
+
+    def _note_queue_time(self, connection: Connection, run: Run) -> None:
+        connection.execute(insert(queue_times), {"run_id": run.id, "at": self.real_time()})
 
     def _append(self, connection: Connection, event: RunEvent) -> bool:
         """Stores an event and, for a run's last, its outcome. Returns False if its id was stored already."""

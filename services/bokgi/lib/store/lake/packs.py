@@ -11,24 +11,17 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from bokgi.domain.errors import BokgiError, sentence
+from bokgi.domain.errors import sentence
 from bokgi.domain.parsing import parse_json
 from bokgi.lib.store.lake.manifest import (
     LakeDamaged,
     Part,
     file_problem,
     require_checksum,
-    restore_advice,
 )
 
 PACKS_FILE = "packs.json"
-
-
-class Pack(msgspec.Struct, frozen=True):
-    part: Part
-    """The file, as of the period's last change before it was packed."""
-    versions: tuple[int, ...]
-    """The changes of the period that it can be read as of."""
+PACKS_COPY = "versions/packs.json"
 
 
 class Packs(msgspec.Struct, frozen=True, kw_only=True):
@@ -36,33 +29,40 @@ class Packs(msgspec.Struct, frozen=True, kw_only=True):
 
     version: int = 0
     """The lake's version at the time."""
-    by_period: dict[str, Pack] = {}
+    kept: frozenset[int] = frozenset()
+    """The versions up to then that can still be read."""
+    by_period: dict[str, Part] = {}
+    """Each pack, as of its period's last change before it was made."""
     retired: frozenset[str] = frozenset()
     """The files and manifests that no kept version needs. They stay until reads under way have had time to end."""
 
+    def keeps(self, version: int) -> bool:
+        return version >= self.version or version in self.kept
+
     def resolve(self, parts: Sequence[Part]) -> list[Part]:
-        """Returns the files that now hold the rows of these parts, which are all of one period in one version."""
+        """Returns the files that now hold the rows of these parts, which are all of one period in a kept version."""
         pack = self.by_period.get(parts[0].period)
-        covered = [part.version for part in parts if pack and part.version <= pack.part.version]
+        covered = [part.version for part in parts if pack and part.version <= pack.version]
         if not pack or not covered:
             return list(parts)
-        version = max(covered)
-        if version not in pack.versions:
-            raise BokgiError("error.lake_version_compacted")
-        return [replace(pack.part, version=version), *(part for part in parts if part.version > version)]
+        return [replace(pack, version=max(covered)), *(part for part in parts if part.version > pack.version)]
 
 
 def read_packs(root: Path) -> Packs:
     """Returns the lake's packs as they are now. A reader asks before each scan, so that it opens no retired file."""
+    path = root / PACKS_FILE
+    copy = root / PACKS_COPY
+    # Asked first, because the copy is written second.
+    was_written = copy.exists()
     try:
-        content = (root / PACKS_FILE).read_bytes()
+        return _decode(path.read_bytes())
     except FileNotFoundError:
-        return Packs()
-    try:
-        return _decode(content)
+        if not was_written:
+            return Packs()
+        problem = sentence("error.lake_manifest_missing")
     except ValueError as error:
         problem = sentence("error.lake_manifest_unreadable", cause=error)
-        raise LakeDamaged(file_problem(root / PACKS_FILE, problem), restore_advice(root)) from error
+    raise LakeDamaged(file_problem(path, problem), sentence("error.lake_copy_manifest", copy=copy, path=path))
 
 
 @lru_cache(maxsize=2)

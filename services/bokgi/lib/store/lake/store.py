@@ -1,7 +1,7 @@
 """Reading the lake: one pinned version, as it was known at one instant."""
 
 import datetime as dt
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -11,7 +11,7 @@ import polars as pl
 from polars import col
 
 from bokgi.domain.calendar import SEOUL
-from bokgi.domain.errors import Sentence, sentence
+from bokgi.domain.errors import BokgiError, Sentence, sentence
 from bokgi.lib.store.lake.manifest import (
     LakeDamaged,
     Manifest,
@@ -21,21 +21,23 @@ from bokgi.lib.store.lake.manifest import (
     read_manifest,
     restore_advice,
 )
-from bokgi.lib.store.lake.packs import PACKS_FILE, read_packs
+from bokgi.lib.store.lake.packs import PACKS_COPY, PACKS_FILE, read_packs
 from bokgi.lib.store.lake.parquet import scan_periods
 from bokgi.lib.store.lake.tables import TABLES
 
 
-def _scan(table: str, root: Path, periods: Iterable[Period]) -> pl.LazyFrame:
-    """Scans every row of these periods, superseded or not, from the files that hold them now."""
+def _scan(table: str, root: Path, version: int, periods: Sequence[Period]) -> pl.LazyFrame:
+    """Scans every row of a version's periods, superseded or not, from the files that hold them now."""
     packs = read_packs(root)
+    if periods and not packs.keeps(version):
+        raise BokgiError("error.lake_version_compacted")
     return scan_periods(TABLES[table], root, (packs.resolve(period.parts) for period in periods))
 
 
 @lru_cache(maxsize=64)
-def _stocks_in(root: Path, parts: tuple[Part, ...]) -> pl.Series:
+def _stocks_in(root: Path, version: int, parts: tuple[Part, ...]) -> pl.Series:
     """Returns the codes that have a bar in this period."""
-    return _scan("bars", root, [Period(parts)]).select(col("code").unique()).collect().to_series()
+    return _scan("bars", root, version, [Period(parts)]).select(col("code").unique()).collect().to_series()
 
 
 @dataclass(frozen=True)
@@ -61,8 +63,8 @@ class Lake:
     def kept_versions(self) -> list[int]:
         """Returns the committed versions that no compaction has retired, in order."""
         current = self.manifest().version
-        retired = {self.root / name for name in read_packs(self.root).retired}
-        return [number for number in self.versions() if number <= current and self.manifest_path(number) not in retired]
+        packs = read_packs(self.root)
+        return [version for version in self.versions() if version <= current and packs.keeps(version)]
 
     def files_of(self, manifest: Manifest) -> list[Part]:
         """Returns the files that hold this version's rows now."""
@@ -91,7 +93,10 @@ class Lake:
         """Returns the files of the current and the earlier versions, which only a compaction changes or removes."""
         versions = self.kept_versions()
         parts = {part.file for version in versions for part in self.files_of(self.manifest(version))}
-        paths = [*(self.root / file for file in (*sorted(parts), PACKS_FILE)), *map(self.manifest_path, versions)]
+        paths = [
+            *(self.root / file for file in (*sorted(parts), PACKS_FILE, PACKS_COPY)),
+            *map(self.manifest_path, versions),
+        ]
         return [path for path in paths if path.exists()]
 
     def manifest_damage(self, problem: Sentence | str) -> LakeDamaged:
@@ -113,7 +118,8 @@ class Lake:
                 return Manifest()
             manifest = self._read_manifest(None)
         # A write that is under way, or was killed, is one version ahead. The second read allows for two quick writes.
-        if self.manifest_path(manifest.version + 2).exists() and self._read_manifest(None) == manifest:
+        behind = self.manifest_path(manifest.version + 2).exists() or read_packs(self.root).version > manifest.version
+        if behind and self._read_manifest(None) == manifest:
             raise self.manifest_damage(sentence("error.lake_manifest_outdated"))
         return manifest
 
@@ -136,7 +142,8 @@ class Lake:
 
     def versions_of(self, table: str) -> pl.LazyFrame:
         """Scans every value that the table has held or been offered, for an audit and never for a decision."""
-        return _scan(table, self.root, self.manifest().periods(table))
+        manifest = self.manifest()
+        return _scan(table, self.root, manifest.version, manifest.periods(table))
 
 
 @dataclass(frozen=True)
@@ -177,7 +184,8 @@ class Snapshot:
         """Tells whether any file of the span has bars of these stocks. False saves reading it."""
         wanted = pl.Series(codes, dtype=pl.String).implode()
         periods = reversed(self._periods_about("bars", first, last))
-        return any(_stocks_in(self.root, tuple(period.parts)).is_in(wanted).any() for period in periods)
+        stocks = (_stocks_in(self.root, self.manifest.version, tuple(period.parts)) for period in periods)
+        return any(codes.is_in(wanted).any() for codes in stocks)
 
     def _periods_about(self, table: str, first: dt.date, last: dt.date) -> list[Period]:
         """Returns the table's periods that may have rows about the days from `first` to `last`."""
@@ -190,7 +198,7 @@ class Snapshot:
         first = first or dt.date.min
         last = last or dt.date.max
         periods = self._periods_about(table, first, last)
-        rows = _scan(table, self.root, periods).filter(col("known_at") <= self._as_of_literal)
+        rows = _scan(table, self.root, self.manifest.version, periods).filter(col("known_at") <= self._as_of_literal)
         revised = any(period.is_revised for period in periods)
         if revised:
             rows = rows.filter(col("superseded_at").is_null() | (col("superseded_at") > until))
