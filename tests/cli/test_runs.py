@@ -48,11 +48,11 @@ def scraped(desk):
 
 def test_runs_of_any_kind_are_listed_from_the_latest_and_filtered(desk):
     trigger = Trigger(date=LAST_DAY, strategy="trend")
-    other = desk.journal.accept(trigger, replace(first_attempt(trigger, desk), kind="audit"))
+    other = desk.journal.accept(trigger, replace(first_attempt(trigger, desk), kind="brief"))
     days = [f"discover.2026-03-{day}.v6.rules.1" for day in (31, 30, 27, 26)]
     assert sorted(listed()) == sorted([other, *days])
     assert listed("--kind", "discover") == listed("--status", "selected") == days
-    assert listed("--kind", "audit") == listed("--status", "OPEN") == listed("--strategy", "trend") == [other]
+    assert listed("--kind", "brief") == listed("--status", "OPEN") == listed("--strategy", "trend") == [other]
     assert listed("--from", "2026.3.27", "--to", "20260330") == days[1:3]
     assert [answer_of(bokgi("runs", "--json", "--limit", limit))["more"] for limit in (4, 5)] == [True, False]
     assert all(run_id in bokgi("runs", "--lang", "ko").stdout for run_id in days)

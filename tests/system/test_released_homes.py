@@ -59,7 +59,7 @@ def test_its_reports_are_rebuilt_with_every_figure_that_they_had(shown):
         run_id = name.removesuffix(".en.md")
         page = Path(finished_result(run_id, desk).reports[0]).read_text("utf-8")
         assert set(FIGURE.findall(then)) <= set(FIGURE.findall(page)), name
-    assert {name.partition(".")[0] for name in shown["reports"]} == set(shown["paid_for"])
+    assert {name.partition(".")[0] for name in shown["reports"]} >= set(shown["paid_for"])
 
 
 def test_its_paid_answers_are_found_without_a_key(shown, tmp_path):

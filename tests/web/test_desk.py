@@ -29,6 +29,7 @@ from bokgi.collector.files.importer import store_tables
 from bokgi.domain.calendar import in_seoul
 from bokgi.domain.errors import BadInput
 from bokgi.lib.bus.nats_bus import NatsBus
+from bokgi.lib.bus.sweeper import admit_queued
 from bokgi.lib.records.prescriptions import REGISTRY
 from bokgi.lib.store.journal.schema import events
 from bokgi.lib.store.lake.tables import TABLES
@@ -200,11 +201,13 @@ def test_the_demo_keeps_out_of_a_real_home_and_a_second_start_adds_nothing(desk,
 
 
 def test_a_phone_walks_the_main_paths_and_planted_scripts_stay_text(desk):
-    let_go, trouble, site = threading.Event(), [], WebDesk(desk)
+    let_go, let_finish, trouble, site = threading.Event(), threading.Event(), [], WebDesk(desk)
 
-    def held(run_id):
+    def held():
         let_go.wait(PATIENCE_SECONDS)
-        finish_alone(run_id, desk)
+        [started] = admit_queued(desk)
+        let_finish.wait(PATIENCE_SECONDS)
+        finish_alone(started.run_id, desk)
 
     def press(name, role="link"):
         page.get_by_role(role, name=name).first.click()
@@ -244,8 +247,10 @@ def test_a_phone_walks_the_main_paths_and_planted_scripts_stay_text(desk):
         expect(page.locator(".chart .legendtext", has_text=PLANTED)).to_have_count(2, timeout=WAIT_MS)
         see(f"공급계약 체결 {PLANTED}", "Why, or why not")
         press("Start research", "button")
-        see("Running", "0 stages done")
+        see("Queued", "waiting for its turn")
         let_go.set()
+        see("Running", "0 stages done")
+        let_finish.set()
         see("Decided", "Full report")
 
         press("History")

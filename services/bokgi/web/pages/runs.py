@@ -57,6 +57,9 @@ def run_page(context: Context, run_id: Part) -> Page:
     words = context.words
     detail = find_run(context.desk, run_id)
     run = detail.run
+    if not detail.stages:
+        queued = Panel("", [Working(words("operations.queued"))])
+        return context.page("runs", words("operations.queued_title"), [queued], kicker=run_id)
     waiting = [stage.name for stage in detail.stages if stage.unhandled]
     outcome: list[Widget]
     if run.status == OPEN:
