@@ -326,6 +326,7 @@ def test_only_old_reports_of_runs_are_pruned_and_they_are_written_again_the_same
     assert {path: path.read_bytes() for path in folder.iterdir()} == before
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("archive", sorted(HOMES.glob("*.tar.xz")), ids=lambda path: path.name)
 def test_a_lake_of_any_format_reads_the_same_after_a_write_and_a_compaction(archive, tmp_path):
     with tarfile.open(archive) as home:

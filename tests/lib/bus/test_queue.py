@@ -82,6 +82,7 @@ def test_a_run_that_does_not_queue_begins_though_there_is_no_room(desk):
     assert desk.journal.unhandled(accept(Trigger(date=LAST_DAY), desk))
 
 
+@pytest.mark.slow
 def test_a_backlog_that_outlasts_the_deadline_is_worked_off_on_nats(nats_desk, clock):
     desk, under_way = nats_desk, []
 
