@@ -43,23 +43,24 @@ def compact(lake: Lake, pinned: Callable[[], Collection[int]]) -> None:
         before = read_packs(lake.root)
         versions = _versions_to_keep(lake, pinned())
         histories = _histories(lake, versions, before)
-        packs = {period: pack for period, pack in before.by_period.items() if pack.file in _names(histories[period])}
+        in_use = {name for history in histories.values() for name in _file_names(history)}
+        packs = {period: pack for period, pack in before.by_period.items() if pack.file in in_use}
         packs |= _write_packs(lake, current.version, histories)
-        kept = Packs(version=current.version, kept=frozenset(versions), by_period=packs)
+        after = Packs(version=current.version, kept=frozenset(versions), by_period=packs)
         needed = {lake.manifest_path(version) for version in versions}
         for history in histories.values():
-            needed |= {lake.root / part.file for parts in history.values() for part in kept.resolve(parts)}
-        retired = frozenset(name for name, path in _files(lake).items() if path not in needed)
+            needed |= {lake.root / part.file for parts in history.values() for part in after.resolve(parts)}
+        retired = frozenset(name for name, path in _files_on_disk(lake).items() if path not in needed)
         for name in (PACKS_FILE, PACKS_COPY):
             with replacing(lake.root / name) as file:
-                file.write(encode_with_checksum(replace(kept, retired=retired)))
+                file.write(encode_with_checksum(replace(after, retired=retired)))
 
 
 def reclaim(lake: Lake) -> float:
     """Deletes the retired files if no scan can still be opening them. Otherwise returns the seconds until then."""
     # Read before its age is, so that a compaction in between can only make it seem younger.
     names = read_packs(lake.root).retired
-    retired = [path for name, path in _files(lake).items() if name in names]
+    retired = [path for name, path in _files_on_disk(lake).items() if name in names]
     if retired and (wait := SCAN_SECONDS - _age(lake.root / PACKS_FILE)) > 0:
         return wait
     for path in retired:
@@ -94,7 +95,8 @@ def _histories(lake: Lake, versions: Sequence[int], packs: Packs) -> dict[str, H
     return dict(histories)
 
 
-def _names(history: History) -> set[str]:
+def _file_names(history: History) -> set[str]:
+    """Returns the names of the files that any version of the period has."""
     return {part.file for parts in history.values() for part in parts}
 
 
@@ -103,7 +105,7 @@ def _write_packs(lake: Lake, version: int, histories: Mapping[str, History]) -> 
     packs = {}
     with ExitStack() as undo:
         for period, history in histories.items():
-            names = _names(history)
+            names = _file_names(history)
             # A user may have deleted an earlier version's damaged file. Such a period is left as it is.
             if len(names) > 1 and all((lake.root / name).exists() for name in names):
                 packs[period] = _pack(lake.root, version, period, history)
@@ -147,7 +149,7 @@ def _rows_with_lifetimes(table: Table, root: Path, history: History) -> pl.DataF
     return pl.concat([*removed, *alive.values()])
 
 
-def _files(lake: Lake) -> dict[str, Path]:
+def _files_on_disk(lake: Lake) -> dict[str, Path]:
     """Returns the tables' files and the versions' manifests, by their names within the lake."""
     parts = (path for table in TABLES for path in lake.root.glob(f"{table}/*.parquet"))
     paths = (*parts, *map(lake.manifest_path, lake.versions()))

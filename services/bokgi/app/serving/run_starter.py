@@ -1,4 +1,4 @@
-"""Setting a run going once the journal has accepted it, sooner than the sweeper would."""
+"""Starting queued runs once a request has been accepted, sooner than the sweeper would."""
 
 import asyncio
 import logging
@@ -28,7 +28,7 @@ def finish_alone(run_id: str, desk: Desk) -> None:
 
 
 def starter(desk: Desk, bus: NatsBus | None) -> Start:
-    """Returns a function that sets going the runs whose turn it is: on the bus if there is one, or else in threads."""
+    """Returns a function that admits queued runs and starts them: on the bus if there is one, or else in threads."""
     threads = ThreadPoolExecutor(desk.settings.runs_at_once)
 
     async def start() -> None:

@@ -275,6 +275,7 @@ class Journal:
         return started
 
     def _note_queue_time(self, connection: Connection, run: Run) -> None:
+        """Records that the run enters or leaves the queue now."""
         connection.execute(insert(queue_times), {"run_id": run.id, "at": self.real_time()})
 
     def _append(self, connection: Connection, event: RunEvent) -> bool:
