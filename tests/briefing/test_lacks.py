@@ -22,7 +22,7 @@ def test_after_a_us_holiday_no_old_night_passes_for_last_night(desk):
     assert "us_closed" in lacks(morning)
     assert {gauge.change for gauge in morning.gauges} == {None}
     assert not [signal for signal in morning.signals if signal.source in ("global", "sector")]
-    assert "no US night to read" in text(morning)
+    assert "the US was closed" in text(morning)
 
 
 def test_after_a_korean_holiday_the_night_covers_every_us_session_and_a_late_open_is_named(desk):
@@ -54,7 +54,7 @@ def test_with_korean_prices_alone_each_edition_says_what_it_lacks(desk_on):
     assert lacks(evening) == {"us_prices", "news", "disclosures"}
     assert lacks(morning) >= {"us_prices", "history"}
     assert "flows" in lacks(close)
-    assert "no US night to read" in text(evening)
+    assert "the US was closed" in text(evening)
     assert "So no signal comes from the US night" in text(morning)
     assert "foreign flow opposes" not in text(close)
     assert close.session.strongest, "industries stand in for themes"

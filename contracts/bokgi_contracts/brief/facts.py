@@ -92,7 +92,8 @@ class OptionMood(Struct, frozen=True, kw_only=True):
 class ThemePath(Struct, frozen=True, kw_only=True):
     """How a material bears on a theme.
 
-    Direct: it is named, or is the company's closest theme. Indirect: shared members. Sentiment: moves alike.
+    Direct: it is named, or is the company's closest theme. Indirect: shared members. Sentiment, which only
+    stored briefs have: it moved alike.
     """
 
     theme: str

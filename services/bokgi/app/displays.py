@@ -79,8 +79,8 @@ class BacktestResult(Displayed, Backtest, frozen=True, dict=True):
             "strategy": self.strategy,
             "first": self.first,
             "last": self.last,
-            "return": f"{self.metrics.total_return:+.1%}",
-            "kospi": f"{self.metrics.kospi_return:+.1%}",
+            "return": f"{self.metrics.total_return:+z.1%}",
+            "kospi": f"{self.metrics.kospi_return:+z.1%}",
             "grade": self.grade,
             **({"look_ahead": "unchecked"} if has_given_scores else {}),
         }

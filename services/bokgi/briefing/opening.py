@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from bokgi.domain.calendar import DAY
 from bokgi.domain.holdings import sum_holdings
+from bokgi.domain.marking import QUIET
 from bokgi.domain.panels.korea import INDICES, KoreanPanel
 from bokgi.domain.panels.series import finite_or_none, ratio, rms_move
 from bokgi.domain.phrases import phrase
@@ -130,7 +131,9 @@ def _largest_of_session(korea: KoreanPanel) -> Phrase | None:
             change = finite_or_none(returns[-1])
             yield index, change, ratio(change, rms_move(returns[:-1]))
 
-    return _largest("opening.session", moves())
+    known = [move for move in moves() if move[2] is not None]
+    is_quiet = all(abs(z or 0) < QUIET for _, _, z in known)
+    return _largest("opening.quiet" if is_quiet else "opening.session", known)
 
 
 def _largest(key: str, moves: Iterable[tuple[str, float | None, float | None]]) -> Phrase | None:

@@ -11,6 +11,8 @@ from bokgi_contracts.retro.prescriptions import Case, Defect
 
 RIGHT = ("HIT", "PARTIAL")
 WRONG = ("MISS", "REVERSE")
+# An index that moves less than this many usual moves has had a quiet day.
+QUIET = 0.5
 US_SOURCES = ("global", "sector")
 FAR_LARGER = 4
 
@@ -79,7 +81,7 @@ def root_cause(signal: Signal, session: TargetOutcome) -> RootCause:
         "new_material": session.new_material == against,
         "catalyst_timing_blind": signal.setting.catalyst == against,
         "stale_material": bool(signal.material_age),
-        "gap_faded": (session.at_open or 0) * along >= signal.threshold,
+        "gap_faded": (session.at_open or 0) * along >= signal.threshold / 2,
         "narrow_leadership": (session.other_part or 0) * along >= signal.threshold,
         "formulaic_reasoning": repeats_yesterday(signal),
         "transfer_failure": signal.source in US_SOURCES,

@@ -6,7 +6,7 @@ from msgspec.structs import asdict, replace
 from pydantic import Field
 
 from bokgi.briefing.agents.board import Board, BriefAgent
-from bokgi.domain.marking import direction_of
+from bokgi.domain.marking import QUIET, direction_of
 from bokgi.domain.phrases import phrase
 from bokgi.lib.llm.answers import Answer
 from bokgi.lib.llm.one_case import choice_errors, fields_except
@@ -14,8 +14,6 @@ from bokgi_contracts.brief.facts import Direction, IndexDay, Lead, SessionFacts,
 from bokgi_contracts.brief.results import CallsView, Facts, Signal
 from bokgi_contracts.core.phrases import Phrase
 
-# In usual moves.
-QUIET = 0.5
 LEADERS = 3
 # On a day when the market falls, a theme can beat it broadly with few of its members rising.
 MOST_ROSE = 0.6

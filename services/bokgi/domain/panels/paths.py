@@ -16,9 +16,10 @@ THEME_LEADERS = 3
 # The largest member of a theme of small companies is still one small company, and its news is its own.
 LARGE_COMPANIES = 200
 SHARED_MEMBERS = 0.3
-MOVES_ALIKE = 0.5
 # Korean joins particles and suffixes to a word. Anything else makes it another word: 조선 is not 조선일보.
-WORD = r"(?<![가-힣A-Za-z0-9])({})(?:주|株|업계|업|산업|관련주|은|는|이|가|을|를|의|에|도|와|과)?(?![가-힣A-Za-z0-9])"
+WORD = r"(?<![가-힣A-Za-z0-9])({words})({suffixes})?(?:은|는|이|가|을|를|의|에|도|와|과)?(?![가-힣A-Za-z0-9])"
+# These make a word the name of an industry or of its stocks. 게임 may be any game, but 게임주 is the theme.
+INDUSTRY_SUFFIXES = r"주|株|업|\s?(?:업계|업종|산업|관련주|테마주?)"
 GENERIC = re.compile(r"\(.*|\s(대표주|관련주|수혜|중소형|주요종목)|업종$|업체$")
 # As words of a headline these say nothing of the theme that bears them.
 EVERYDAY = frozenset(
@@ -68,7 +69,8 @@ class ThemePaths:
     def _patterns(self) -> tuple[re.Pattern[str], ...]:
         """The patterns that find a theme's word and a company's name, in that order. The longest match wins."""
         choices = (sorted(words, key=len, reverse=True) for words in (self._theme_words, self._companies))
-        return tuple(re.compile(WORD.format("|".join(map(re.escape, words)) or "(?!)")) for words in choices)
+        alternatives = ("|".join(map(re.escape, words)) or "(?!)" for words in choices)
+        return tuple(re.compile(WORD.format(words=words, suffixes=INDUSTRY_SUFFIXES)) for words in alternatives)
 
     def theme_named(self, text: str) -> str | None:
         """Returns the theme that the text is or first names, or None."""
@@ -77,28 +79,27 @@ class ThemePaths:
         found = self._patterns[0].search(text)
         return self._theme_words[found[1]] if found else None
 
+    def industry_named(self, text: str) -> str | None:
+        """Returns the first theme that the text names as an industry or a group of stocks, or None."""
+        matches = self._patterns[0].finditer(text)
+        return next((self._theme_words[found[1]] for found in matches if found[2] or found[1].endswith("산업")), None)
+
     def company_named(self, text: str) -> str | None:
         """Returns the code of the first large company that the text names, or None."""
         found = self._patterns[1].search(text)
         return self._companies[found[1]] if found else None
 
     def of_theme(self, theme: str) -> tuple[ThemePath, ...]:
-        """Returns the theme itself, the closest that shares members with it, and the closest that only moves alike."""
+        """Returns the theme itself and, of those that share members with it, the one that it has moved with most."""
         if theme not in self._paths_by_theme:
             korea = self.korea
             recent = korea.theme_excess[-USUAL_SESSIONS:]
             correlations = correlate(korea.daily_excess(theme)[-USUAL_SESSIONS:], recent)[0]
-            others = [other for other in korea.ranked(correlations) if other != theme]
-            shared = next((other for other in others if korea.overlap(theme, other) >= SHARED_MEMBERS), None)
-            apart = next((other for other in others if not korea.overlap(theme, other)), None)
-            strength = {
-                other: round(float(correlations[korea.themes.index(other)]), 2) for other in (shared, apart) if other
-            }
+            others = (other for other in korea.ranked(correlations) if other != theme)
             paths = [ThemePath(theme=theme, path="direct")]
-            if shared:
-                paths.append(ThemePath(theme=shared, path="indirect", correlation=strength[shared]))
-            if apart and strength[apart] >= MOVES_ALIKE:
-                paths.append(ThemePath(theme=apart, path="sentiment", correlation=strength[apart]))
+            if shared := next((other for other in others if korea.overlap(theme, other) >= SHARED_MEMBERS), None):
+                correlation = round(float(correlations[korea.themes.index(shared)]), 2)
+                paths.append(ThemePath(theme=shared, path="indirect", correlation=correlation))
             self._paths_by_theme[theme] = tuple(paths)
         return self._paths_by_theme[theme]
 

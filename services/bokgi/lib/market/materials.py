@@ -10,7 +10,7 @@ from typing import Any, Literal
 from polars import col
 
 from bokgi.domain.calendar import DAY, SEOUL, Calendar
-from bokgi.domain.headlines import classify
+from bokgi.domain.headlines import OTHER, classify
 from bokgi.domain.panels.paths import ThemePaths
 from bokgi.lib.store.lake.store import Snapshot
 from bokgi_contracts.brief.facts import Direction, Material
@@ -99,13 +99,29 @@ def _from_headline(row: dict[str, Any], paths: ThemePaths, age: int) -> Material
     """Returns a news row as a material, or None if it is about no known company or theme."""
     title = PUBLISHER.sub("", row["title"]).strip() or row["title"]
     code = row["code"] if row["code"] in paths.korea.column else paths.company_named(title)
-    named = None if code else paths.theme_named(title)
-    # A source's own label is often that of the search that found the article, so it only earns a place.
-    theme = named or (paths.theme_named(row["theme"]) if row["theme"] and not code else None)
+    named = None if code else _theme_of_headline(title, paths)
+    theme = named
+    if row["theme"] and not (code or named) and _reports_business(title):
+        # A source's own label is often that of the search that found the article, so it only earns a place.
+        theme = paths.theme_named(row["theme"])
     if not (code or theme):
         return None
     identity = "".join(filter(str.isalnum, title))
     return _weigh("news", identity, row["ts"].date(), row["known_at"], title, code, theme, paths, age, bool(named))
+
+
+def _theme_of_headline(title: str, paths: ThemePaths) -> str | None:
+    """Returns the theme that a headline is about, or None.
+
+    A theme's bare word is in many headlines on other things, so it counts only beside an event of business.
+    """
+    return paths.industry_named(title) or (paths.theme_named(title) if _reports_business(title) else None)
+
+
+def _reports_business(title: str) -> bool:
+    """Returns whether the title reports a known kind of event that may bear on a whole industry."""
+    event = classify(title)
+    return event is not OTHER and event.name not in OWN_AFFAIRS
 
 
 def _from_filing(row: dict[str, Any], paths: ThemePaths, age: int) -> Material | None:

@@ -120,6 +120,10 @@ class Words(Formatter):
                 return f"${value:,.2f}" if value >= 0.1 or value == 0 else f"${value:.4f}"
             case "points":
                 return self("unit.points", points=value * 100)
+        if format_spec.endswith(("%", "f")):
+            # With "z", a small fall that rounds to zero is not printed as -0.0%.
+            sign = "+" if format_spec.startswith("+") else ""
+            format_spec = f"{sign}z{format_spec.removeprefix('+')}"
         return format(value, format_spec)
 
     def _price(self, value: float) -> str:

@@ -69,7 +69,7 @@ def stock_blocks(outcome: StockOutcome, words: Words) -> list[Block]:
     """Returns the table and facts that `bokgi retro car` prints for one stock."""
 
     def change(value: float | None) -> str:
-        return "" if value is None else f"{value:+.2%}"
+        return "" if value is None else f"{value:+z.2%}"
 
     def points(value: float | None) -> str:
         return NO_FIGURE if value is None else words.format_field(value, "points")
@@ -136,7 +136,7 @@ def _ledger(picks: Sequence[PickOutcome], words: Words) -> Iterator[Block]:
             f"{pick.name} ({pick.code}){'' if pick.sealed else ' *'}",
             words("car.judge_" + pick.judge),
             *(_excess_cell(window, words) for window in pick.windows.values()),
-            *(NO_FIGURE if value is None else f"{value * 100:+.1f}" for value in (pick.run_up, pick.opening_gap)),
+            *(NO_FIGURE if value is None else f"{value * 100:+z.1f}" for value in (pick.run_up, pick.opening_gap)),
             words(f"car.timing_{pick.timing}"),
         ]
         for pick in picks[-ROWS_SHOWN:]

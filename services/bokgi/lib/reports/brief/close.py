@@ -14,8 +14,7 @@ from bokgi_contracts.brief.results import Brief, Fork, Marked
 
 THEMES_SUMMED_UP = 3
 TONES: dict[str, Tone] = {"HIT": "good", "MISS": "caution", "REVERSE": "bad"}
-
-OUT_OF_FAVOUR = ("fading", "lagging", "extinction")
+BEHIND_FOR_A_MONTH = ("fading", "lagging", "extinction")
 
 
 def close_summary(brief: Brief, words: Words) -> Iterator[str]:
@@ -95,10 +94,9 @@ def _theme_blocks(brief: Brief, session: SessionFacts, words: Words) -> Iterator
             parts.append(words("brief.theme_week", week=day.excess_5d))
         if day.money_ratio is not None:
             parts.append(words("brief.money", times=day.money_ratio))
-        if day.stage in OUT_OF_FAVOUR and day in session.strongest:
-            parts.append(words("brief.rebound"))
-        elif day.stage:
-            parts.append(words("brief.stage", stage=day.stage, days=day.days_in_stage))
+        if day.stage:
+            month = "behind" if day.stage in BEHIND_FOR_A_MONTH else "ahead"
+            parts.append(words(f"brief.month_{month}", stage=day.stage, days=day.days_in_stage))
         if day.material:
             parts.append(f"“{titles[day.material]}”")
         return " · ".join(parts)

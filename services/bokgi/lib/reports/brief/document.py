@@ -92,8 +92,11 @@ def _evening_sections(brief: Brief, words: Words) -> Iterator[Section]:
 
 def _morning_summary(brief: Brief, words: Words) -> Iterator[str]:
     yield from money_summary(brief, words)
-    view = view_of(brief, "global_observer", GlobalView)
-    yield words("brief.no_night") if view.mood == "UNKNOWN" else words("brief.night", mood=view.mood)
+    mood = view_of(brief, "global_observer", GlobalView).mood
+    if not brief.us_sessions:
+        yield words("brief.us_closed")
+    else:
+        yield words("brief.no_night") if mood == "UNKNOWN" else words("brief.night", mood=mood)
     yield words("brief.signal_count", count=len(brief.signals)) if brief.signals else words("brief.withdrawn")
 
 

@@ -28,10 +28,14 @@ def intraday_summary(brief: Brief, words: Words) -> Iterator[str]:
     alarms = [item for item in _gravest_first(watch.holdings) if item.state in ALARMS]
     for item in alarms[:ALARMS_IN_TITLE]:
         # A stop that was reached on an earlier day is no news.
-        state = "LARGE_MOVE" if item.stop_hit_on and item.is_large else item.state
+        state: str = item.state
+        if item.stop_hit_on and item.is_large:
+            state = "LARGE_MOVE"
+        elif _is_still_under_stop(item):
+            state = "under_stop"
         yield words(f"watch.title_{state}", **asdict(item))
     if len(alarms) > ALARMS_IN_TITLE:
-        yield words("opening.more", count=len(alarms) - ALARMS_IN_TITLE)
+        yield words("watch.more_alarms", count=len(alarms) - ALARMS_IN_TITLE)
     if not alarms and any(item.state == "CALM" for item in watch.holdings):
         yield words("watch.no_alarm")
     if unwatched := sum(item.state == "NOT_WATCHED" for item in watch.holdings):
@@ -68,10 +72,17 @@ def holding_line(item: Watched, words: Words) -> str:
         parts.append(words("watch.rise" if (item.move or 0) > 0 else "watch.fall"))
     if item.stop_hit_on:
         key = "watch.stop_reached_again" if item.state == "STOP_HIT" else "watch.stop_reached_before"
+        if _is_still_under_stop(item):
+            key = "watch.under_stop"
         parts.append(words(key, stop=item.stop, date=f"{item.stop_hit_on:%m-%d}"))
     elif item.stop is not None:
         parts.append(words(f"watch.{item.state}" if item.state in ALARMS[:2] else "watch.stop", **values))
     return " ".join(parts)
+
+
+def _is_still_under_stop(item: Watched) -> bool:
+    """Returns whether the price is below a stop that was reached on an earlier day."""
+    return bool(item.stop_hit_on and item.price and item.stop and item.price < item.stop)
 
 
 def _signal_lines(signals: Sequence[Watched], words: Words) -> Iterator[str]:

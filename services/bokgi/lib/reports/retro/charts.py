@@ -60,7 +60,7 @@ def heat_map(retro: Retro, words: Words) -> Iterator[Chart]:
         "type": "heatmap",
         "z": points,
         "x": [f"{day.date.month}/{day.date.day}" for day in retro.days],
-        "text": [["" if move is None else f"{move:+.1f}" for move in row] for row in points],
+        "text": [["" if move is None else f"{move:+z.1f}" for move in row] for row in points],
         "texttemplate": "%{text}",
         "hoverinfo": "skip",
         "colorscale": [[0, FALLING], [0.5, "#ffffff"], [1, RISING]],
@@ -111,7 +111,7 @@ def flow_chart(claimed: Sequence[tuple[Flow, int]], words: Words) -> Iterator[Ch
         "arrangement": "fixed",
         "hoverinfo": "skip",
         "node": {
-            "label": [escape_label(f"{_shorten(name)} {move * 100:+.1f}") for name, move in moves.items()],
+            "label": [escape_label(f"{_shorten(name)} {move * 100:+z.1f}") for name, move in moves.items()],
             "color": [RISING if move > 0 else FALLING for move in moves.values()],
             "pad": 14,
             "thickness": 12,

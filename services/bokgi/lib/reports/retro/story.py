@@ -51,7 +51,7 @@ def _whole_week(retro: Retro, words: Words) -> Iterator[str]:
         yield words("week_story.average_only", average=retro.average_stock)
     if abs(gap := _gap(retro)) >= APART:
         yield words("week_story.large_better" if gap > 0 else "week_story.small_better")
-        if giants := [f"{name} {move:+.1%}" for name, move in retro.top_two_returns.items() if move is not None]:
+        if giants := [f"{name} {move:+z.1%}" for name, move in retro.top_two_returns.items() if move is not None]:
             yield words("week_story.giants", stocks=", ".join(giants))
 
 
