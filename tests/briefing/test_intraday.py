@@ -10,6 +10,7 @@ from bokgi.briefing.watch import watch
 from bokgi.domain.errors import BadInput
 from bokgi.lib.reports.brief.intraday import holding_line
 from bokgi.lib.text.words import Words
+from bokgi_contracts.brief.results import Watched
 from tests.briefing.support import DAY, EVE, at, brief, lacks, text, world
 from tests.lib.llm.helpers import bokgi
 from tests.support.markets import desk_at
@@ -108,3 +109,15 @@ def test_without_bars_it_says_that_it_is_not_watching(desk):
 def test_a_time_that_has_not_come_is_refused(desk):
     with pytest.raises(BadInput, match="in the future"):
         brief(desk_at(desk.settings.home, clock=lambda: at(DAY, "10:00")), "intraday", at=dt.time(11))
+
+
+@pytest.mark.parametrize(
+    ("price", "line"),
+    [
+        (90, "It is under its stop of 100 won, which it reached on 03-25."),
+        (101, "It touched its stop of 100 won again"),
+    ],
+)
+def test_a_stop_that_was_reached_before_is_touched_again_only_by_a_price_that_is_back_above_it(price, line):
+    item = Watched(name="Kites", state="STOP_HIT", move=0.01, price=price, stop=100, stop_hit_on=EVE)
+    assert line in holding_line(item, Words("en"))

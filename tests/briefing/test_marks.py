@@ -21,7 +21,7 @@ CAUSES = {
     "new_material": ({}, {}, {"new_material": "DOWN"}),
     "catalyst_timing_blind": ({}, {"catalyst": "DOWN"}, {}),
     "stale_material": ({"material_age": 1}, {}, {}),
-    "gap_faded": ({}, {}, {"at_open": 0.01}),
+    "gap_faded": ({}, {}, {"at_open": 0.005}),
     "narrow_leadership": ({}, {}, {"other_part": 0.01}),
     "formulaic_reasoning": ({}, {"yesterday": 0.02}, {}),
     "transfer_failure": ({"source": "sector"}, {}, {}),

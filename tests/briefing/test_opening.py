@@ -73,6 +73,16 @@ def test_a_crash_is_the_days_largest_fact_and_stress_is_stated_until_the_next_mo
     assert stress == WORDS.phrase(close.stress) == WORDS.phrase(next_morning.stress)
 
 
+def test_a_day_on_which_no_index_moved_much_is_called_quiet(desk_on):
+    indices = world()["indices"].sort("index", "date")
+    flat = when(date=EVE).then(col("close").shift() * 0.99999).otherwise("close")
+
+    close = brief(desk_on(world() | {"indices": indices.with_columns(close=flat)}), "close", EVE)
+
+    assert WORDS.phrase(close.largest_fact).startswith("No index made half of its usual move")
+    assert "-0.00%" not in WORDS.phrase(close.largest_fact)
+
+
 def test_held_and_overheated_stocks_are_no_ideas_and_a_watched_one_is_flagged(desk, desk_on):
     snapshot, korea, _ = panels(desk, EVE)
     themes = korea.themes[:1]

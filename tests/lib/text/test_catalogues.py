@@ -67,3 +67,8 @@ def test_every_template_takes_a_missing_value_without_showing_a_zero(language):
 def test_no_key_is_in_two_files(language):
     counts = Counter(key for part in PARTS for key in catalogue(language, part))
     assert [key for key, count in counts.items() if count > 1] == []
+
+
+@pytest.mark.parametrize(("spec", "text"), [("+.1%", "+0.0%"), (".0%", "0%"), (",.2f", "0.00"), ("points", "+0.0 pts")])
+def test_a_fall_that_rounds_to_zero_has_no_minus_sign(spec, text):
+    assert Words("en").format_field(-0.0001, spec) == text

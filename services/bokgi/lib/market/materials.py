@@ -130,6 +130,9 @@ def _from_filing(row: dict[str, Any], paths: ThemePaths, age: int) -> Material |
     code = row["code"]
     if code not in paths.korea.column or (event := classify(title)).weight < LIGHTEST_FILING:
         return None
+    # A correction repeats what was filed before. Only trouble is worth hearing of again.
+    if "정정" in title and event.name != "distress":
+        return None
     identity = f"{code}/{row['date']}/{event.name}"
     return _weigh("filing", identity, row["date"], row["known_at"], title, code, None, paths, age, False)
 
