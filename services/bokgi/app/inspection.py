@@ -18,7 +18,7 @@ from bokgi.judge.definitions import judge_packages
 from bokgi.lib.desk import Desk
 from bokgi.lib.market.features import Market
 from bokgi.lib.market.former_names import other_names
-from bokgi.lib.records.model_book import model_book
+from bokgi.lib.records.model_book import EarlierDays
 from bokgi.lib.records.run_inputs import account_entries
 from bokgi.lib.records.statistics import Statistics
 from bokgi.monitor.package import positions_package, with_holdings
@@ -61,6 +61,11 @@ class Inspection:
         return Statistics.latest(self.desk.journal, self.date).signals()
 
     @cached_property
+    def book(self) -> EarlierDays:
+        """The strategy's model book before the date."""
+        return EarlierDays.read(self.desk.journal, self.strategy_name, self.date, self.desk.calendar())
+
+    @cached_property
     def macro(self) -> D1Output:
         """D1's verdict by rule."""
         verdict: D1Output = self.verdict("D1", self.package("D1"))
@@ -88,12 +93,7 @@ class Inspection:
                     self.book_package(self.macro), account_entries(self.desk, self.date), self.desk, self.market
                 )
             case "D9":
-                return self_check_package(
-                    self.desk.journal,
-                    model_book(self.desk.journal, self.strategy_name, before=self.date),
-                    self.strategy,
-                    self.market,
-                )
+                return self_check_package(self.desk.journal, self.book.recent, self.strategy, self.market)
         assert code is not None
         return BUILDERS[agent].build(self._market_for(code), self.strategy, [code], self.evidence)[0]
 
@@ -127,8 +127,7 @@ class Inspection:
 
     def book_package(self, macro: D1Output) -> D8Input:
         """Builds D8's package of the model book, without the user's own holdings."""
-        book = model_book(self.desk.journal, self.strategy_name, before=self.date)
-        return positions_package(book, self.market, chain.macro_call(macro), self.strategy.macro_gate)
+        return positions_package(self.book, self.market, chain.macro_call(macro), self.strategy.macro_gate)
 
     def _walk_gates(
         self, market: Market, codes: Sequence[str], judge: JudgeFunction, *, drop_rejected: bool

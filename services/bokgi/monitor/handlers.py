@@ -24,7 +24,7 @@ from bokgi_contracts.discovery.events import (
 def mark_earlier_calls(request: SelfCheckRequested, desk: Desk) -> list[D9Packages]:
     """Returns D9's package: the strategy's recent calls, marked against what followed."""
     market, strategy = desk.market_of(request.run_id, request.lake_version)
-    package = self_check_package(desk.journal, DiscoveryInputs.of(request.run_id, desk).book, strategy, market)
+    package = self_check_package(desk.journal, DiscoveryInputs.of(request.run_id, desk).book.recent, strategy, market)
     return [D9Packages(run_id=request.run_id, part=0, parts=1, items=(package,))]
 
 

@@ -1,7 +1,6 @@
 """Which of the book's picks are still held, found without reading the history of those long closed."""
 
 import datetime as dt
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import polars as pl
@@ -10,11 +9,9 @@ from polars import col
 from bokgi.domain.features.orderflow import FLOW_BARS
 from bokgi.domain.fills import Bar, FillRules, PlannedTrade, Trip, simulate_trade
 from bokgi.lib.market.features import Market
-from bokgi.lib.records.model_book import BookDay
+from bokgi.lib.records.model_book import SETTLED_SESSIONS, BookDay, EarlierDays
 from bokgi_contracts.discovery.results import Pick
 
-# For how long a pick that has closed, or never opened, is still mentioned.
-SETTLED_SESSIONS = 5
 BEFORE_COSTS = FillRules(slippage=0)
 
 
@@ -28,16 +25,11 @@ class Entry:
     exit_date: dt.date
 
 
-def trace_picks(book: Sequence[BookDay], market: Market) -> tuple[list[tuple[Entry, Trip]], pl.DataFrame]:
+def trace_picks(book: EarlierDays, market: Market) -> tuple[list[tuple[Entry, Trip]], pl.DataFrame]:
     """Returns the picks that may be open or lately settled, each with its trade so far, and their bars."""
     calendar = market.calendar
     today = market.last
-    entries = [
-        Entry(day, pick, calendar.shift(day.date, 1), calendar.shift(day.date, 1 + day.decision.hold_sessions))
-        for day in book
-        for pick in day.decision.picks
-    ]
-    if not entries:
+    if book.older_version is None and not any(day.decision.picks for day in book.recent):
         return [], pl.DataFrame()
     settled_since = calendar.shift(today, -SETTLED_SESSIONS)
     delistings = market.instruments.filter(col("delisting_date") <= today).select("code", "delisting_date")
@@ -50,6 +42,12 @@ def trace_picks(book: Sequence[BookDay], market: Market) -> tuple[list[tuple[Ent
         *trading.select("code").collect()["code"],
         *(code for code, on in delisted_on.items() if on <= settled_since),
     }
+    overdue = book.older_days_of(set(market.instruments["code"]) - cleared)
+    entries = [
+        Entry(day, pick, calendar.shift(day.date, 1), calendar.shift(day.date, 1 + day.decision.hold_sessions))
+        for day in (*overdue, *book.recent)
+        for pick in day.decision.picks
+    ]
     entries = [entry for entry in entries if entry.exit_date > settled_since or entry.pick.code not in cleared]
     if not entries:
         return [], pl.DataFrame()

@@ -21,8 +21,8 @@ from bokgi.domain.strategy import MacroGate
 from bokgi.lib.desk import Desk
 from bokgi.lib.market.articles import for_model
 from bokgi.lib.market.features import Market
-from bokgi.lib.records.model_book import BookDay
-from bokgi.monitor.holdings import SETTLED_SESSIONS, Entry, trace_picks
+from bokgi.lib.records.model_book import SETTLED_SESSIONS, EarlierDays
+from bokgi.monitor.holdings import Entry, trace_picks
 from bokgi_contracts.account.book import Entry as BookEntry
 from bokgi_contracts.discovery.agents.positions import D8Input, HoldingFacts, Profit, Settled
 from bokgi_contracts.discovery.agents.selection import MacroCall
@@ -46,19 +46,19 @@ class BookState(NamedTuple):
     settled: list[dict[str, Any]]
 
 
-def positions_package(book: Sequence[BookDay], market: Market, macro: MacroCall, gate: MacroGate) -> D8Input:
+def positions_package(book: EarlierDays, market: Market, macro: MacroCall, gate: MacroGate) -> D8Input:
     """Builds D8's package of the model book. `macro` is today's call by D1."""
     held, settled = book_state(book, market, gate)
     positions = [fields_for(HoldingFacts, {**facts, **_regime_fields(then, macro)}) for then, facts in held]
     return build_package(D8Input, {"date": market.last, "positions": positions, "settled": settled})
 
 
-def book_state(book: Sequence[BookDay], market: Market, gate: MacroGate) -> BookState:
+def book_state(book: EarlierDays, market: Market, gate: MacroGate) -> BookState:
     """Returns all of D8's figures that do not wait for the day's decision, computed once for a market."""
-    return market.kept((*book, gate), lambda: _compute_book_state(book, market, gate))
+    return market.kept((book, gate), lambda: _compute_book_state(book, market, gate))
 
 
-def _compute_book_state(book: Sequence[BookDay], market: Market, gate: MacroGate) -> BookState:
+def _compute_book_state(book: EarlierDays, market: Market, gate: MacroGate) -> BookState:
     trips, bars = trace_picks(book, market)
     settled_since = market.calendar.shift(market.last, -SETTLED_SESSIONS)
     listed = set(market.instruments.filter((col("delisting_date") > market.last).fill_null(True))["code"])

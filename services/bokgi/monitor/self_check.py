@@ -14,7 +14,7 @@ from bokgi.domain.strategy import Strategy
 from bokgi.lib.market.features import Market
 from bokgi.lib.market.forward_returns import ForwardReturns
 from bokgi.lib.records.discoveries import verdicts_of
-from bokgi.lib.records.model_book import BookDay
+from bokgi.lib.records.model_book import MARKED_SESSIONS, BookDay
 from bokgi.lib.store.journal.store import Journal
 from bokgi.monitor.stored_verdicts import advice_given, verdicts_behind
 from bokgi_contracts.core.evidence import Estimate
@@ -22,8 +22,6 @@ from bokgi_contracts.core.windows import Window
 from bokgi_contracts.discovery.agents.self_check import WRONG, CallFacts, CallKind, D9Blocks, D9Input, Mark, Tally
 
 WINDOW_SESSIONS = 5
-# Seven windows: the fewest that give a hit rate an interval, and one that is still open.
-LOOK_BACK_SESSIONS = 35
 # A smaller move than this, either way, is within an ordinary week's noise.
 CLEAR_MOVE: dict[CallKind, float] = {"pick": 0.03, "hold": 0.03, "macro": 0.01}
 # Keeps the package small, and the cases for a model within one call.
@@ -39,7 +37,7 @@ def self_check_package(
     """Builds D9's package from the recent calls among the strategy's earlier days."""
     today = market.last
     calendar = market.calendar
-    since = calendar.shift(today, -LOOK_BACK_SESSIONS)
+    since = calendar.shift(today, -MARKED_SESSIONS)
     book = {day.date: day for day in earlier_days if day.date >= since}
     made = [(day, *call) for day in book.values() for call in _calls_of(day, strategy, journal)]
     calls: list[CallFacts] = []

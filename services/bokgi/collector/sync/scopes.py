@@ -9,7 +9,7 @@ from bokgi.domain.calendar import FIRST_YEAR, SEOUL
 from bokgi.domain.errors import BadInput
 from bokgi.domain.features.prices import SCREEN_BARS
 from bokgi.lib.desk import Desk
-from bokgi.lib.records.model_book import model_book
+from bokgi.lib.records.model_book import longest_hold, model_book
 
 
 def user_scope(desk: Desk, first: dt.date | None = None, stocks: Sequence[str] = ()) -> Scope:
@@ -39,7 +39,8 @@ def run_scope(day: dt.date, desk: Desk) -> Scope:
 def held_stocks(day: dt.date, desk: Desk) -> tuple[str, ...]:
     """Returns the picks of earlier days that some strategy's model book still holds."""
     calendar = desk.calendar()
-    entries = (entry for name in desk.strategies.names() for entry in model_book(desk.journal, name, before=day))
+    since = {name: calendar.shift(day, -longest_hold(desk.journal, name, day)) for name in desk.strategies.names()}
+    entries = (entry for name, first in since.items() for entry in model_book(desk.journal, name, day, first))
     current = (entry for entry in entries if entry.date >= calendar.shift(day, -entry.decision.hold_sessions))
     return tuple(sorted({pick.code for entry in current for pick in entry.decision.picks}))
 

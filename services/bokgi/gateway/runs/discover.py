@@ -1,5 +1,7 @@
 """A discovery: one strategy's pick for one session."""
 
+from collections.abc import Sequence
+
 from msgspec.structs import replace
 
 from bokgi.domain.calendar import DISCOVERY_CUTOFF, in_seoul
@@ -7,15 +9,17 @@ from bokgi.gateway.pick_prices import pick_prices
 from bokgi.gateway.results import gather_result
 from bokgi.gateway.runs.policy import Mode, RunPolicy, had_outage
 from bokgi.lib.desk import Desk
+from bokgi.lib.records.model_book import index_decisions
 from bokgi.lib.records.run_inputs import DiscoveryInputs
 from bokgi.lib.records.statistics import Statistics
 from bokgi.lib.reports.discovery.document import daily_report
 from bokgi.lib.reports.render.document import Document
+from bokgi.lib.store.journal.store import Write
 from bokgi.lib.store.lake.manifest import Manifest
 from bokgi.lib.text.words import Words
 from bokgi_contracts.core.messages import RunEnded
 from bokgi_contracts.core.runs import ANSWERS, Run
-from bokgi_contracts.discovery.events import DataReady, HalfHoursFetched, Trigger
+from bokgi_contracts.discovery.events import DataReady, DecisionMade, HalfHoursFetched, Trigger
 from bokgi_contracts.discovery.kind import DISCOVERY
 from bokgi_contracts.discovery.results import Result
 
@@ -46,6 +50,14 @@ class DiscoveryPolicy(RunPolicy[Trigger, Result]):
 
     def json(self, result: Result, words: Words) -> object:
         return words.result(result)
+
+    def writes(self, result: Result, desk: Desk) -> Sequence[Write]:
+        """Returns the run's entries in the model books. One that failed or ignored D1 has none."""
+        run = desk.journal.run(result.run_id)
+        made = desk.journal.event(run.id, DecisionMade)
+        if made is None or result.status == "FAILED" or run.ignore_macro:
+            return ()
+        return [index_decisions(run, made)]
 
     def lake_as_read(self, run: Run, desk: Desk) -> Manifest | None:
         ready = desk.journal.event(run.id, DataReady) if run.online else None

@@ -137,9 +137,11 @@ def _candidate_studies(position: Position, ticket: Ticket | None, desk: Desk) ->
 
 def _candidate_picks(position: Position, desk: Desk) -> Iterator[BookDay]:
     """Yields the days, in the month up to the purchase, on which any strategy picked the stock."""
-    days = (day for name in desk.strategies.names() for day in model_book(desk.journal, name, position.opened + DAY))
+    before = position.opened + DAY
+    since = position.opened - THESIS_LASTS
+    days = (day for name in desk.strategies.names() for day in model_book(desk.journal, name, before, since))
     for day in sorted(days, key=lambda day: not day.own_run):
-        if day.date >= position.opened - THESIS_LASTS and position.code in (pick.code for pick in day.decision.picks):
+        if position.code in (pick.code for pick in day.decision.picks):
             yield day
 
 

@@ -23,7 +23,7 @@ from bokgi.lib.records.briefs import WEEK, WEEKS_REMEMBERED, official_runs
 from bokgi.lib.records.calendar_events import OwnEvent, own_events
 from bokgi.lib.records.following import daily_strategy, followed, readable_rules
 from bokgi.lib.records.lessons import known_lessons, lesson_ids
-from bokgi.lib.records.model_book import BookDay, model_book
+from bokgi.lib.records.model_book import BookDay, EarlierDays, model_book
 from bokgi.lib.records.plans import plan_ids, stored_plan
 from bokgi.lib.records.prescriptions import REGISTRY
 from bokgi.lib.records.statistics import MEASURED_LAKE, Statistics
@@ -129,9 +129,9 @@ class DiscoveryInputs(AccountInputs):
         return cls(replace(desk.journal.run(run_id), statistics_version=version), desk)
 
     @cached_property
-    def book(self) -> list[BookDay]:
+    def book(self) -> EarlierDays:
         """The strategy's earlier days: the positions that D8 reviews, and the calls that D9 marks."""
-        return model_book(self.desk.journal, self.run.strategy, before=self.run.date)
+        return EarlierDays.read(self.desk.journal, self.run.strategy, self.run.date, self.desk.calendar())
 
     @cached_property
     def other_strategies(self) -> dict[str, Strategy]:
@@ -288,8 +288,9 @@ class RetroInputs(AccountInputs):
 
     @cached_property
     def book(self) -> list[BookDay]:
-        """The followed strategy's days, up to the week's end."""
-        return model_book(self.desk.journal, daily_strategy(self.desk), before=self.run.date + 7 * DAY)
+        """The followed strategy's days, in this week and those that it remembers."""
+        first = self.run.date - WEEKS_REMEMBERED * 7 * DAY
+        return model_book(self.desk.journal, daily_strategy(self.desk), before=self.run.date + 7 * DAY, since=first)
 
     @cached_property
     def user_events(self) -> list[OwnEvent]:

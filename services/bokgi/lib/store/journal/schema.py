@@ -1,4 +1,4 @@
-"""The journal's tables as the latest migration leaves them. Rows are only ever added."""
+"""The journal's tables as the latest migration leaves them. Records are only ever added."""
 
 import datetime as dt
 
@@ -18,7 +18,7 @@ from sqlalchemy import (
     TypeDecorator,
 )
 
-REVISION = "0009"
+REVISION = "0010"
 SERIAL = BigInteger().with_variant(Integer, "sqlite")
 
 
@@ -44,17 +44,19 @@ runs = Table(
     Column("key", Text, nullable=False, index=True),
     Column("attempt", Integer, nullable=False),
     Column("kind", Text, nullable=False),
-    Column("date", Date, nullable=False),
+    Column("date", Date, nullable=False, index=True),
     Column("strategy", Text, nullable=False),
     Column("ignore_macro", Boolean, nullable=False),
     Column("started_at", Instant, nullable=False),
     Column("body", Text, nullable=False),
 )
+# An index of the runs that have no outcome yet. A run's row is deleted when it gets one.
+open_runs = Table("open_runs", metadata, Column("run_id", Text, primary_key=True))
 triggers = Table(
     "triggers",
     metadata,
     Column("request_id", Text, primary_key=True),
-    Column("run_id", Text, nullable=False),
+    Column("run_id", Text, nullable=False, index=True),
     Column("received_at", Instant, nullable=False),
     Column("body", Text, nullable=False),
 )
@@ -93,6 +95,18 @@ outcomes = Table(
     Column("status", Text, nullable=False),
     Column("sealed", Boolean, nullable=False),
     Column("finished_at", Instant, nullable=False),
+)
+# An index of the decisions that may be in a model book: a row for each pick, or one without a code if there is none.
+decisions = Table(
+    "decisions",
+    metadata,
+    Column("seq", SERIAL, primary_key=True),
+    Column("run_id", Text, nullable=False),
+    Column("strategy", Text, nullable=False),
+    Column("date", Date, nullable=False),
+    Column("hold_sessions", Integer, nullable=False),
+    Column("code", Text),
+    *(Index(f"ix_decisions_strategy_{name}", "strategy", name) for name in ("seq", "date", "hold_sessions", "code")),
 )
 dead_letters = Table(
     "dead_letters",

@@ -9,11 +9,20 @@ from itertools import islice
 from typing import Any, TypeVar
 
 import msgspec
-from sqlalchemy import ColumnElement, Connection, Select, bindparam, exists, func, insert, select
+from sqlalchemy import ColumnElement, Connection, Select, bindparam, delete, exists, func, insert, select
 
 from bokgi.lib.store import wire
 from bokgi.lib.store.journal.database import Database
-from bokgi.lib.store.journal.schema import dead_letters, events, handled, outcomes, queue_times, runs, triggers
+from bokgi.lib.store.journal.schema import (
+    dead_letters,
+    events,
+    handled,
+    open_runs,
+    outcomes,
+    queue_times,
+    runs,
+    triggers,
+)
 from bokgi_contracts.core.kind import RunPublished, RunTrigger
 from bokgi_contracts.core.messages import Batch, RunEnded, RunEvent
 from bokgi_contracts.core.runs import Run
@@ -33,14 +42,14 @@ _UNHANDLED = _OF_RUN.where(~exists().where(handled.c.event_id == events.c.id))
 _LONG_UNHANDLED = _UNHANDLED.where(events.c.recorded_at < bindparam("before"))
 _IS_STORED = select(exists().where(events.c.id == bindparam("id")))
 _OUTPUTS = select(handled.c.outputs).where(handled.c.event_id == bindparam("id"), handled.c.consumer == bindparam("by"))
-_IS_OPEN = ~exists().where(outcomes.c.run_id == runs.c.id)
+_IS_OPEN = runs.c.id.in_(select(open_runs.c.run_id))
 # A run is admitted by storing its first event.
 _IS_ADMITTED = exists().where(events.c.run_id == runs.c.id)
 _IS_UNDER_WAY = _IS_OPEN & _IS_ADMITTED
 _QUEUE = (
     select(runs.c.body)
     .join(queue_times, queue_times.c.run_id == runs.c.id)
-    .where(~_IS_ADMITTED)
+    .where(_IS_OPEN, ~_IS_ADMITTED)
     .order_by(queue_times.c.seq)
 )
 _ADD_EVENT = insert(events)
@@ -135,6 +144,7 @@ class Journal:
             if stored is None:
                 row = {name: getattr(run, name) for name in set(runs.c.keys()) - {"started_at", "body"}}
                 connection.execute(insert(runs), {**row, "started_at": now, "body": msgspec.json.encode(run).decode()})
+                connection.execute(insert(open_runs), {"run_id": run.id})
             elif not msgspec.json.decode(stored, type=Run).can_be_joined_by(run):
                 return None
             if not queued:
@@ -288,6 +298,7 @@ class Journal:
         if isinstance(event, RunPublished):
             outcome = {"run_id": event.run_id, "status": event.result.status, "sealed": event.is_sealed}
             connection.execute(insert(outcomes), {**outcome, "finished_at": now})
+            connection.execute(delete(open_runs).where(open_runs.c.run_id == event.run_id))
         return True
 
 
