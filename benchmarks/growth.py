@@ -9,7 +9,7 @@ import polars as pl
 
 from benchmarks.harness import Goal, Timing, progress
 from benchmarks.workspace import Workspace
-from bokgi.app.upkeep import compact_home, folder_size
+from bokgi.app.upkeep import compact_home, lake_size
 from bokgi.collector.files.importer import import_files
 from bokgi.lib.desk import Desk
 from bokgi.lib.settings import Settings
@@ -31,7 +31,7 @@ def measure(workspace: Workspace, rounds: int) -> tuple[list[Timing], list[Goal]
         _import_days(tables, previous, session, daily, workspace.scratch / "days")
     started = time.perf_counter()
     done = compact_home(daily)
-    whole = folder_size(once.lake.root)
+    whole = lake_size(once.lake)
     progress(
         f"One import takes {whole / 1e6:.1f} MB, and the daily ones {done.bytes_before / whole:.2f} times that. "
         f"Compacting kept {done.versions_after} versions, in {time.perf_counter() - started:.0f} s with its wait"

@@ -27,7 +27,6 @@ from bokgi.domain.calendar import DAY, in_seoul
 from bokgi.domain.errors import BokgiError
 from bokgi.gateway.handlers import finished_result
 from bokgi.lib.store.lake.manifest import LakeDamaged
-from bokgi.lib.store.lake.packs import read_packs
 from bokgi.lib.store.lake.store import Lake
 from bokgi.lib.store.lake.tables import TABLES
 from bokgi_contracts.discovery.events import Trigger
@@ -42,6 +41,7 @@ FIRST_DAY = dt.date(2025, 1, 27)
 def no_waiting(monkeypatch):
     monkeypatch.setattr(compaction, "SCAN_SECONDS", 0)
     monkeypatch.setattr(compaction, "VERSION_IN_USE_SECONDS", 0)
+    monkeypatch.setattr("bokgi.lib.store.lake.store.PACKS_TRUSTED_SECONDS", 0)
 
 
 def bars(days, codes="ABC", close=100, source="krx", provisional=False):
@@ -111,7 +111,7 @@ def test_every_kept_version_reads_as_one_file_a_period_would_through_revisions_a
         if chance.random() < 0.25:
             expected = {kept: seen for kept, seen in expected.items() if kept == version or chance.random() < 0.7}
             compact(lake, expected.keys())
-            assert lake.versions() == sorted(expected)
+            assert lake.versions() == [*sorted(expected), version + 1]
     for version, seen in expected.items():
         found = [read(lake, version, as_of=as_of) for as_of in (evening(4), evening(20), LATER)]
         assert [rows.rows() for rows in found] == [rows.rows() for rows in seen]
@@ -121,8 +121,8 @@ def test_every_kept_version_reads_as_one_file_a_period_would_through_revisions_a
     lake.check_files()
 
 
-def rewrite_whole(root, version, table, period, stored, wanted):
-    return [write_part(root, version, table, period, wanted)]
+def rewrite_whole(draft, table, period, stored, wanted):
+    return [write_part(draft, table, period, wanted)]
 
 
 def test_a_day_that_is_revised_once_is_written_three_times_at_most_and_packed_once_a_value(daily):
@@ -131,7 +131,7 @@ def test_a_day_that_is_revised_once_is_written_three_times_at_most_and_packed_on
     assert (stored_rows(daily), len(list(daily.root.glob("bars/*")))) == (30 + 27, 2)
     write(daily, bars([9, 4], close=101))
     compact(daily, pinned=())
-    assert (stored_rows(daily), daily.versions()) == (30, [11])
+    assert (stored_rows(daily), daily.versions()) == (30, [12, 13])
 
 
 def test_a_period_has_few_files_without_any_compaction(tmp_path):
@@ -152,7 +152,7 @@ def test_a_scan_that_has_begun_ends_and_an_old_snapshot_reads_on(daily, monkeypa
     assert begun.collect().equals(before)
     monkeypatch.setattr(compaction, "SCAN_SECONDS", 0)
     compaction.reclaim(daily)
-    assert daily.versions() == [7, 10]
+    assert daily.versions() == [7, 10, 11]
     assert snapshot.scan("bars").collect().equals(before)
 
 
@@ -166,9 +166,9 @@ def test_a_version_that_was_not_kept_is_refused_and_not_misread(daily):
 def test_a_version_that_was_current_within_the_hour_is_kept(daily, monkeypatch):
     monkeypatch.setattr(compaction, "VERSION_IN_USE_SECONDS", 3_600)
     for version in range(1, 9):
-        make_old(daily.manifest_path(version), days=1)
+        make_old(daily.root / f"versions/{version}.json", days=1)
     compact(daily, pinned={2})
-    assert daily.versions() == [2, 8, 9, 10]
+    assert daily.versions() == [2, 8, 9, 10, 11]
 
 
 def test_readers_and_a_writer_go_on_beside_compactions(daily):
@@ -203,14 +203,14 @@ compaction.reclaim(lake)
 """
 
 
-@pytest.mark.parametrize("steps", [2, 4, 6, 14], ids=["one pack", "all packs", "committed", "half deleted"])
+@pytest.mark.parametrize("steps", [2, 5, 6, 14], ids=["one pack", "all packs", "committed", "half deleted"])
 def test_a_killed_compaction_loses_nothing_and_the_next_finishes(daily, steps):
     before = [read(daily, version).rows() for version in (3, 7, 10)]
     killed = subprocess.run([sys.executable, "-c", KILLED, daily.root, str(steps)], check=False)
     assert killed.returncode == -signal.SIGKILL
     daily.check_files()
     assert [read(daily, version).rows() for version in (3, 7, 10)] == before
-    compact(daily, {3, 7})
+    compact(daily, {3, 7, 10})
     assert [read(daily, version).rows() for version in (3, 7, 10)] == before
     assert len(list(daily.root.glob("bars/*.parquet"))) == 2
 
@@ -220,27 +220,27 @@ def test_damage_stops_a_compaction_before_it_retires_anything(daily):
     damaged.write_bytes(damaged.read_bytes()[::-1])
     with pytest.raises(LakeDamaged, match=damaged.name):
         compact(daily)
-    assert not (daily.root / "packs.json").exists()
+    assert daily.manifest().version == 10
 
 
 def test_a_lost_copy_of_the_current_manifest_stops_a_compaction(daily):
-    daily.manifest_path(10).unlink()
+    (daily.root / "versions/10.json").unlink()
     with pytest.raises(LakeDamaged, match=r"10\.json"):
         compact(daily, pinned=())
     assert read(daily).height == 30
 
 
-def test_an_old_manifest_put_back_and_lost_packs_are_named_and_their_copies_mend_them(daily):
+def test_an_old_manifest_put_back_hides_nothing_behind_the_deleted_versions(daily):
     compact(daily, {1})
-    shutil.copy(daily.manifest_path(1), daily.manifest_path())
-    with pytest.raises(LakeDamaged, match=r"older than.*10\.json"):
-        read(daily)
-    shutil.copy(daily.manifest_path(10), daily.manifest_path())
-    (daily.root / "packs.json").unlink()
-    with pytest.raises(LakeDamaged, match=r"Copy .*versions/packs\.json"):
-        read(daily)
-    shutil.copy(daily.root / "versions/packs.json", daily.root)
-    assert read(daily).height == 30
+    shutil.copy(daily.root / "versions/1.json", daily.root / "manifest.json")
+    assert (daily.manifest().version, read(daily).height) == (11, 30)
+
+
+def test_lost_packs_are_named(daily):
+    compact(daily)
+    (daily.root / daily.manifest().packs).unlink()
+    with pytest.raises(LakeDamaged, match=r"packs/10\.\w+\.json is missing"):
+        read(Lake(daily.root))
 
 
 def test_a_period_that_lacks_an_earlier_file_is_left_and_the_others_are_packed(daily):
@@ -248,12 +248,12 @@ def test_a_period_that_lacks_an_earlier_file_is_left_and_the_others_are_packed(d
     next(daily.root.glob("bars/*.v1.*")).unlink()
     compact(daily)
     assert [read(daily, version).rows() for version in (3, 10)] == before
-    assert list(read_packs(daily.root).by_period) == ["bars/2025-02"]
+    assert list(daily.packs(daily.manifest()).by_period) == ["bars/2025-02"]
 
 
 def test_a_compaction_that_fails_removes_its_packs(daily, monkeypatch):
     before, pack = set(daily.root.glob("bars/*")), compaction._pack
-    monkeypatch.setattr(compaction, "_pack", lambda *terms: pack(*terms) if terms[2].endswith("01") else 1 / 0)
+    monkeypatch.setattr(compaction, "_pack", lambda *terms: pack(*terms) if terms[1].endswith("01") else 1 / 0)
     with pytest.raises(ZeroDivisionError):
         compact(daily)
     assert set(daily.root.glob("bars/*")) == before
@@ -304,12 +304,12 @@ def test_a_server_compacts_once_a_write_is_a_week_old(tmp_path):
     desk = load(desk_at(tmp_path), {"macro": small_market()["macro"]})
     revise_macro(desk)
     upkeep.compact_lake_if_due(desk)
-    assert desk.lake.kept_versions() == [1, 2]
-    make_old(desk.lake.manifest_path(1), days=8)
+    assert desk.lake.manifest().packs == ""
+    make_old(desk.lake.root / "versions/1.json", days=8)
     upkeep.compact_lake_if_due(desk)
-    assert (desk.lake.kept_versions(), compaction.is_due(desk.lake)) == ([2], False)
+    assert (desk.lake.kept_versions(desk.lake.manifest()), compaction.is_due(desk.lake)) == ([2, 3], False)
     upkeep.compact_lake_if_due(desk)
-    assert desk.lake.versions() == [2]
+    assert desk.lake.versions() == [2, 3]
 
 
 def test_only_old_reports_of_runs_are_pruned_and_they_are_written_again_the_same(desk):
@@ -337,4 +337,4 @@ def test_a_lake_of_any_format_reads_the_same_after_a_write_and_a_compaction(arch
     before = {(one, table): read(lake, one, table) for one in lake.versions() for table in lake.manifest(one).tables}
     compact(lake)
     assert all(read(lake, *place).equals(rows) for place, rows in before.items())
-    assert any(part.packed for part in lake.files_of(lake.manifest()))
+    assert any(part.packed for part in lake.files_of(lake.manifest(), lake.manifest()))

@@ -30,7 +30,7 @@ def test_naming_naver_brings_its_terms(set_env):
     assert "forbid giving its news results to an AI" in bokgi("doctor")
 
 
-@pytest.mark.parametrize("pattern", ["lake/bars/*.parquet", "lake/manifest.json", "journal.sqlite"])
+@pytest.mark.parametrize("pattern", ["lake/bars/*.parquet", "lake/versions/*.json", "journal.sqlite"])
 def test_damage_is_named_offline_too(desk, pattern):
     desk.journal.open_runs()
     desk.close()

@@ -4,12 +4,12 @@ import time
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 
 from bokgi.collector import compaction
 from bokgi.lib.desk import Desk
 from bokgi.lib.records.run_history import ended_run_ids, pinned_lake_versions
 from bokgi.lib.store.journal.database import RECORDS
+from bokgi.lib.store.lake.store import Lake
 
 REPORTS_KEPT_DAYS = 90
 
@@ -28,13 +28,15 @@ class Compacted:
 def compact_home(desk: Desk) -> Compacted:
     """Compacts the lake and prunes the reports now. It waits up to a minute for other processes' reads to end."""
     lake = desk.lake
-    bytes_before = folder_size(lake.root)
-    versions_before = len(lake.versions())
-    if versions_before:
+    bytes_before = lake_size(lake)
+    versions = set(lake.versions())
+    if versions:
         compaction.compact(lake, partial(_versions_in_use, desk))
     while wait := compaction.reclaim(lake):
         time.sleep(wait)
-    return Compacted(bytes_before, folder_size(lake.root), versions_before, len(lake.versions()), prune_reports(desk))
+    # The compaction's own version is not counted, as it has no rows of its own.
+    kept = versions.intersection(lake.versions())
+    return Compacted(bytes_before, lake_size(lake), len(versions), len(kept), prune_reports(desk))
 
 
 def compact_lake_if_due(desk: Desk) -> None:
@@ -64,6 +66,6 @@ def _versions_in_use(desk: Desk) -> Collection[int]:
     return desk.lake.versions() if is_shared else pinned
 
 
-def folder_size(folder: Path) -> int:
-    """Returns the bytes in all the files under the folder."""
-    return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
+def lake_size(lake: Lake) -> int:
+    """Returns the bytes in all the lake's files."""
+    return sum(entry.size_bytes for entry in lake.objects.list().values())

@@ -7,9 +7,10 @@ import msgspec
 from msgspec.structs import replace
 
 from bokgi.domain.parsing import parse_json
-from bokgi.lib.store.files import make_folder, replacing
+from bokgi.lib.store.files import make_folder
 from bokgi.lib.store.lake.store import Lake
 
+LEDGER = "ledger.json"
 # The mark of the span that syncs keep filled.
 HISTORY = "history"
 FORGOTTEN_AFTER = dt.timedelta(days=400)
@@ -36,15 +37,16 @@ def empty_result_key(key: str) -> str:
 def read_ledger(lake: Lake) -> dict[str, Mark]:
     """Returns the marks by key. A ledger that is missing or damaged counts as empty."""
     try:
-        return parse_json((lake.root / "ledger.json").read_bytes(), dict[str, Mark])
-    except (FileNotFoundError, ValueError):
+        return parse_json(lake.objects.get(LEDGER) or b"{}", dict[str, Mark])
+    except ValueError:
         return {}
 
 
 def extend_ledger(lake: Lake, marks: Mapping[str, Mark]) -> None:
     """Adds the marks to the ledger, and drops those that are too old to matter.
 
-    Call it after the rows are committed: a crash in between only repeats a download.
+    Call it after the rows are committed: a crash in between only repeats a download. So does a mark that is
+    lost because two hosts wrote the ledger at the same moment.
     """
     if not marks:
         return
@@ -56,8 +58,7 @@ def extend_ledger(lake: Lake, marks: Mapping[str, Mark]) -> None:
         ledger = read_ledger(lake)
         ledger |= {key: _merge_marks(ledger.get(key), mark) for key, mark in marks.items()}
         oldest = max(mark.at for mark in marks.values()) - FORGOTTEN_AFTER
-        with replacing(lake.root / "ledger.json") as file:
-            file.write(msgspec.json.encode({key: mark for key, mark in ledger.items() if mark.at > oldest}))
+        lake.objects.put(LEDGER, msgspec.json.encode({key: mark for key, mark in ledger.items() if mark.at > oldest}))
 
 
 def _merge_marks(old: Mark | None, new: Mark) -> Mark:

@@ -4,13 +4,12 @@ import io
 import uuid
 import zlib
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Literal
 
 import polars as pl
 from polars import col
 
-from bokgi.lib.store.files import replacing
+from bokgi.collector.commits import Draft
 from bokgi.lib.store.lake.manifest import Part
 from bokgi.lib.store.lake.tables import Table
 
@@ -20,11 +19,11 @@ COPY = "copy"
 
 
 def rewrite_period(
-    root: Path, version: int, table: Table, period: str, stored: Mapping[Part, pl.DataFrame], wanted: pl.DataFrame
+    draft: Draft, table: Table, period: str, stored: Mapping[Part, pl.DataFrame], wanted: pl.DataFrame
 ) -> list[Part]:
     """Returns the files that hold a period's `wanted` rows: the stored ones whose rows all stand, and new ones."""
     if not stored:
-        return [write_part(root, version, table, period, wanted)]
+        return [write_part(draft, table, period, wanted)]
     had = number_copies(table, pl.concat(rows.with_columns(file=pl.lit(part.file)) for part, rows in stored.items()))
     wanted = number_copies(table, wanted)
     touched = set(join_same_rows(table, had, wanted, "anti")["file"])
@@ -35,7 +34,7 @@ def rewrite_period(
     # Apart, because the newest rows are revised next, and would take ever more of the old ones along.
     # A change that only removes rows leaves an empty file, whose version marks it.
     pieces = [rows for rows in (carried, added) if rows.height] or [added]
-    written = [write_part(root, version, table, period, rows.select(table.stored_columns.names())) for rows in pieces]
+    written = [write_part(draft, table, period, rows.select(table.stored_columns.names())) for rows in pieces]
     return [*(part for part in stored if part.file not in touched), *written]
 
 
@@ -52,16 +51,16 @@ def join_same_rows(
 
 
 def write_part(
-    root: Path, version: int, table: Table, period: str, rows: pl.DataFrame, counted: pl.DataFrame | None = None
+    draft: Draft, table: Table, period: str, rows: pl.DataFrame, counted: pl.DataFrame | None = None
 ) -> Part:
     """Writes rows of one period as a new file. Returns its entry for a manifest, with the `counted` rows or all."""
+    version = draft.base.version + 1
     name = f"{period}.v{version}.{uuid.uuid4().hex[:12]}.parquet"
     # Through memory, so that the checksum is of what was meant, and a full disk is an OSError and not polars's own.
     buffer = io.BytesIO()
     rows.sort(table.key).write_parquet(buffer, compression="lz4")
     content = buffer.getvalue()
-    with replacing(root / name) as file:
-        file.write(content)
+    draft.put(name, content)
     rows = rows if counted is None else counted
     first, last = (None, None) if table.day is None else rows.select(a=table.day.min(), z=table.day.max()).row(0)
     superseded = rows.select(col("superseded_at").count()).item()

@@ -1,26 +1,22 @@
-"""Writing the lake: new files first, then one swap of the manifest, so a write is whole or absent.
-
-A write makes its parts, then versions/N.json, then manifest.json. If it fails, it removes what it made. If it is
-killed, the next write removes its parts or, where versions/N.json shows that they are all there, commits them.
-"""
+"""Writing the lake: rows are merged into new files, which one commit makes the next version, whole or not at all."""
 
 import datetime as dt
 import uuid
+import zlib
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 
 import polars as pl
-from filelock import FileLock
+from msgspec.structs import replace
 
 from bokgi.collector import revisions
+from bokgi.collector.commits import Draft
 from bokgi.collector.parts import rewrite_period
-from bokgi.domain.errors import BadInput, sentence
+from bokgi.domain.errors import BadInput
 from bokgi.lib.market.former_names import names_other_than
-from bokgi.lib.store.files import make_folder, replacing
-from bokgi.lib.store.lake.manifest import LakeDamaged, Manifest, Part, encode_with_checksum
+from bokgi.lib.store.lake.manifest import LakeDamaged, Manifest, Part
 from bokgi.lib.store.lake.parquet import read_verified
 from bokgi.lib.store.lake.store import Lake
 from bokgi.lib.store.lake.tables import TABLES, Table
@@ -61,28 +57,28 @@ def write(
 
     A user's rows correct what is stored. A vendor's, which come with `fetched_at`, are weighed against it.
     """
-    with writing(lake) as current:
-        if current.version and current.demo != demo:
-            key = "error.file_into_demo_lake" if current.demo else "error.file_demo_into_real_lake"
-            raise BadInput(key, root=lake.root)
-        files: Files = defaultdict(list)
-        for part in lake.files_of(current):
-            files[part.period].append(part)
-        return _write_version(lake, current, files, _with_former_names(lake, files, tables), demo, fetched_at)
+    while True:
+        with Draft(lake) as draft:
+            base = draft.base
+            if base.version and base.demo != demo:
+                key = "error.file_into_demo_lake" if base.demo else "error.file_demo_into_real_lake"
+                raise BadInput(key, root=lake.objects.place())
+            files = _files_by_period(lake, base)
+            changes = [
+                _merge_table(draft, TABLES[name], rows, files, fetched_at)
+                for name, rows in _with_former_names(lake, files, tables).items()
+            ]
+            if not any(changes):
+                return base, changes
+            if manifest := _commit(draft, files, changes, demo, fetched_at):
+                return manifest, changes
 
 
-@contextmanager
-def writing(lake: Lake) -> Iterator[Manifest]:
-    """Keeps other writers out, and yields the current version. A failed or killed write's files are removed."""
-    make_folder(lake.root)
-    with FileLock(lake.root / "write.lock"):
-        current = _finish_killed_write(lake)
-        _remove_uncommitted(lake)
-        try:
-            yield current
-        except BaseException:
-            _remove_uncommitted(lake)
-            raise
+def _files_by_period(lake: Lake, current: Manifest) -> Files:
+    files: Files = defaultdict(list)
+    for part in lake.files_of(current, current):
+        files[part.period].append(part)
+    return files
 
 
 def _with_former_names(lake: Lake, files: Files, tables: Mapping[str, pl.DataFrame]) -> Mapping[str, pl.DataFrame]:
@@ -98,68 +94,42 @@ def _with_former_names(lake: Lake, files: Files, tables: Mapping[str, pl.DataFra
     return {**tables, "former_names": names.unique(TABLES["former_names"].key)}
 
 
-def _finish_killed_write(lake: Lake) -> Manifest:
-    """Commits a version that lacks only the swap of the manifest, and returns the current version."""
-    current = lake.manifest()
-    later = [version for version in lake.versions() if version > current.version]
-    if not later:
-        return current
-    if later != [current.version + 1]:
-        raise lake.manifest_damage(sentence("error.lake_manifest_outdated"))
-    try:
-        finished = lake.manifest(later[0])
-        for part in set(finished.parts()) - set(current.parts()):
-            part.verified(lake.root)
-    except LakeDamaged as damage:
-        way_back = sentence("error.sync_unfinished_write", path=lake.manifest_path(later[0]))
-        raise LakeDamaged(damage.problem, way_back) from damage
-    _write_manifest(lake.manifest_path(), finished)
-    return finished
+def _commit(
+    draft: Draft, merged: Files, changes: Sequence[Change], demo: bool, fetched_at: dt.datetime | None
+) -> Manifest | None:
+    """Commits the merged tables, after any versions that changed only others. None means that they need merging again.
 
-
-def _remove_uncommitted(lake: Lake) -> None:
-    """Removes the files of the version after the current one."""
-    version = lake.manifest().version + 1
-    lake.manifest_path(version).unlink(missing_ok=True)
-    for path in lake.root.glob(f"*/*.v{version}.*.parquet"):
-        path.unlink()
-    if version == 1:
-        lake.manifest_path().unlink(missing_ok=True)
-
-
-def _write_version(
-    lake: Lake,
-    current: Manifest,
-    files: Files,
-    tables: Mapping[str, pl.DataFrame],
-    demo: bool,
-    fetched_at: dt.datetime | None,
-) -> tuple[Manifest, list[Change]]:
-    """Writes the changed parts and then the next version's manifest. If nothing changes, `current` stays."""
-    if not lake.manifest_path().exists():
-        # From here on, files without a manifest can only mean that it was lost.
-        _write_manifest(lake.manifest_path(), current)
-    version = current.version + 1
-    changes = [_merge_table(lake, version, TABLES[name], rows, files, fetched_at) for name, rows in tables.items()]
-    if not any(changes):
-        return current, changes
+    A sync writes many tables side by side, and so seldom merges one twice.
+    """
+    lake = draft.lake
+    base = draft.base
+    tables = {change.table for change in changes}
     backtested = BACKTESTED - FETCHED_BY_STOCK if fetched_at else BACKTESTED
+    changes_history = any(change and change.table in backtested for change in changes)
     stamp = uuid.uuid4().hex
-    manifest = Manifest(
-        version=version,
-        stamp=stamp,
-        history_stamp=stamp if any(item and item.table in backtested for item in changes) else current.history,
-        demo=demo,
-        tables=_listing(lake, files),
-    )
-    _write_manifest(lake.manifest_path(version), manifest)
-    _write_manifest(lake.manifest_path(), manifest)
-    return manifest, changes
-
-
-def _write_manifest(path: Path, manifest: Manifest) -> None:
-    with replacing(path) as file:
-        file.write(encode_with_checksum(manifest))
+    current = base
+    while not draft.is_overtaken(current) and all(current.tables.get(name) == base.tables.get(name) for name in tables):
+        if current.version and current.demo != demo:
+            break
+        version = current.version + 1
+        files = _files_by_period(lake, current)
+        for period, parts in merged.items():
+            if period.partition("/")[0] in tables:
+                files[period] = [
+                    replace(part, version=version) if part.version > base.version else part for part in parts
+                ]
+        manifest = Manifest(
+            version=version,
+            stamp=stamp,
+            history_stamp=stamp if changes_history else current.history,
+            demo=demo,
+            packs=current.packs,
+            tables=_listing(lake, files),
+        )
+        if draft.commit(manifest):
+            return manifest
+        current = lake.manifest()
+    return None
 
 
 def _listing(lake: Lake, files: Files) -> dict[str, dict[str, Part]]:
@@ -176,12 +146,13 @@ def _with_checksum(lake: Lake, part: Part) -> Part:
     """Gives a checksum to a part that lacks one. A damaged part gets none, so that it is still found out."""
     if part.crc32 is None:
         with suppress(LakeDamaged):
-            return part.verified(lake.root)
+            content = part.content(lake.objects)
+            return replace(part, size_bytes=len(content), crc32=zlib.crc32(content))
     return part
 
 
 def _read_period(lake: Lake, table: Table, parts: Sequence[Part]) -> dict[Part, pl.DataFrame]:
-    return {part: read_verified(table, lake.root, part) for part in parts}
+    return {part: read_verified(table, lake.objects, part) for part in parts}
 
 
 def _all_rows(table: Table, by_part: Mapping[Part, pl.DataFrame]) -> pl.DataFrame:
@@ -189,7 +160,7 @@ def _all_rows(table: Table, by_part: Mapping[Part, pl.DataFrame]) -> pl.DataFram
 
 
 def _merge_table(
-    lake: Lake, version: int, table: Table, rows: pl.DataFrame, files: Files, fetched_at: dt.datetime | None
+    draft: Draft, table: Table, rows: pl.DataFrame, files: Files, fetched_at: dt.datetime | None
 ) -> Change:
     """Merges the rows into their periods, and brings those periods' `files` up to date."""
     change = Change(table.name, rows.height)
@@ -197,14 +168,14 @@ def _merge_table(
     absent = {column: pl.lit(None, dtype) for column, dtype in table.stored_columns.items() if column not in rows}
     filed = rows.with_columns(**absent).select(*table.stored_columns, period=f"{table.name}/" + name)
     for (period,), incoming in filed.group_by("period"):
-        by_part = _read_period(lake, table, files[period])
+        by_part = _read_period(draft.lake, table, files[period])
         stored = _all_rows(table, by_part)
         if fetched_at is None or table.restated:
             merged = revisions.merge_corrections(table, stored, incoming.drop("period"))
         else:
             merged = revisions.merge_vendor_rows(table, stored, incoming.drop("period"), fetched_at)
         if any(merged[1:]):
-            files[period] = rewrite_period(lake.root, version, table, period, by_part, merged.rows)
+            files[period] = rewrite_period(draft, table, period, by_part, merged.rows)
             change.added += merged.added
             change.replaced += merged.replaced
             change.revised += merged.revised

@@ -9,8 +9,8 @@ from bokgi.gateway.runs.policy import policy_of
 from bokgi.lib.bus.delivery import Route, WarmUp, lazily
 from bokgi.lib.bus.sweeper import admit_queued
 from bokgi.lib.desk import Desk
-from bokgi.lib.store.journal.database import JournalUnavailable
 from bokgi.lib.store.journal.store import Write
+from bokgi.lib.store.outage import StoreUnavailable
 from bokgi.lib.text.words import Words
 from bokgi_contracts.core.kind import RunTrigger
 from bokgi_contracts.core.messages import Message, RunEnded
@@ -23,7 +23,7 @@ def answer_trigger(trigger: RunTrigger[Any], desk: Desk) -> list[Message]:
     kind = kind_of(trigger)
     try:
         run_id = accept(trigger, desk, queued=True)
-    except JournalUnavailable:
+    except StoreUnavailable:
         raise
     except BokgiError as refusal:
         return [kind.answered(request_id=trigger.request_id, refusal=refusal.worded(desk.settings.lang))]

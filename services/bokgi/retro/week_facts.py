@@ -165,7 +165,7 @@ class WeekReader:
             gaps["what_happened"] = Reason("gap.no_bars")
         if not sectors:
             gaps["global_flow"] = Reason("gap.no_us_prices" if night else "gap.us_closed")
-        morning_lake = Snapshot(self.snapshot.root, self.snapshot.manifest, cutoff("morning", day, self.calendar))
+        morning_lake = Snapshot(self.snapshot.lake, self.snapshot.manifest, cutoff("morning", day, self.calendar))
 
         digest = hashlib.sha256(msgspec.json.encode((day, saw, happened, sectors))).hexdigest()[:8]
         must_cite = MustCite(

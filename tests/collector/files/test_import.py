@@ -146,7 +146,7 @@ def test_rows_on_a_day_that_the_calendar_has_closed_are_noted(home, tmp_path):
 
 def test_a_lake_of_a_newer_format_is_refused_by_name_and_left_alone(home, tmp_path):
     bring(home, write_files({"bars": BARS.head(1)}, tmp_path / "first"))
-    home.lake.manifest_path().write_text(json.dumps({"format": 99, "tables": "of another shape"}))
+    (home.lake.root / "manifest.json").write_text(json.dumps({"format": 99, "tables": "of another shape"}))
     before = files_under(home.lake.root)
     with pytest.raises(BokgiError, match=r"has format 99.*Upgrade bokgi"):
         bring(home, write_files({"bars": BARS}, tmp_path / "second"))

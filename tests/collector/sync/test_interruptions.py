@@ -26,16 +26,16 @@ from bokgi.lib.desk import Desk
 signal.signal(signal.SIGINT, signal.default_int_handler)
 Desk.__init__.__defaults__ = (lambda: datetime.datetime.fromisoformat("{EVENING}+09:00"),)
 """
-# The bars' files are written and the next version is described, but the manifest has not been swapped.
+# The bars' files are written, but their version has not been committed.
 DIE_IN_A_WRITE = """
 import os
-from bokgi.collector import writer
-honest = writer.replacing
-def replacing(path):
-    if path.name == "manifest.json" and (path.parent / "bars").exists():
+from bokgi.collector.commits import Draft
+honest = Draft.commit
+def commit(draft, manifest):
+    if "bars" in manifest.tables:
         os.kill(os.getpid(), signal.SIGKILL)
-    return honest(path)
-writer.replacing = replacing
+    return honest(draft, manifest)
+Draft.commit = commit
 """
 
 

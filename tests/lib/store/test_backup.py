@@ -144,8 +144,8 @@ def test_sqlite_is_backed_up_at_one_instant_and_holds_no_writer_up(desk, tmp_pat
 def test_lake_that_is_written_during_a_backup_restores_whole(desk, empty, tmp_path, monkeypatch):
     add, macro = saving._add_file, desk.lake.versions_of("macro").head(1).collect()
 
-    def add_then_write(archive, home, name):
-        add(archive, home, name)
+    def add_then_write(archive, name, content):
+        add(archive, name, content)
         if name.startswith(("lake/manifest", "lake/macro")):
             write(desk.lake, {"macro": macro.with_columns(col("value") + desk.lake.manifest().version)}, demo=True)
         return name

@@ -5,7 +5,7 @@ import random
 import shutil
 import sqlite3
 import tarfile
-from contextlib import closing
+from contextlib import closing, suppress
 from zipfile import ZipFile
 
 import pytest
@@ -139,54 +139,43 @@ def test_a_journal_whose_index_is_damaged_is_not_backed_up(desk, tmp_path):
 
 @pytest.mark.parametrize("writes", [0, 1])
 @pytest.mark.parametrize("left", [None, b"", b'{"a":' * 100_000], ids=["gone", "emptied", "nested"])
-def test_a_lost_manifest_is_named_with_the_version_to_copy(left, writes, desk):
+def test_a_lost_copy_of_the_manifest_is_done_without_and_the_next_write_replaces_it(left, writes, desk):
     lake = desk.lake
-    rows = first_row(lake)
+    copy = lake.root / "manifest.json"
     whole = revise(lake) if writes else lake.manifest()
-    lake.manifest_path().unlink()
+    copy.unlink()
     if left is not None:
-        lake.manifest_path().write_bytes(left)
-    before = contents(lake.root)
-    for use in (lake.manifest, lake.check_files, lambda: revise(lake, rows)):
-        with pytest.raises(LakeDamaged, match=rf"Copy .*versions/{whole.version}\.json to .*manifest\.json"):
-            use()
-    assert contents(lake.root) == before
-    shutil.copy(lake.manifest_path(whole.version), lake.manifest_path())
+        copy.write_bytes(left)
     assert lake.manifest() == whole
+    lake.check_files()
+    assert revise(lake).version == json.loads(copy.read_bytes())["version"] == whole.version + 1
 
 
 def test_parts_without_any_manifest_are_not_an_empty_lake(lake):
-    lake.manifest_path().unlink()
+    (lake.root / "manifest.json").unlink()
     shutil.rmtree(lake.root / "versions")
     with pytest.raises(LakeDamaged, match="from a backup"):
         lake.manifest()
 
 
-def test_a_manifest_one_version_behind_is_a_killed_write_which_the_next_finishes(lake):
-    killed = lake.manifest_path(2).read_bytes()
-    shutil.copy(lake.manifest_path(1), lake.manifest_path())
+def test_a_copy_of_the_manifest_that_has_fallen_behind_hides_no_version(lake):
+    latest = revise(lake)
+    shutil.copy(lake.root / "versions/1.json", lake.root / "manifest.json")
+    assert lake.manifest() == latest
+    assert revise(lake).version == 4
     lake.check_files()
-    assert lake.manifest().version == 1
-    assert revise(lake, first_row(lake).with_columns(value=7.0)).version == 3
-    assert lake.manifest_path(2).read_bytes() == killed
-    lake.check_files()
-
-    shutil.copy(lake.manifest_path(1), lake.manifest_path())
-    with pytest.raises(LakeDamaged, match=r"is older .* Copy .*3\.json"):
-        lake.manifest()
 
 
 def test_any_flipped_bit_in_a_manifest_is_found_or_changes_nothing(lake):
     whole = lake.manifest()
-    size = lake.manifest_path().stat().st_size
+    path = lake.root / "versions/2.json"
+    content = path.read_bytes()
     chance = random.Random(1)
-    for at in [*chance.sample(range(size), 200), *range(size - 32, size)]:
-        flip(lake.manifest_path(), at, chance.randrange(8))
-        try:
-            assert lake.manifest() == whole
-        except LakeDamaged:
+    for at in [*chance.sample(range(len(content)), 200), *range(len(content) - 32, len(content))]:
+        flip(path, at, chance.randrange(8))
+        with suppress(LakeDamaged):
             assert lake.manifest(2) == whole
-        shutil.copy(lake.manifest_path(2), lake.manifest_path())
+        path.write_bytes(content)
 
 
 def test_an_old_lake_gets_checksums_at_its_next_write_but_not_for_a_damaged_file(desk):
@@ -238,5 +227,5 @@ def test_a_backup_of_a_file_that_was_already_damaged_is_not_restored(desk, lake,
     assert files_under(tmp_path / "new" / "lake") == {}
 
 
-def test_a_manifest_is_still_plain_json_of_format_2(lake):
-    assert json.loads(lake.manifest_path().read_bytes())["format"] == 3
+def test_a_manifest_is_still_plain_json_that_earlier_releases_refuse(lake):
+    assert json.loads((lake.root / "manifest.json").read_bytes())["format"] == 3

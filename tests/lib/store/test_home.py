@@ -134,21 +134,26 @@ def test_an_import_onto_a_full_disk_leaves_the_lake_as_it_was(first, home, marke
     done = run(CRAMPED, home, "import", market / "themes.parquet", market / "bars.parquet")
     assert (done.returncode, done.stderr.count("\n")) == (1, 1)
     assert f"{home}/lake/bars/" in done.stderr
-    assert data_files(home) == before
+    # A first write leaves the manifest of an empty lake.
+    assert {
+        path: data for path, data in data_files(home).items() if not first or path.name != "manifest.json"
+    } == before
 
 
-def test_the_next_write_removes_the_parts_of_a_killed_one(home, market):
+def test_the_next_compaction_removes_the_parts_of_a_killed_write(home, market, monkeypatch):
+    monkeypatch.setattr("bokgi.collector.compaction.SCAN_SECONDS", 0)
     assert run(KILLED, home, "os fsync 4", "import", market / "bars.parquet").returncode == -signal.SIGKILL
     lake = desk_at(home).lake
     assert (lake.manifest().version, len(list(lake.root.glob("bars/*.parquet")))) == (0, 2)
     assert bokgi_here({}, "import", market / "themes.parquet", "--no-measure").returncode == 0
-    assert set(lake.root.glob("*/[!.]*")) == set(lake.committed_files())
+    assert bokgi_here({}, "compact").returncode == 0
+    assert lake.objects.list().keys() == {*lake.committed_files(lake.manifest()), "manifest.json"}
 
 
 @linux_only
 def test_a_killed_backup_leaves_no_file(home, tmp_path):
     restore(desk_at(home), STORED_BACKUP)
-    done = run(KILLED, home, "shutil copyfileobj 5", "backup", tmp_path / "backups" / "desk.zip")
+    done = run(KILLED, home, "zlib compressobj 5", "backup", tmp_path / "backups" / "desk.zip")
     assert done.returncode == -signal.SIGKILL
     assert list((tmp_path / "backups").iterdir()) == []
 

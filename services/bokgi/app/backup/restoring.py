@@ -25,7 +25,7 @@ from bokgi.lib.store.backup.contents import (
     FORMAT,
     INDEX,
     KEPT,
-    LAKE_MANIFEST,
+    LAKE,
     Index,
     Summary,
     entries,
@@ -38,7 +38,7 @@ from bokgi.lib.store.files import make_folder, replacing
 from bokgi.lib.store.home import UNFINISHED_RESTORE
 from bokgi.lib.store.journal.database import Database
 from bokgi.lib.store.journal.schema import REVISION
-from bokgi.lib.store.lake.manifest import LakeDamaged, read_manifest
+from bokgi.lib.store.lake.manifest import LATEST_COPY, LakeDamaged, read_manifest, version_file
 from bokgi.lib.store.lake.store import Lake
 
 Source = Sentence | str
@@ -113,7 +113,7 @@ def _fill_home(desk: Desk, database: Database, archive: ZipFile, index: Index, s
             with _reporting_as_damage(source, *DAMAGE, *WRONG_ROWS):
                 rows.load(connection, archive, index.journal_format, index.tables)
             # The manifest comes last, so that nothing reads half a lake.
-            for name in sorted(index.files, key=lambda name: name == LAKE_MANIFEST):
+            for name in sorted(index.files, key=lambda name: name == f"{LAKE}/{LATEST_COPY}"):
                 with archive.open(file_member(name)) as member, replacing(home / name) as copy:
                     shutil.copyfileobj(member, copy)
             _check_lake(desk.lake, source)
@@ -143,12 +143,8 @@ def _remove_unfinished_files(home: Path) -> None:
 def _check_lake(lake: Lake, source: Source) -> None:
     """Verifies the lake, less the versions that were written while the backup was being made, which no run has read."""
     try:
-        if lake.manifest_path().exists():
-            with _reporting_as_damage(source, ValueError):
-                current = read_manifest(lake.manifest_path()).version
-            for version in lake.versions():
-                if version > current:
-                    lake.manifest_path(version).unlink()
+        if current := read_manifest(lake.objects, LATEST_COPY):
+            lake.objects.delete([version_file(version) for version in lake.versions() if version > current.version])
         lake.check_files()
     except LakeDamaged as damage:
         problem = _with_short_paths(damage.problem, lake)
@@ -161,7 +157,7 @@ def _with_short_paths(problem: object, lake: Lake) -> object:
         values = {name: _with_short_paths(value, lake) for name, value in problem.values.items()}
         return Sentence(problem.key, values)
     if isinstance(problem, Path | str):
-        return str(problem).replace(str(lake.root), "lake")
+        return str(problem).replace(lake.objects.place(), LAKE)
     return problem
 
 

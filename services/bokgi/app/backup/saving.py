@@ -1,10 +1,9 @@
 """Backing up a home that is in use.
 
 The journal is read first, at one instant. The lake keeps every version that a run has pinned, so read afterwards it
-has them all. Within the lake the order is the reverse of a sync's: its ledger, its manifest, then the files.
+has them all. Within the lake the order is the reverse of a sync's: its ledger, its current version, then the files.
 """
 
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,13 +12,14 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
 
 import msgspec
 
-from bokgi.domain.errors import BadInput, BokgiError
+from bokgi.collector.ledger import LEDGER
+from bokgi.domain.errors import BadInput, BokgiError, sentence
 from bokgi.lib.desk import Desk
 from bokgi.lib.store.backup import rows
 from bokgi.lib.store.backup.contents import (
     INDEX,
     KEPT,
-    LAKE_MANIFEST,
+    LAKE,
     Index,
     Summary,
     entries,
@@ -29,9 +29,8 @@ from bokgi.lib.store.backup.contents import (
 )
 from bokgi.lib.store.files import replacing
 from bokgi.lib.store.journal.schema import REVISION
-from bokgi.lib.store.lake.packs import Packs, read_packs
-
-READ_FIRST = ("lake/ledger.json", LAKE_MANIFEST)
+from bokgi.lib.store.lake.manifest import LATEST_COPY, file_damage, version_file
+from bokgi.lib.store.lake.store import Lake
 
 
 def save(desk: Desk, path: Path) -> Summary:
@@ -47,17 +46,17 @@ def write_backup(desk: Desk, out: IO[bytes]) -> Summary:
     home = desk.settings.home
     database = desk.journal.database
     database.check()
-    packs = read_packs(desk.lake.root)
+    packs = desk.lake.manifest().packs
     with _unless_compacted(desk, packs):
         desk.lake.check_files()
     with database.reading() as connection:
-        if rows.is_empty(connection) and not any(_file_names(desk)):
+        if rows.is_empty(connection) and not any(_contents(desk)):
             raise BokgiError("error.backup_nothing", home=home)
     with ZipFile(out, "w", ZIP_DEFLATED, compresslevel=3) as archive:
         created_at = desk.clock()
         tables = rows.dump(database, archive)
         with _unless_compacted(desk, packs):
-            files = [_add_file(archive, home, name) for name in _file_names(desk)]
+            files = [_add_file(archive, name, content) for name, content in _contents(desk)]
         # Last, so that a backup that was interrupted has none.
         index = Index(created_at=created_at, journal_format=REVISION, tables=tables, files=files)
         archive.compression = ZIP_DEFLATED
@@ -67,27 +66,42 @@ def write_backup(desk: Desk, out: IO[bytes]) -> Summary:
 
 
 @contextmanager
-def _unless_compacted(desk: Desk, packs: Packs) -> Iterator[None]:
-    """Fails if the lake no longer has these packs at the end. It may be read-only here, so no lock can be had."""
+def _unless_compacted(desk: Desk, packs: str) -> Iterator[None]:
+    """Fails if the lake no longer has these packs at the end."""
     try:
         yield
     finally:
-        if read_packs(desk.lake.root) != packs:
+        if desk.lake.manifest().packs != packs:
             raise BokgiError("error.backup_compacted")
 
 
-def _file_names(desk: Desk) -> Iterator[str]:
-    """Yields the files to back up, lazily, so that a folder is listed only after those before it are read."""
+def _contents(desk: Desk) -> Iterator[tuple[str, bytes]]:
+    """Yields each file to back up with its name in a home, lazily, so that only one is in memory."""
     home = desk.settings.home
-    yield from (name for name in READ_FIRST if (home / name).exists())
+    yield from ((f"{LAKE}/{name}", content) for name, content in _lake_contents(desk.lake))
     for entry in KEPT:
-        paths = desk.lake.committed_files() if home / entry == desk.lake.root else files_under(home / entry)
-        yield from (path.relative_to(home).as_posix() for path in paths)
+        if entry != LAKE:
+            yield from ((path.relative_to(home).as_posix(), path.read_bytes()) for path in files_under(home / entry))
 
 
-def _add_file(archive: ZipFile, home: Path, name: str) -> str:
-    """Copies one of the home's files into the archive, and returns its name."""
+def _lake_contents(lake: Lake) -> Iterator[tuple[str, bytes]]:
+    """Yields the ledger, and then the files of the version that is current after that and of the earlier ones."""
+    if ledger := lake.objects.get(LEDGER):
+        yield LEDGER, ledger
+    current = lake.manifest()
+    sources = {name: name for name in lake.committed_files(current)}
+    if current.version:
+        sources[LATEST_COPY] = version_file(current.version)
+    for name, source in sources.items():
+        content = lake.objects.get(source)
+        if content is None:
+            raise file_damage(lake.objects, source, sentence("error.lake_manifest_missing"))
+        yield name, content
+
+
+def _add_file(archive: ZipFile, name: str, content: bytes) -> str:
+    """Writes one of the home's files into the archive, and returns its name."""
     archive.compression = ZIP_STORED if name.endswith(".parquet") else ZIP_DEFLATED
-    with (home / name).open("rb") as file, archive.open(file_member(name), "w", force_zip64=True) as member:
-        shutil.copyfileobj(file, member)
+    with archive.open(file_member(name), "w", force_zip64=True) as member:
+        member.write(content)
     return name

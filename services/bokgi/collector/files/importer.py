@@ -59,7 +59,7 @@ def import_files(
         )
     batch = ImportBatch(lake.snapshot(END_OF_TIME), calendar, now or system_clock(), options)
     if batch.snapshot.manifest.demo:
-        raise BadInput("error.file_into_demo_lake", root=lake.root)
+        raise BadInput("error.file_into_demo_lake", root=lake.objects.place())
     reports = _read_all(paths, batch)
     tables = {
         name: _without_repeats(TABLES[name], pl.concat(frames, how="diagonal"))

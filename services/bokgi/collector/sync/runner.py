@@ -65,7 +65,7 @@ class Sync:
         if desk.settings.offline:
             raise BadInput("error.sync_offline")
         if desk.lake.manifest().demo:
-            raise BadInput("error.sync_demo_lake", root=desk.lake.root)
+            raise BadInput("error.sync_demo_lake", root=desk.lake.objects.place())
         self.desk = desk
         self.scope = scope
         self.kinds = kinds

@@ -6,7 +6,7 @@ from bokgi.domain.errors import BokgiError
 from bokgi.lib.bus.delivery import Route, describe_error
 from bokgi.lib.desk import Desk
 from bokgi.lib.records.sync_results import find_sync_result, store_sync_result
-from bokgi.lib.store.journal.database import JournalUnavailable
+from bokgi.lib.store.outage import StoreUnavailable
 from bokgi_contracts.core.common import Reason
 from bokgi_contracts.core.messages import Message
 from bokgi_contracts.schedule.events import SyncEnded, SyncTrigger
@@ -23,7 +23,7 @@ def sync(trigger: SyncTrigger, desk: Desk) -> list[Message]:
         return []
     try:
         failures = _sync_and_list_failures(trigger, desk)
-    except JournalUnavailable:
+    except StoreUnavailable:
         raise
     except BokgiError as error:
         failures = str(error)

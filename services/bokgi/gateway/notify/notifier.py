@@ -25,7 +25,7 @@ from bokgi.lib.records.discoveries import discovery_result
 from bokgi.lib.records.plans import stored_plan
 from bokgi.lib.reports.account.holdings import format_money
 from bokgi.lib.reports.brief.intraday import ALARMS, holding_line
-from bokgi.lib.store.journal.database import JournalUnavailable
+from bokgi.lib.store.outage import StoreUnavailable
 from bokgi.lib.text.words import Words
 from bokgi_contracts.account.book import PAPER, Book, Held, Order
 from bokgi_contracts.brief.results import Brief, Watched
@@ -89,7 +89,7 @@ class NoteFinder:
         for source in sources:
             try:
                 yield from list(source())
-            except JournalUnavailable:
+            except StoreUnavailable:
                 raise
             except Exception as error:
                 if (key := f"stalled/{self.today}") not in self.queued_keys:

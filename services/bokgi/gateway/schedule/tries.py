@@ -21,7 +21,7 @@ from bokgi.lib.records.model_book import model_book
 from bokgi.lib.records.plans import DAILY
 from bokgi.lib.records.schedule import record
 from bokgi.lib.records.sync_results import find_sync_result
-from bokgi.lib.store.journal.database import JournalUnavailable
+from bokgi.lib.store.outage import StoreUnavailable
 from bokgi_contracts.account.book import PaperPlan, SessionDone
 from bokgi_contracts.brief.events import BriefPublished, BriefTrigger
 from bokgi_contracts.brief.results import Edition
@@ -83,7 +83,7 @@ def advance(slot: Slot, fired: Fired, desk: Desk) -> Ending | SyncTrigger | None
     try:
         # Slots take turns already, so it does not queue behind a backlog. The sweeper hands it to the services.
         run_id = accept(_trigger(slot, fired, desk), desk)
-    except JournalUnavailable:
+    except StoreUnavailable:
         raise
     except Exception as error:
         # One slot that cannot start must not hold up those behind it.

@@ -65,7 +65,7 @@ def reports_of(dossier: Dossier, analysts: Iterable[str] = ANALYSTS) -> list[Ana
     """
     wanted = set(analysts) if dossier.is_priced else set()
     snapshot = dossier.snapshot
-    lake = (type(snapshot).__name__, snapshot.root, snapshot.manifest.stamp, snapshot.as_of)
+    lake = (type(snapshot).__name__, snapshot.lake, snapshot.manifest.stamp, snapshot.as_of)
     known = _known_reports(dossier.listing, dossier.date, dossier.krx, lake)
     for name, fill_notebook in ANALYSTS.items():
         if name in wanted and name not in known:

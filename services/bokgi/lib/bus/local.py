@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from bokgi.lib.bus.delivery import TRIES, Route, deliver, give_up, patience_seconds, retry_delay, stop_waiting
 from bokgi.lib.bus.sweeper import end_if_overdue
 from bokgi.lib.desk import Desk
-from bokgi.lib.store.journal.database import JournalUnavailable
+from bokgi.lib.store.outage import StoreUnavailable
 from bokgi_contracts.core.messages import RunEvent
 
 
@@ -54,12 +54,12 @@ def _deliver_together(work: Sequence[tuple[Route, RunEvent]], patience: float, d
 
 
 def _deliver_with_retries(route: Route, event: RunEvent, desk: Desk) -> None:
-    """Delivers the event, and gives up on it after `TRIES` failures. An outage of the journal is raised at once."""
+    """Delivers the event, and gives up on it after `TRIES` failures. An outage of a store is raised at once."""
     for tries in range(1, TRIES + 1):
         try:
             deliver(route, event, desk)
             return
-        except JournalUnavailable:
+        except StoreUnavailable:
             raise
         except Exception as error:
             if tries == TRIES:

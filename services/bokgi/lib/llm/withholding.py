@@ -44,7 +44,7 @@ class RestrictedHeadlines:
     @cached_property
     def _lake(self) -> Snapshot:
         """The same version and instant with every row, even if the run's own snapshot leaves some out."""
-        return Snapshot(self.snapshot.root, self.snapshot.manifest, self.snapshot.as_of)
+        return Snapshot(self.snapshot.lake, self.snapshot.manifest, self.snapshot.as_of)
 
     @cached_property
     def _headlines(self) -> pl.DataFrame:

@@ -24,7 +24,7 @@ class _ModelSnapshot(Snapshot):
 
 def for_model(snapshot: Snapshot) -> Snapshot:
     """Returns the snapshot without the articles that no model may be given."""
-    return _ModelSnapshot(snapshot.root, snapshot.manifest, snapshot.as_of)
+    return _ModelSnapshot(snapshot.lake, snapshot.manifest, snapshot.as_of)
 
 
 def for_judge(snapshot: Snapshot, judge: str) -> Snapshot:

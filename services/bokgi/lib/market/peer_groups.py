@@ -3,7 +3,6 @@
 import datetime as dt
 from dataclasses import dataclass
 from functools import lru_cache
-from pathlib import Path
 
 import polars as pl
 from polars import col
@@ -35,13 +34,13 @@ def read_peer_groups(snapshot: Snapshot, day: dt.date) -> PeerGroups:
     """
     month_end = day.replace(day=1) - DAY
     manifest = snapshot.manifest
-    return _compute(snapshot.root, manifest.version, manifest.stamp, month_end, snapshot.latest_day("themes", day))
+    return _compute(snapshot.lake, manifest.version, manifest.stamp, month_end, snapshot.latest_day("themes", day))
 
 
 @lru_cache(maxsize=8)
-def _compute(root: Path, version: int, stamp: str, last: dt.date, themes_date: dt.date | None) -> PeerGroups:
+def _compute(lake: Lake, version: int, stamp: str, last: dt.date, themes_date: dt.date | None) -> PeerGroups:
     """Works the groups out. A theme with a priority stays the stock's own. `stamp` is only part of the cache's key."""
-    snapshot = Lake(root).snapshot(in_seoul(max(last + DAY, themes_date or last), dt.time()), version)
+    snapshot = lake.snapshot(in_seoul(max(last + DAY, themes_date or last), dt.time()), version)
     listed = snapshot.scan("themes", themes_date, themes_date or dt.date.min).collect()
     members = themes.membership(listed, snapshot.scan("instruments").collect())
     bars = snapshot.scan("bars", last - HISTORY, last).select("date", "code", "change_pct", "market_cap").collect()

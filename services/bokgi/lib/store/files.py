@@ -29,8 +29,11 @@ ADVICE = {
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
-    """Yields a file that takes the place of `path` once it is complete and on disk."""
+def replacing(path: Path, *, only_if_new: bool = False) -> Iterator[BinaryIO]:
+    """Yields a file that takes the place of `path` once it is complete and on disk.
+
+    With `only_if_new`, it then raises FileExistsError instead if there is a file at `path`.
+    """
     make_folder(path.parent)
     _remove_abandoned_drafts(path.parent)
     draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
@@ -39,7 +42,10 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             yield file
             file.flush()
             os.fsync(file.fileno())
-        draft.replace(path)
+        if only_if_new:
+            path.hardlink_to(draft)
+        else:
+            draft.replace(path)
     except OSError as error:
         # A failed write names no file, and the draft's name would mean nothing to the user.
         if error.errno and error.filename in (None, str(draft)):

@@ -12,9 +12,10 @@ from bokgi.lib.store.journal.database import RECORDS
 
 FORMAT = 1
 INDEX = "bokgi-backup.json"
+LAKE = "lake"
 # By name, because a home may be a folder that holds other things too, such as keys or earlier backups.
 KEPT = (
-    "lake",
+    LAKE,
     "reports",
     "strategies",
     "scans",
@@ -28,7 +29,6 @@ KEPT = (
 )
 # Downloads, which can be fetched again, and the SQLite journal, whose rows are copied instead.
 DISPOSABLE = ("cache", "journal.sqlite", "journal.sqlite-wal", "journal.sqlite-shm", RECORDS, UNFINISHED_RESTORE)
-LAKE_MANIFEST = "lake/manifest.json"
 
 
 class StoredTable(Struct, frozen=True):

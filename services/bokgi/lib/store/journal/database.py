@@ -16,6 +16,7 @@ from bokgi.domain.errors import BadInput, BokgiError, Sentence, sentence
 from bokgi.lib.store.files import NO_ACCESS, NO_ROOM, OWNER_ONLY, make_folder
 from bokgi.lib.store.journal.schema import REVISION
 from bokgi.lib.store.journal.sqlite_file import SqliteFile
+from bokgi.lib.store.outage import StoreUnavailable
 
 DEFAULT_FILE = "journal.sqlite"
 # An empty file in the home for each journal that it has used, by which a lost journal is told from a new one.
@@ -35,8 +36,8 @@ log = logging.getLogger(__name__)
 log.addHandler(logging.NullHandler())
 
 
-class JournalUnavailable(BokgiError):
-    """The database does not answer, or is damaged. Work should wait for it, not fail."""
+class JournalUnavailable(StoreUnavailable):
+    """The database does not answer, or is damaged."""
 
 
 @contextmanager

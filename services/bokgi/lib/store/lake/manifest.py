@@ -15,14 +15,18 @@ from msgspec.structs import replace
 
 from bokgi.domain.errors import BokgiError, Sentence, sentence
 from bokgi.domain.parsing import InvalidValue, parse_json
+from bokgi.lib.store.lake.objects import Objects
 
-# Format 2 keeps a revised row beside its successor. In format 3 a period may have several files, or a pack.
+# Format 2 keeps a revised row beside its successor. In format 3 a period may have several files, or a pack, and
+# a version counts from the moment that its manifest exists.
 # The earlier formats are read as they are.
 FORMAT = 3
 # A manifest ends with the checksum of all that comes before it. Early ones have none.
 CHECKSUM_FIELD = b',"manifest_crc32":'
 CHECKSUM_VALUE = re.compile(rb"(\d{1,10})}")
 FILES_REMEMBERED = 16_384
+# A copy of a recent manifest, from which the current one is found without listing them all.
+LATEST_COPY = "manifest.json"
 
 
 class LakeDamaged(BokgiError):
@@ -33,14 +37,20 @@ class LakeDamaged(BokgiError):
         self.problem = problem
 
 
-def file_problem(path: Path, problem: Sentence | str) -> Sentence:
-    """Returns the clause that names a file of the lake and what is wrong with it."""
-    return sentence("error.lake_file_problem", path=path, problem=problem)
+def file_damage(objects: Objects, name: str, problem: Sentence) -> LakeDamaged:
+    """Returns the error that names a file of the lake and what is wrong with it, with advice on restoring it."""
+    named = sentence("error.lake_file_problem", path=objects.place(name), problem=problem)
+    return LakeDamaged(named, restore_advice(objects))
 
 
-def restore_advice(root: Path) -> Sentence:
+def restore_advice(objects: Objects) -> Sentence:
     """Returns the ways back from a damaged file of the lake's current version."""
-    return sentence("error.lake_restore_advice", root=root)
+    return sentence("error.lake_restore_advice", root=objects.place())
+
+
+def version_file(version: int) -> str:
+    """Returns the name of a version's manifest."""
+    return f"versions/{version}.json"
 
 
 class Part(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -65,36 +75,36 @@ class Part(msgspec.Struct, frozen=True, omit_defaults=True):
         """Returns the table and the period, as in `bars/2026-06`."""
         return self.file.partition(".")[0]
 
-    def path(self, root: Path) -> Path:
-        """Returns the file's path for a read. A process verifies each file once, and again if it has been touched."""
-        path = self._existing_path(root)
-        if self.crc32 is not None and _remembered_crc32(path, path.stat().st_ctime_ns) != self.crc32:
-            raise self._damage(root, sentence("error.lake_file_checksum"))
+    def path(self, objects: Objects) -> Path:
+        """Returns a path on this machine to read. A process verifies each file once, and again if it is touched."""
+        path = objects.local_path(self.file)
+        if not self._is_at(path):
+            objects.keep_local(self.file, self.content(objects))
         return path
 
-    def verified(self, root: Path) -> "Part":
-        """Reads the whole file now, and returns the part with its checksum. One that had none must at least decode."""
-        content = self._existing_path(root).read_bytes()
-        found = zlib.crc32(content)
+    def content(self, objects: Objects) -> bytes:
+        """Reads the whole file now, and verifies it. One that has no checksum must at least decode."""
+        content = objects.get(self.file)
+        if content is None or self.size_bytes not in (None, len(content)):
+            raise file_damage(objects, self.file, sentence("error.lake_file_cut_off"))
         if self.crc32 is None:
             try:
                 pl.read_parquet(content)
             except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
-                raise self._damage(root, sentence("error.lake_file_undecodable")) from error
-        elif found != self.crc32:
-            raise self._damage(root, sentence("error.lake_file_checksum"))
-        return replace(self, size_bytes=len(content), crc32=found)
+                raise file_damage(objects, self.file, sentence("error.lake_file_undecodable")) from error
+        elif zlib.crc32(content) != self.crc32:
+            raise file_damage(objects, self.file, sentence("error.lake_file_checksum"))
+        return content
 
-    def _existing_path(self, root: Path) -> Path:
-        """Returns the file's path, or raises LakeDamaged if it is missing or has another size."""
-        path = root / self.file
-        if not path.is_file() or self.size_bytes not in (None, path.stat().st_size):
-            raise self._damage(root, sentence("error.lake_file_cut_off"))
-        return path
-
-    def _damage(self, root: Path, problem: Sentence) -> LakeDamaged:
-        """Returns the error that names this file's problem, with advice on restoring it."""
-        return LakeDamaged(file_problem(root / self.file, problem), restore_advice(root))
+    def _is_at(self, path: Path) -> bool:
+        """Tells whether there is a file at `path` with the part's size and checksum."""
+        try:
+            status = path.stat()
+        except FileNotFoundError:
+            return False
+        if self.size_bytes not in (None, status.st_size):
+            return False
+        return self.crc32 is None or self.crc32 == _remembered_crc32(path, status.st_ctime_ns)
 
 
 @lru_cache(maxsize=FILES_REMEMBERED)
@@ -126,10 +136,12 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     format: int = FORMAT
     version: int = 0
     stamp: str = ""
-    """Unique to a write, so that version 1 of a rebuilt lake is not taken for the old version 1."""
+    """Unique to a change of the data, so that version 1 of a rebuilt lake is not taken for the old version 1."""
     history_stamp: str = ""
     """The stamp of the last write that a backtest could notice."""
     demo: bool = False
+    packs: str = ""
+    """The file that says what the last compaction left."""
     tables: dict[str, dict[str, Part]] = {}
 
     def first_day(self, table: str) -> dt.date | None:
@@ -169,13 +181,18 @@ def require_checksum(text: bytes) -> None:
         raise InvalidValue("error.lake_manifest_checksum")
 
 
-def read_manifest(path: Path) -> Manifest:
-    """Returns the manifest in a file. Raises ValueError if that is damaged."""
-    text = path.read_bytes()
-    require_checksum(text)
-    if (found := parse_json(text, _FormatOnly).format) > FORMAT:
-        raise BokgiError("error.lake_too_new", path=path, found=found, known=FORMAT)
-    manifest = parse_json(text, Manifest)
+def read_manifest(objects: Objects, name: str) -> Manifest | None:
+    """Returns the manifest in a file, or None if there is no such file."""
+    text = objects.get(name)
+    if text is None:
+        return None
+    try:
+        require_checksum(text)
+        if (found := parse_json(text, _FormatOnly).format) > FORMAT:
+            raise BokgiError("error.lake_too_new", path=objects.place(name), found=found, known=FORMAT)
+        manifest = parse_json(text, Manifest)
+    except ValueError as error:
+        raise file_damage(objects, name, sentence("error.lake_manifest_unreadable", cause=error)) from error
     return manifest if found == FORMAT else _with_versions(manifest)
 
 

@@ -1,36 +1,31 @@
 """Packs: the files that compaction makes, each with one period's rows in every version that is kept.
 
-Manifests never change, so those from before a compaction name files that it has deleted. `packs.json` says which pack
-stands in for them.
+Manifests never change, so those from before a compaction name files that it has deleted. The current manifest names
+a file in `packs/`, which says which pack stands in for them.
 """
 
+import uuid
 from collections.abc import Sequence
 from functools import lru_cache
-from pathlib import Path
 
 import msgspec
 from msgspec.structs import replace
 
 from bokgi.domain.errors import sentence
 from bokgi.domain.parsing import parse_json
-from bokgi.lib.store.lake.manifest import (
-    LakeDamaged,
-    Part,
-    file_problem,
-    require_checksum,
-)
+from bokgi.lib.store.lake.manifest import Part, file_damage, require_checksum
+from bokgi.lib.store.lake.objects import Objects
 
-PACKS_FILE = "packs.json"
-PACKS_COPY = "versions/packs.json"
+FOLDER = "packs"
 
 
 class Packs(msgspec.Struct, frozen=True, kw_only=True):
     """What the last compaction left."""
 
     version: int = 0
-    """The lake's version at the time."""
+    """The version of the lake that committed it."""
     kept: frozenset[int] = frozenset()
-    """The versions up to then that can still be read."""
+    """The earlier versions that can still be read."""
     by_period: dict[str, Part] = {}
     """Each pack, as of its period's last change before it was made."""
     retired: frozenset[str] = frozenset()
@@ -48,21 +43,28 @@ class Packs(msgspec.Struct, frozen=True, kw_only=True):
         return [replace(pack, version=max(covered)), *(part for part in parts if part.version > pack.version)]
 
 
-def read_packs(root: Path) -> Packs:
-    """Returns the lake's packs as they are now. A reader asks before each scan, so that it opens no retired file."""
-    path = root / PACKS_FILE
-    copy = root / PACKS_COPY
-    # Asked first, because the copy is written second.
-    was_written = copy.exists()
+def new_packs_file(base_version: int) -> str:
+    """Returns a name for what a compaction of this version leaves."""
+    return f"{FOLDER}/{base_version}.{uuid.uuid4().hex[:12]}.json"
+
+
+def last_compacted_version(objects: Objects) -> int:
+    """Returns the latest version that a compaction has begun to commit on. No number from there on is deleted."""
+    numbers = (name.removeprefix(f"{FOLDER}/").partition(".")[0] for name in objects.list(FOLDER))
+    return max((int(number) for number in numbers if number.isdecimal()), default=0)
+
+
+def read_packs(objects: Objects, name: str) -> Packs:
+    """Returns the packs in the file that a manifest names. A lake that was never compacted names none."""
+    if not name:
+        return Packs()
+    content = objects.get(name)
+    if content is None:
+        raise file_damage(objects, name, sentence("error.lake_manifest_missing"))
     try:
-        return _decode(path.read_bytes())
-    except FileNotFoundError:
-        if not was_written:
-            return Packs()
-        problem = sentence("error.lake_manifest_missing")
+        return _decode(content)
     except ValueError as error:
-        problem = sentence("error.lake_manifest_unreadable", cause=error)
-    raise LakeDamaged(file_problem(path, problem), sentence("error.lake_copy_manifest", copy=copy, path=path))
+        raise file_damage(objects, name, sentence("error.lake_manifest_unreadable", cause=error)) from error
 
 
 @lru_cache(maxsize=2)

@@ -1,7 +1,9 @@
 """Reading the lake: one pinned version, as it was known at one instant."""
 
 import datetime as dt
+import time
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -11,139 +13,149 @@ import polars as pl
 from polars import col
 
 from bokgi.domain.calendar import SEOUL
-from bokgi.domain.errors import BokgiError, Sentence, sentence
+from bokgi.domain.errors import BokgiError, sentence
 from bokgi.lib.store.lake.manifest import (
+    LATEST_COPY,
     LakeDamaged,
     Manifest,
     Part,
     Period,
-    file_problem,
+    file_damage,
     read_manifest,
     restore_advice,
+    version_file,
 )
-from bokgi.lib.store.lake.packs import PACKS_COPY, PACKS_FILE, read_packs
+from bokgi.lib.store.lake.objects import Folder, Objects
+from bokgi.lib.store.lake.packs import Packs, last_compacted_version, read_packs
 from bokgi.lib.store.lake.parquet import scan_periods
 from bokgi.lib.store.lake.tables import TABLES
 
-
-def _scan(table: str, root: Path, version: int, periods: Sequence[Period]) -> pl.LazyFrame:
-    """Scans every row of a version's periods, superseded or not, from the files that hold them now."""
-    packs = read_packs(root)
-    if periods and not packs.keeps(version):
-        raise BokgiError("error.lake_version_compacted")
-    return scan_periods(TABLES[table], root, (packs.resolve(period.parts) for period in periods))
+# For so long a scan goes by the packs that were last seen. The files that a compaction retires stay for much longer.
+PACKS_TRUSTED_SECONDS = 10
 
 
-@lru_cache(maxsize=64)
-def _stocks_in(root: Path, version: int, parts: tuple[Part, ...]) -> pl.Series:
-    """Returns the codes that have a bar in this period."""
-    return _scan("bars", root, version, [Period(parts)]).select(col("code").unique()).collect().to_series()
-
-
-@dataclass(frozen=True)
 class Lake:
-    """The folder of market data, with its earlier versions."""
+    """The market data, with its earlier versions.
 
-    root: Path
+    `root` is the folder on this machine that its files are read from: the lake itself, or the cache of its `objects`.
+    """
 
-    def manifest_path(self, version: int | None = None) -> Path:
-        """Returns the path of this version's manifest, or of the current one's."""
-        return self.root / ("manifest.json" if version is None else f"versions/{version}.json")
+    def __init__(self, root: Path, objects: Objects | None = None) -> None:
+        self.root = root
+        self.objects = objects or Folder(root)
+        self._packs_seen = (0.0, "")
+        self._read_packs = lru_cache(maxsize=1)(lambda name: read_packs(self.objects, name))
+
+    def __eq__(self, other: object) -> bool:
+        """Tells whether it is the same lake, so that what a process remembers serves all its desks."""
+        return isinstance(other, Lake) and self.root == other.root
+
+    def __hash__(self) -> int:
+        return hash(self.root)
 
     def manifest(self, version: int | None = None) -> Manifest:
         """Returns this version, or the current one. Only a lake that was never written reads as empty."""
         if version is None:
-            return self._current_manifest()
-        return self._read_manifest(version) if version else Manifest()
+            asked_at = time.time()
+            current = self._current_manifest()
+            self._packs_seen = (asked_at, current.packs)
+            return current
+        if not version:
+            return Manifest()
+        if (manifest := read_manifest(self.objects, version_file(version))) is None:
+            raise file_damage(self.objects, version_file(version), sentence("error.lake_manifest_missing"))
+        return manifest
+
+    def snapshot(self, as_of: dt.datetime, version: int | None = None) -> "Snapshot":
+        """Returns this version of the lake, by default the current one, as it was known at `as_of`."""
+        return Snapshot(self, self.manifest(version), as_of.astimezone(SEOUL))
 
     def versions(self) -> list[int]:
-        """Returns the numbers in versions/, in order. The last may be of a write that has yet to commit."""
-        return sorted(int(path.stem) for path in self.root.glob("versions/*.json") if path.stem.isdecimal())
+        """Returns the numbers in versions/, in order."""
+        numbers = (name.removeprefix("versions/").removesuffix(".json") for name in self.objects.list("versions"))
+        return sorted(int(number) for number in numbers if number.isdecimal())
 
-    def kept_versions(self) -> list[int]:
-        """Returns the committed versions that no compaction has retired, in order."""
-        current = self.manifest().version
-        packs = read_packs(self.root)
-        return [version for version in self.versions() if version <= current and packs.keeps(version)]
+    def packs(self, current: Manifest) -> Packs:
+        """Returns what the last compaction had left while this version was the current one."""
+        return self._read_packs(current.packs)
 
-    def files_of(self, manifest: Manifest) -> list[Part]:
-        """Returns the files that hold this version's rows now."""
-        packs = read_packs(self.root)
+    def kept_versions(self, current: Manifest) -> list[int]:
+        """Returns the versions up to the current one that no compaction has retired, in order."""
+        packs = self.packs(current)
+        return [version for version in self.versions() if version <= current.version and packs.keeps(version)]
+
+    def files_of(self, manifest: Manifest, current: Manifest) -> list[Part]:
+        """Returns the files that hold a version's rows, while `current` is the current one."""
+        packs = self.packs(current)
         return [part for period in manifest.periods() for part in packs.resolve(period.parts)]
+
+    def committed_files(self, current: Manifest) -> list[str]:
+        """Returns the files of this and the earlier versions, which only a compaction removes. Manifests come last."""
+        versions = self.kept_versions(current)
+        parts = {part.file for version in versions for part in self.files_of(self.manifest(version), current)}
+        present = self.objects.list()
+        return [name for name in (*sorted(parts), current.packs, *map(version_file, versions)) if name in present]
 
     def check_files(self) -> None:
         """Verifies every file of every version, and raises LakeDamaged for the first that is not as written."""
         current = self.manifest()
-        verified = {part.verified(self.root).file for part in self.files_of(current)}
+        read_packs(self.objects, current.packs)
+        unverified = set(self.objects.list())
+        for part in self.files_of(current, current):
+            part.content(self.objects)
+            unverified.discard(part.file)
         if current.version and self.manifest(current.version) != current:
-            problem = sentence(
-                "error.lake_manifests_differ", path=self.manifest_path(), copy=self.manifest_path(current.version)
-            )
-            raise LakeDamaged(problem, restore_advice(self.root))
+            path, copy = map(self.objects.place, (LATEST_COPY, version_file(current.version)))
+            problem = sentence("error.lake_manifests_differ", path=path, copy=copy)
+            raise LakeDamaged(problem, restore_advice(self.objects))
         try:
             # Newest first, because a later version may have the checksum of a file that an earlier one lacks.
-            for version in reversed(self.kept_versions()):
-                for part in self.files_of(self.manifest(version)):
-                    if part.file not in verified and (self.root / part.file).exists():
-                        verified.add(part.verified(self.root).file)
+            for version in reversed(self.kept_versions(current)):
+                for part in self.files_of(self.manifest(version), current):
+                    if part.file in unverified:
+                        part.content(self.objects)
+                        unverified.remove(part.file)
         except LakeDamaged as damage:
             raise LakeDamaged(damage.problem, sentence("error.lake_earlier_version_advice")) from damage
-
-    def committed_files(self) -> list[Path]:
-        """Returns the files of the current and the earlier versions, which only a compaction changes or removes."""
-        versions = self.kept_versions()
-        parts = {part.file for version in versions for part in self.files_of(self.manifest(version))}
-        paths = [
-            *(self.root / file for file in (*sorted(parts), PACKS_FILE, PACKS_COPY)),
-            *map(self.manifest_path, versions),
-        ]
-        return [path for path in paths if path.exists()]
-
-    def manifest_damage(self, problem: Sentence | str) -> LakeDamaged:
-        """Returns the error for a manifest.json that is lost, damaged or out of date."""
-        way_back = restore_advice(self.root)
-        if versions := self.versions():
-            way_back = sentence(
-                "error.lake_copy_manifest", copy=self.manifest_path(versions[-1]), path=self.manifest_path()
-            )
-        return LakeDamaged(file_problem(self.manifest_path(), problem), way_back)
-
-    def _current_manifest(self) -> Manifest:
-        """Reads manifest.json, and raises LakeDamaged if it is lost or has fallen behind the versions."""
-        try:
-            manifest = self._read_manifest(None)
-        except LakeDamaged:
-            # The first write makes a manifest before any other file, and may have done so just now.
-            if not (self.manifest_path().exists() or self.versions() or any(self.root.glob("*/*.parquet"))):
-                return Manifest()
-            manifest = self._read_manifest(None)
-        # A write that is under way, or was killed, is one version ahead. The second read allows for two quick writes.
-        behind = self.manifest_path(manifest.version + 2).exists() or read_packs(self.root).version > manifest.version
-        if behind and self._read_manifest(None) == manifest:
-            raise self.manifest_damage(sentence("error.lake_manifest_outdated"))
-        return manifest
-
-    def _read_manifest(self, version: int | None) -> Manifest:
-        """Reads a manifest, and raises LakeDamaged if it is missing or unreadable."""
-        path = self.manifest_path(version)
-        try:
-            return read_manifest(path)
-        except FileNotFoundError:
-            problem = sentence("error.lake_manifest_missing")
-        except ValueError as error:
-            problem = sentence("error.lake_manifest_unreadable", cause=error)
-        if version is None:
-            raise self.manifest_damage(problem)
-        raise LakeDamaged(file_problem(path, problem), restore_advice(self.root))
-
-    def snapshot(self, as_of: dt.datetime, version: int | None = None) -> "Snapshot":
-        """Returns this version of the lake, by default the current one, as it was known at `as_of`."""
-        return Snapshot(self.root, self.manifest(version), as_of.astimezone(SEOUL))
 
     def versions_of(self, table: str) -> pl.LazyFrame:
         """Scans every value that the table has held or been offered, for an audit and never for a decision."""
         manifest = self.manifest()
-        return _scan(table, self.root, manifest.version, manifest.periods(table))
+        return self.scan_periods(table, manifest.version, manifest.periods(table))
+
+    def scan_periods(self, table: str, version: int, periods: Sequence[Period]) -> pl.LazyFrame:
+        """Scans every row of a version's periods, superseded or not, from the files that hold them now."""
+        seen_at, name = self._packs_seen
+        packs = self._read_packs(name if time.time() - seen_at < PACKS_TRUSTED_SECONDS else self.manifest().packs)
+        if periods and not packs.keeps(version):
+            raise BokgiError("error.lake_version_compacted")
+        return scan_periods(TABLES[table], self.objects, (packs.resolve(period.parts) for period in periods))
+
+    def _current_manifest(self) -> Manifest:
+        """Returns the manifest with the highest number. It lists them only if the copy of the latest is of no use."""
+        manifest = None
+        with suppress(LakeDamaged):
+            manifest = read_manifest(self.objects, LATEST_COPY)
+        while manifest and (later := read_manifest(self.objects, version_file(manifest.version + 1))):
+            manifest = later
+        # Asked last: below it, a missing number may have been deleted, and so need not be the end.
+        compacted = last_compacted_version(self.objects)
+        if manifest and manifest.version >= compacted:
+            return manifest
+        if newest := max([compacted, *self.versions()]):
+            return self.manifest(newest)
+        if not any(name.endswith(".parquet") for name in self.objects.list()):
+            return Manifest()
+        # The first write makes the copy before any other file, and may have done so just now.
+        if (manifest := read_manifest(self.objects, LATEST_COPY)) is None:
+            raise file_damage(self.objects, LATEST_COPY, sentence("error.lake_manifest_missing"))
+        return manifest
+
+
+@lru_cache(maxsize=64)
+def _stocks_in(lake: Lake, version: int, parts: tuple[Part, ...]) -> pl.Series:
+    """Returns the codes that have a bar in this period."""
+    return lake.scan_periods("bars", version, [Period(parts)]).select(col("code").unique()).collect().to_series()
 
 
 @dataclass(frozen=True)
@@ -153,7 +165,7 @@ class Snapshot:
     It is the only way to the data, and so the one place that keeps the future out.
     """
 
-    root: Path
+    lake: Lake
     manifest: Manifest
     as_of: dt.datetime
 
@@ -165,7 +177,7 @@ class Snapshot:
     def with_table(self, table: str, source: Manifest) -> "Snapshot":
         """Returns this snapshot with one table taken from another version of the lake."""
         tables = self.manifest.tables | {name: parts for name, parts in source.tables.items() if name == table}
-        return Snapshot(self.root, msgspec.structs.replace(self.manifest, tables=tables), self.as_of)
+        return Snapshot(self.lake, msgspec.structs.replace(self.manifest, tables=tables), self.as_of)
 
     def periods(self, table: str) -> list[Period]:
         """Returns the table's periods, oldest first, without those that are wholly about the future."""
@@ -184,7 +196,7 @@ class Snapshot:
         """Tells whether any file of the span has bars of these stocks. False saves reading it."""
         wanted = pl.Series(codes, dtype=pl.String).implode()
         periods = reversed(self._periods_about("bars", first, last))
-        stocks = (_stocks_in(self.root, self.manifest.version, tuple(period.parts)) for period in periods)
+        stocks = (_stocks_in(self.lake, self.manifest.version, tuple(period.parts)) for period in periods)
         return any(codes.is_in(wanted).any() for codes in stocks)
 
     def _periods_about(self, table: str, first: dt.date, last: dt.date) -> list[Period]:
@@ -198,7 +210,8 @@ class Snapshot:
         first = first or dt.date.min
         last = last or dt.date.max
         periods = self._periods_about(table, first, last)
-        rows = _scan(table, self.root, self.manifest.version, periods).filter(col("known_at") <= self._as_of_literal)
+        rows = self.lake.scan_periods(table, self.manifest.version, periods)
+        rows = rows.filter(col("known_at") <= self._as_of_literal)
         revised = any(period.is_revised for period in periods)
         if revised:
             rows = rows.filter(col("superseded_at").is_null() | (col("superseded_at") > until))
