@@ -24,7 +24,7 @@ def measure(workspace: Workspace, rounds: int) -> tuple[list[Timing], list[Goal]
         if result["status"] != "SELECTED" or result["selected"]["code"] != PICK or not result["reports"]:
             raise BenchmarkError(f"discover did not select {PICK} and report it, so its time means nothing.")
     return [peer, ours, longer], [
-        Goal("discover: time over vectorbt's", ours.seconds / peer.seconds, 1 / 3),
+        Goal("discover: time over vectorbt's", ours.seconds / peer.seconds, 1 / 5),
         Goal("discover: peak memory, MB", max(ours.peak_mb, longer.peak_mb), 600),
         Goal("discover: time at ten times the history", longer.seconds / ours.seconds, NOISE),
     ]

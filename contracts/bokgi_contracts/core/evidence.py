@@ -69,6 +69,11 @@ class SignalRecord(Struct, frozen=True, kw_only=True):
     d20: Horizon
 
 
+def is_watch_only(grade: Grade | None) -> bool:
+    """Returns whether a strategy's picks are only to be watched: it is behind KOSPI, or has no record."""
+    return grade in (None, "behind", "unmeasured")
+
+
 def classify_excess(excess: Estimate) -> Literal["no_trades", "lagged", "inconclusive", "led"]:
     """Classifies a strategy's excess return. Any shortfall counts against it; a lead, only beyond its interval."""
     if excess.mean is None:

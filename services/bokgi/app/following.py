@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from bokgi.app.accounts import statement_on
-from bokgi.domain.grades import is_watch_only
 from bokgi.domain.money import ZERO
 from bokgi.domain.strategy import Strategy, StrategyKind
 from bokgi.lib.advice.strategies import portfolio_holdings
@@ -17,7 +16,7 @@ from bokgi.lib.reports.discovery.records import grade_sentence
 from bokgi.lib.reports.render.document import Block, Card, Paragraph, Tone
 from bokgi.lib.text.words import Words
 from bokgi_contracts.account.book import REAL
-from bokgi_contracts.core.evidence import Grade, TrackRecord
+from bokgi_contracts.core.evidence import Grade, TrackRecord, is_watch_only
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,6 @@
 import datetime as dt
 from dataclasses import dataclass
 
-from bokgi.domain.grades import is_watch_only
 from bokgi.gateway.runs.policy import policy_of
 from bokgi.lib.desk import Desk
 from bokgi.lib.records.briefs import official_runs
@@ -16,6 +15,7 @@ from bokgi.lib.reports.render.document import Document
 from bokgi.lib.text.words import Words
 from bokgi_contracts.brief.kind import BRIEF
 from bokgi_contracts.brief.results import Brief
+from bokgi_contracts.core.evidence import is_watch_only
 from bokgi_contracts.core.phrases import Phrase
 from bokgi_contracts.discovery.kind import DISCOVERY
 from bokgi_contracts.discovery.results import Decision, Result

@@ -10,13 +10,13 @@ from msgspec.structs import replace
 from bokgi.app.inspection import Inspection
 from bokgi.domain.features.prices import LIQUIDITY_BARS
 from bokgi.domain.gates import passes
-from bokgi.domain.grades import is_watch_only
 from bokgi.indicator.candidates import suspects
 from bokgi.lib.market.guards import flags_of
 from bokgi.lib.records.discoveries import model_discoveries
 from bokgi.lib.records.model_verdicts import cases_asked_in
 from bokgi.lib.records.statistics import Statistics
 from bokgi_contracts.core.common import Call, Check, Confidence, Gate, Reason, Verdict
+from bokgi_contracts.core.evidence import is_watch_only
 from bokgi_contracts.core.flags import Flagged
 from bokgi_contracts.discovery.registry import DECIDING_AGENTS
 

@@ -65,7 +65,6 @@ def discover(
 ) -> None:
     """Narrow the market to one stock for a date, and write the report. It first fetches what the date lacks."""
     with command(as_json, lang) as cli:
-        from bokgi.app.studies import worded_study
         from bokgi.app.submit import run_here
 
         request = _trigger(date, strategy, judge, ignore_macro=ignore_macro, offline=offline, fresh=fresh)
@@ -77,10 +76,12 @@ def discover(
 
             load_team(team, cli.desk.settings)  # A misspelt team is refused before the work.
         with progress_bars(cli.desk):
-            result = run_here(request, cli.desk)
+            result = run_here(request, cli.desk, warm_up=True)
         if not (research and result.selected):
             _show_discovery(result, cli)
             return
+
+        from bokgi.app.studies import worded_study
 
         study = run_study(
             result.selected.code, cli, date=result.date, team=team, judge=judge, offline=offline, fresh=fresh
@@ -166,14 +167,15 @@ def _show_discovery(result: "Result", cli: Command) -> None:
     from bokgi_contracts.core.runs import ANSWERS
 
     result = cli.words.result(result)
-    cli.answer(result, daily_report(result, cli.words))
     if cli.as_json:
+        print_json(result)
         if result.message:
             print_note(result.message)
         for fallback in result.model.fallbacks if result.model else ():
             if fallback.reason.key == "model.bad_key":
                 print_note(cli.words.reason(fallback.reason))
     else:
+        cli.show(daily_report(result, cli.words))
         cli.print_report_paths(result.reports)
     if result.status not in ANSWERS:
         raise typer.Exit(1)

@@ -151,4 +151,8 @@ def main() -> None:
     # than half a second, and its threads share a few arenas, in which one can reuse what another has freed.
     arenas = max((os.cpu_count() or 1) // CORES_AN_ARENA, 1)
     os.environ.setdefault("_RJEM_MALLOC_CONF", f"dirty_decay_ms:3000,narenas:{arenas}")
+    # numpy's threads spin for a tenth of a second after it loads, and our matrices are too small to need them.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Otherwise pydantic reads the metadata of every installed package.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "true")
     app(prog_name="bokgi")

@@ -17,11 +17,6 @@ PROVING_YEARS = 3
 OVERLAP = 5
 
 
-def is_watch_only(grade: Grade | None) -> bool:
-    """Returns whether a strategy's picks are only to be watched: it is behind KOSPI, or has no record."""
-    return grade in (None, "behind", "unmeasured")
-
-
 class Curves:
     """An account and KOSPI over the same sessions, as each day's log return. `found` is where its rules were found."""
 

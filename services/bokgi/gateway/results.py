@@ -7,7 +7,6 @@ from msgspec.structs import replace
 
 from bokgi.domain.calendar import DAY, SEOUL
 from bokgi.domain.candidates import candidate_of
-from bokgi.domain.grades import is_watch_only
 from bokgi.domain.strategy import Strategy
 from bokgi.domain.strategy_file import parse_strategy
 from bokgi.gateway.model_review import model_review
@@ -17,6 +16,7 @@ from bokgi.lib.records.discoveries import verdicts_of
 from bokgi.lib.records.model_book import model_book, own_decision
 from bokgi.lib.records.run_inputs import DiscoveryInputs
 from bokgi_contracts.core.common import Reason
+from bokgi_contracts.core.evidence import is_watch_only
 from bokgi_contracts.core.messages import RunEnded
 from bokgi_contracts.core.runs import Run
 from bokgi_contracts.discovery.events import (

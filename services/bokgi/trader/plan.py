@@ -7,7 +7,6 @@ from functools import cached_property
 
 from bokgi.domain.books import account_option
 from bokgi.domain.calendar import DAY
-from bokgi.domain.grades import is_watch_only
 from bokgi.domain.holding_decision import BY_URGENCY
 from bokgi.domain.money import ZERO
 from bokgi.domain.phrases import phrase
@@ -25,6 +24,7 @@ from bokgi.lib.store.lake.store import Snapshot
 from bokgi_contracts.account.book import HeldReview, Ticket
 from bokgi_contracts.core.common import Reason
 from bokgi_contracts.core.cycle import heading
+from bokgi_contracts.core.evidence import is_watch_only
 from bokgi_contracts.core.messages import RunEnded, RunEvent
 from bokgi_contracts.core.phrases import Phrase
 from bokgi_contracts.plan.events import PlanDataReady, PlanWritten

@@ -8,7 +8,6 @@ from functools import cached_property
 
 from bokgi.domain.bookkeeping import is_halted
 from bokgi.domain.errors import BokgiError, sentence
-from bokgi.domain.grades import is_watch_only
 from bokgi.domain.strategy import Portfolio
 from bokgi.lib.advice.advisor import Advisor
 from bokgi.lib.advice.strategies import pick_share
@@ -24,6 +23,7 @@ from bokgi.lib.risk.tickets import OrderRequest
 from bokgi.trader import order_requests
 from bokgi.trader.orders import current_gate, propose
 from bokgi_contracts.account.book import PAPER, REAL, Book, Order, Ticket, Transfer
+from bokgi_contracts.core.evidence import is_watch_only
 
 
 @dataclass(frozen=True)

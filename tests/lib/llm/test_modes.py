@@ -71,7 +71,7 @@ print(*sys.modules, file=sys.stderr)
         "bokgi.lib.llm.access",
         "bokgi.lib.llm.agent",
     }
-    assert loaded.isdisjoint({"anthropic", "httpx", "httpx2"})
+    assert loaded.isdisjoint({"anthropic", "httpx", "httpx2", "numpy"})
     assert claude.requests == []
 
 

@@ -26,10 +26,18 @@ log.addHandler(logging.NullHandler())
 
 @dataclass(frozen=True)
 class WarmUp:
-    """Computes what a service is about to be asked for. On NATS, one copy does so when it sees the event `on`."""
+    """Computes what a service is about to be asked for, once the event `on` is seen. On NATS, one copy does so."""
 
     on: type[RunEvent]
     compute: Callable[[Any, Desk], None]
+
+    def attempt(self, body: bytes, desk: Desk) -> None:
+        """Computes for this encoded event. A failure is only logged."""
+        try:
+            self.compute(desk.journal.recorded(wire.decode(body, self.on)), desk)
+        except Exception as error:
+            # The run's own messages meet the fault again, and decide what follows from it.
+            log.warning("could not compute ahead", extra={"error": describe_error(error)})
 
 
 @dataclass(frozen=True)

@@ -6,17 +6,13 @@ warm-up, so the subscriptions are plain ones, and a missed event or a failure co
 """
 
 import asyncio
-import logging
 from collections.abc import Sequence
 
 from nats.aio.client import Client
 from nats.aio.msg import Msg
 
-from bokgi.lib.bus.delivery import Route, WarmUp, describe_error
+from bokgi.lib.bus.delivery import Route, WarmUp
 from bokgi.lib.desk import Desk
-from bokgi.lib.store import wire
-
-log = logging.getLogger(__name__)
 
 
 async def subscribe_warm_ups(client: Client, routes: Sequence[Route], desk: Desk) -> None:
@@ -37,13 +33,4 @@ class _WarmUpRunner:
     async def on_event(self, raw: Msg) -> None:
         """Starts a warm-up unless one is under way: with a backlog there is no idle time to use."""
         if self.task is None or self.task.done():
-            self.task = asyncio.create_task(asyncio.to_thread(self._compute, raw.data))
-
-    def _compute(self, body: bytes) -> None:
-        """Runs the warm-up for this encoded event. A failure is only logged."""
-        try:
-            event = self.desk.journal.recorded(wire.decode(body, self.warm_up.on))
-            self.warm_up.compute(event, self.desk)
-        except Exception as error:
-            # The run's own messages meet the fault again, and decide what follows from it.
-            log.warning("could not compute ahead", extra={"error": describe_error(error)})
+            self.task = asyncio.create_task(asyncio.to_thread(self.warm_up.attempt, raw.data, self.desk))

@@ -24,9 +24,9 @@ ERROR_AREAS = ("runs", "account", "files", "sync", "store", "domain", "agents", 
 # needs come first, so that it parses no others.
 PARTS = (
     "",
+    "guards.",
     "account.",
     "plan.",
-    "guards.",
     "vendors.",
     "research.",
     "reviews.",

@@ -33,7 +33,8 @@ def daily_report(result: Result, words: Words, history: PickHistory | None = Non
     holdings = review.holdings if review else ()
     sections = [
         Section("", list(_decision_blocks(result, words))),
-        Section(words("account.own"), user_holdings_blocks(holdings, words) if holdings else []),
+        # Without holdings, the account's catalogue is not even parsed.
+        Section(words("account.own") if holdings else "", user_holdings_blocks(holdings, words)),
         Section(words("report.chain"), _chain_blocks(result, words), in_terminal=result.stopped_at == "D1"),
         Section(words("report.charts"), pick_charts(history, words) if history else [], in_terminal=False),
         Section(words("report.candidates"), list(_candidate_blocks(result, words))),
