@@ -44,8 +44,11 @@ def typed_rows(file: TableFile) -> pl.DataFrame:
 
 
 def _read_column(cells: pl.Series, wanted: pl.DataType, file: TableFile) -> pl.Series:
-    """Returns the column as the `wanted` type, and refuses the file at the first cell that cannot be read."""
-    if cells.dtype == pl.String and wanted.is_integer():
+    """Returns the column as the `wanted` type, and refuses the file at the first cell that cannot be read.
+
+    A column that needs no change is not copied: twenty years of bars take over a gigabyte.
+    """
+    if (cells.dtype == pl.String or cells.dtype.is_integer()) and wanted.is_integer():
         plain = cells.cast(wanted, strict=False)
         if plain.null_count() == cells.null_count():
             return plain
@@ -60,6 +63,8 @@ def _read_column(cells: pl.Series, wanted: pl.DataType, file: TableFile) -> pl.S
             "error.file_cell_unreadable", column=cells.name, value=str(given[first])[:60], expected=expected
         )
         raise file.refuse(file.cells[PLACE][row], problem)
+    if values.equals(spellings, check_dtypes=True):
+        return cells
     return values if len(spellings) == len(cells) else cells.replace_strict(spellings, values, return_dtype=wanted)
 
 

@@ -189,7 +189,8 @@ def store_tables(
 
 def _without_repeats(table: Table, rows: pl.DataFrame) -> pl.DataFrame:
     """Returns the rows with exact repeats dropped. Refuses two that have one key and different values."""
-    if rows.n_unique(table.key) == rows.height:
+    # Counting the keys themselves would take as much memory again as the rows.
+    if rows.select(table.key).hash_rows().n_unique() == rows.height:
         return rows
     repeated_key = pl.len().over(table.key) > 1
     rows = rows.unique(table.columns.names(), keep="first", maintain_order=True)

@@ -81,7 +81,7 @@ class FileReport:
         """Puts the number of rows, and the first few, in the report."""
         shown = [name for name in TABLES[self.table or ""].columns if name in rows]
         self.rows = rows.height
-        self.first_rows = rows.bottom_k(EXAMPLE_ROWS, by=PLACE).sort(PLACE).select(shown).to_dicts()
+        self.first_rows = rows[rows[PLACE].arg_sort().head(EXAMPLE_ROWS)].select(shown).to_dicts()
 
     @property
     def name(self) -> str:

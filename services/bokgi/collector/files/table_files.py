@@ -114,7 +114,8 @@ class Sheet:
         """
         spare = [str(at) for at in range(len(self.header), self.width) if at not in positions.values()]
         with _refusing_damage(self.path):
-            rows = self.rows.collect()
+            # The streaming engine would copy every cell.
+            rows = self.rows.collect(engine="in-memory")
         if rows.is_empty():
             raise BadInput("error.file_no_rows", path=self.path)
         cells = rows.select(PLACE, *(col(str(position)).alias(name) for name, position in positions.items()))
