@@ -167,7 +167,10 @@ def _merge_table(
     name = pl.lit("all") if table.day is None else table.day.dt.strftime(table.period)
     absent = {column: pl.lit(None, dtype) for column, dtype in table.stored_columns.items() if column not in rows}
     filed = rows.with_columns(**absent).select(*table.stored_columns, period=f"{table.name}/" + name)
-    for (period,), incoming in filed.group_by("period"):
+    periods = filed["period"].cast(pl.Categorical)
+    for period in periods.unique():
+        # One at a time: grouping would copy all the rows at once.
+        incoming = filed.filter(periods == period)
         by_part = _read_period(draft.lake, table, files[period])
         stored = _all_rows(table, by_part)
         if fetched_at is None or table.restated:
