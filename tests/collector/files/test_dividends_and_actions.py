@@ -85,6 +85,7 @@ def test_an_amount_beyond_the_price_is_named_and_never_read(desk, imported, bars
     _, second = (imported(*file) for file in (files if bars_first else reversed(files)))
     assert "2 amount(s) exceed the share's price" in " ".join(second.notes)
     assert [item.amount for item in read(desk)] == [1_670]
+    assert imported("bars", BARS, bar("2022-12-29", 25)).notes == []
 
 
 def test_a_pay_date_before_the_ex_date_is_named_and_unknown(desk, imported):

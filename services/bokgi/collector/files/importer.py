@@ -76,13 +76,18 @@ def import_files(
         return Imported(batch.snapshot.manifest.version, changes, batch.notes, reports, dry_run=True)
     version, changes = store_tables(tables, lake, calendar, received=batch.now)
     if tables.keys() & {"dividends", "bars"}:
-        batch.notes += _dividend_notes(lake.snapshot(END_OF_TIME), tables.get("dividends"))
+        batch.notes += _dividend_notes(lake.snapshot(END_OF_TIME), tables)
     return Imported(version, changes, batch.notes, reports)
 
 
-def _dividend_notes(snapshot: Snapshot, imported: pl.DataFrame | None) -> Iterator[str]:
+def _dividend_notes(snapshot: Snapshot, tables: Mapping[str, pl.DataFrame]) -> Iterator[str]:
     """Yields a note on the lake's amounts that their prices cannot bear, and one on the file's impossible pay dates."""
-    if (impossible := impossible_dividends(snapshot)).height:
+    imported = tables.get("dividends")
+    since = None if imported is not None else tables["bars"].select(col("date").min()).item()
+    # Bars say nothing new of earlier amounts, unless they are the lake's first.
+    if since == snapshot.manifest.first_day("bars"):
+        since = None
+    if (impossible := impossible_dividends(snapshot, since)).height:
         code, ex_date, amount = impossible.select("code", "ex_date", "amount").row(0)
         yield (
             f"dividends: {impossible.height:,} amount(s) exceed the share's price, such as {format_figure(amount)} for "

@@ -61,9 +61,9 @@ def imported_dividends(snapshot: Snapshot) -> pl.DataFrame:
     return rows.select("code", "ex_date", file="source", known=first_evening(col("known_at"))).collect()
 
 
-def impossible_dividends(snapshot: Snapshot) -> pl.DataFrame:
-    """Returns the rows that are never read because they exceed the share's price, each with its `close_before`."""
-    return _with_close_before(snapshot.scan("dividends").collect(), snapshot).filter("exceeds_price")
+def impossible_dividends(snapshot: Snapshot, since: dt.date | None = None) -> pl.DataFrame:
+    """Returns the rows from this ex-date on that exceed the share's price, each with its `close_before`."""
+    return _with_close_before(snapshot.scan("dividends", since).collect(), snapshot).filter("exceeds_price")
 
 
 def _with_close_before(dividends: pl.DataFrame, snapshot: Snapshot) -> pl.DataFrame:
