@@ -10,7 +10,7 @@ from bokgi.app.submit import run_here
 from bokgi.domain.fills import KRX, SIMPLE, PlannedTrade
 from bokgi.domain.market_rules import price_limits
 from bokgi.domain.strategy_file import parse_strategy
-from bokgi.lab.account import intents_of, simulate_account
+from bokgi.lab.account import Opening, intents_of, simulate_account
 from bokgi.lab.backtest import BacktestRequest, backtest
 from bokgi.lab.span import Span
 from bokgi.lib.market.actions import ActionTable
@@ -32,7 +32,7 @@ def test_given_the_peers_picks_and_fill_rules_the_account_ends_where_theirs_do(r
     picks = peer["picks"](*peer["load"](SHARED / "market"), FIRST, LAST)
     strategy = parse_strategy(ONE_PICK_FOR_TWENTY)
     history = Span(real_desk).history(FIRST, LAST, [strategy])
-    account = simulate_account(intents_of(picks, strategy, history), history, PEER_RULES, 1_000_000_000)
+    account = simulate_account(intents_of(picks, strategy, history), history, PEER_RULES, Opening.with_cash(10**9))
     assert (len(account.lots), round(account.equity[-1])) == (1_060, 3_237_946)
 
 

@@ -1,6 +1,7 @@
 """Telling skill from luck: grades, placebos, the span that a strategy was found on, and the holdout."""
 
 import datetime as dt
+from decimal import Decimal
 
 import numpy as np
 import polars as pl
@@ -15,7 +16,7 @@ from bokgi.domain.strategy_file import parse_rules
 from bokgi.lab.backtest import BacktestRequest, backtest
 from bokgi.lab.listing import list_strategies
 from bokgi.lab.placebos import persistence
-from bokgi.lab.rebalancing import Rebalancer, decisions_of
+from bokgi.lab.rebalancing import Holdings, Rebalancer, decisions_of
 from bokgi.lab.records import measure
 from bokgi.lab.span import Span
 from bokgi.lab.summary import curves_of
@@ -74,7 +75,7 @@ def test_of_200_random_strategies_few_are_proven_and_a_planted_edge_is(random_de
     history = span.history(span.earliest(), T0, strategies)
 
     def grade(rules):
-        account = Rebalancer(rules, history, KRX, 10**9).account(decisions_of(rules, history))
+        account = Rebalancer(rules, history, KRX, Holdings(cash=Decimal(10**9))).account(decisions_of(rules, history))
         return curves_of(account, history, rules).grade()
 
     planted, *grades = map(grade, strategies)

@@ -58,7 +58,8 @@ def stock(code, bars, last=T0, **usual):
 
 def adjusted_as_published(bars):
     """By the exchange's own steps, as for resets that nothing explains."""
-    return prices.adjust(bars, {reset.row: reset.price_step for reset in find_resets(bars)})
+    steps = {reset.row: reset.price_step for reset in find_resets(bars)}
+    return prices.adjust(bars, pl.Series([steps.get(row, 1.0) for row in range(bars.height)], dtype=pl.Float64))
 
 
 def kospi(levels, last=T0):

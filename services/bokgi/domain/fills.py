@@ -143,7 +143,9 @@ def simulate_trade(
                 return Trip(exit_reason, tuple(held), entry_price, bar.date, price, exit_at_open=level == bar.open)
         last = bar
         bar = next(remaining, None)
-        if rules.settles_delistings and (bar is None or bar.date > last.date + DELISTED_AFTER):
+        # What a later bar shows must not undo a settlement that was due before it.
+        may_be_gone = bar is None or bar.date > last.date + DELISTED_AFTER or delisting_date is not None
+        if rules.settles_delistings and may_be_gone:
             settled_on = settlement_day(last.date, delisting_date, calendar)
             if settled_on <= today and (bar is None or settled_on < bar.date):
                 return Trip("delisted", tuple(held), entry_price, settled_on, settlement_price(last, rules))

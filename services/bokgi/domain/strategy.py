@@ -335,6 +335,11 @@ class Rules(Section):
         return [*self.universe.formulas, *self.score.formulas.values()]
 
     @property
+    def has_fields_beside_bars(self) -> bool:
+        """Whether they read any field that a stock with a bar may lack."""
+        return any(FIELDS[name].source != "bars" for formula in self.formulas for name in formula.fields())
+
+    @property
     def digest(self) -> str:
         """A hash of the rules. It is the same for two files that trade alike, whatever their wording."""
         rules = self.model_dump(exclude={"about", "caveat", "found", "advice", "walk_forward"}, exclude_defaults=True)

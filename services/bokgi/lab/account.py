@@ -8,6 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -56,6 +57,20 @@ class SimulatedAccount:
     """At each close from session `first`, which is the first signal's, on."""
     lots: list[Lot]
     unfilled: Counter[str]
+    cash: Decimal
+
+
+class Opening(NamedTuple):
+    """An account at the close of a session: its cash and equity, and each pick that it holds with its shares."""
+
+    session: int
+    cash: Decimal
+    equity: float
+    held: Sequence[tuple[Intent, Decimal]] = ()
+
+    @classmethod
+    def with_cash(cls, capital: int, session: int = 0) -> "Opening":
+        return cls(session, Decimal(capital), float(capital))
 
 
 def intents_of(picks: pl.DataFrame, strategy: Strategy, history: History) -> list[Intent]:
@@ -63,40 +78,49 @@ def intents_of(picks: pl.DataFrame, strategy: Strategy, history: History) -> lis
 
     A pick of the last session has no next open yet, and so is no order.
     """
-    trade = strategy.trade
-    share = money.to_decimal(strategy.position_share)
-    signals = ((history.session_of[day], code) for day, code in picks.select("date", "code").iter_rows())
+    signals = ((code, history.session_of[day]) for day, code in picks.select("date", "code").iter_rows())
     return [
-        Intent(
-            signal,
-            history.order(code, signal, trade.hold_sessions, trade.stop_loss, trade.target_gain),
-            share,
-            trade.hold_sessions,
-            strategy.universe,
-        )
-        for signal, code in signals
-        if signal + 1 < len(history.sessions)
+        intent_of(code, signal, strategy, history) for code, signal in signals if signal + 1 < len(history.sessions)
     ]
 
 
+def intent_of(code: str, signal: int, strategy: Strategy, history: History) -> Intent:
+    """Returns the intent to buy a pick of the session `signal`, on the strategy's terms."""
+    trade = strategy.trade
+    order = history.order(code, signal, trade.hold_sessions, trade.stop_loss, trade.target_gain)
+    return Intent(signal, order, money.to_decimal(strategy.position_share), trade.hold_sessions, strategy.universe)
+
+
 def simulate_account(
-    intents: Sequence[Intent], history: History, rules: FillRules, capital: int, first: int = 0
+    intents: Sequence[Intent], history: History, rules: FillRules, opening: Opening, until: int | None = None
 ) -> SimulatedAccount:
-    """Trades the intents with this capital, from session `first` to the history's end, and returns the account."""
+    """Trades the intents from the opening to the session `until`, or to the history's end, and returns the account."""
     length = len(history.sessions)
+    first = opening.session
+    end = length if until is None else until + 1
     by_entry: dict[int, list[Intent]] = defaultdict(list)
     for intent in intents:
         by_entry[intent.signal + 1].append(intent)
     # A lot's marks and proceeds are laid out when it is bought, but each is read only on its own session.
     holdings = np.zeros(length)
-    equity = np.full(length, float(capital))
+    equity = np.full(length, opening.equity)
     proceeds_at_open: dict[int, Decimal] = defaultdict(Decimal)
     proceeds_during_day: dict[int, Decimal] = defaultdict(Decimal)
-    cash = Decimal(capital)
+    cash = opening.cash
     lots: list[Lot] = []
     unfilled: Counter[str] = Counter()
 
-    for session in range(first + 1, length):
+    def hold(lot: Lot) -> None:
+        course = lot.course
+        lots.append(lot)
+        holdings[lot.intent.signal + 1 : course.exit_session] += course.marks * float(lot.shares)
+        if lot.proceeds is not None and course.exit_session is not None:
+            proceeds = proceeds_at_open if course.trip.exit_at_open else proceeds_during_day
+            proceeds[course.exit_session] += lot.proceeds
+
+    for intent, shares in opening.held:
+        hold(_lot(intent, history.course(intent.order, rules), shares, rules))
+    for session in range(first + 1, end):
         cash += proceeds_at_open[session]
         for intent in by_entry[session]:
             course = history.course(intent.order, rules)
@@ -110,16 +134,12 @@ def simulate_account(
                 unfilled["share_above_budget" if price > budget else "no_cash"] += 1
                 continue
             lot = _lot(intent, course, shares, rules)
-            lots.append(lot)
             cash -= lot.cost
-            holdings[session : course.exit_session] += course.marks * float(shares)
-            if lot.proceeds is not None and course.exit_session is not None:
-                proceeds = proceeds_at_open if course.trip.exit_at_open else proceeds_during_day
-                proceeds[course.exit_session] += lot.proceeds
+            hold(lot)
         cash += proceeds_during_day[session]
         value = float(cash) + holdings[session]
         equity[session] = round(value) if rules.whole_units else value
-    return SimulatedAccount(first, equity[first:], lots, unfilled)
+    return SimulatedAccount(first, equity[first:end], lots, unfilled, cash)
 
 
 def _lot(intent: Intent, course: ValuedTrip, shares: Decimal, rules: FillRules) -> Lot:

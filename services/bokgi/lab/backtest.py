@@ -3,7 +3,8 @@
 import datetime as dt
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from decimal import Decimal
 from typing import Any
 
 import polars as pl
@@ -16,7 +17,7 @@ from bokgi.domain.portfolio import is_decision_day
 from bokgi.domain.selection import Selection
 from bokgi.domain.strategy import Portfolio, Strategy
 from bokgi.domain.strategy_file import Changes, variants
-from bokgi.lab.account import DEFAULT_CAPITAL_KRW, Intent, SimulatedAccount, intents_of, simulate_account
+from bokgi.lab.account import DEFAULT_CAPITAL_KRW, Intent, Opening, SimulatedAccount, intents_of, simulate_account
 from bokgi.lab.attribution import gate_effects
 from bokgi.lab.biases import known_biases
 from bokgi.lab.given_scores import scored_range
@@ -30,7 +31,7 @@ from bokgi.lab.placebos import (
     placebos_of_picks,
     placebos_of_portfolio,
 )
-from bokgi.lab.rebalancing import Rebalancer, decisions_of
+from bokgi.lab.rebalancing import Holdings, Rebalancer, decisions_of
 from bokgi.lab.results import Backtest, Fold, GateEffect, Placebos, TradeMeans
 from bokgi.lab.span import Span, warm_up_sessions
 from bokgi.lab.summary import by_regime, by_year, curves_of, equity_points, metrics_of, trades_of
@@ -102,8 +103,7 @@ def backtest(request: BacktestRequest, desk: Desk) -> list[Backtest]:
         first, last = scored_range(request.scores, rules, first, last, span.calendar, trim=request.last is None)
     if fault := span.fault(first, last):
         raise fault[1]
-    market = span.market(first, last, (variant.universe for variant in all_variants))
-    history = History(replace(market, given_scores=request.scores))
+    history = span.history(first, last, all_variants, request.scores)
 
     daily = {name: strategy for name, strategy in strategies.items() if isinstance(strategy, Strategy)}
     start = max((earliest_test(strategy, grids[name]) for name, strategy in daily.items() if grids[name]), default=0)
@@ -145,13 +145,13 @@ def _trade_picks(strategy: Strategy, grid: Grid, history: History, request: Back
         stitched = walk_forward(strategy, grid, history, rules, request.capital, start)
         selection = stitched.selection
         intents = stitched.intents
-        account = simulate_account(intents, history, rules, request.capital, stitched.first)
+        account = simulate_account(intents, history, rules, Opening.with_cash(request.capital, stitched.first))
         trials = stitched.trials
         folds = stitched.folds
     else:
-        selection = history.market.select(strategy)
+        selection = history.select(strategy)
         intents = intents_of(selection.picks, strategy, history)
-        account = simulate_account(intents, history, rules, request.capital)
+        account = simulate_account(intents, history, rules, Opening.with_cash(request.capital))
         trials = [Trial({}, strategy, sharpe(account.equity))]
         count = PICKS_PLACEBOS if request.placebos is None else request.placebos
         placebos = placebos_of_picks(strategy, selection, account, history, rules, count) if count else None
@@ -170,7 +170,7 @@ def _hold(portfolio: Portfolio, history: History, request: BacktestRequest) -> _
     if min(decisions, default=len(history.sessions)) >= len(history.sessions) - 1:
         thin = ", ".join(history.market.thin_fields(portfolio))
         raise BokgiError("error.portfolio_no_data" if thin else "error.portfolio_no_decision", fields=thin)
-    rebalancer = Rebalancer(portfolio, history, rules, request.capital)
+    rebalancer = Rebalancer(portfolio, history, rules, Holdings(cash=Decimal(request.capital)))
     account = rebalancer.account(decisions)
     targets = rebalancer.targets
     statuses = ("SELECTED" if held else "NO_CANDIDATE" for held in targets.values())

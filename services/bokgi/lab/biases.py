@@ -42,7 +42,7 @@ def known_biases(
         yield Reason("bias.not_found_on")
     if rules.score.given:
         yield Reason("bias.given_scores")
-    for name, coverage in market.thin_fields(rules).items():
+    for name, coverage in history.thin_fields(rules).items():
         yield Reason("bias.thin_field", {"name": name, "share": coverage})
     if not selection or not set(rules.score.weights) <= set(TERMS) or not rules.universe.most_traded:
         yield from _thin_spans(rules, history)
@@ -70,6 +70,8 @@ def known_biases(
 
 def _thin_spans(rules: Rules, history: History) -> Iterator[Reason]:
     """Yields a note on each field that most stocks have on the whole, but lack on some days."""
+    if not rules.has_fields_beside_bars:
+        return
     scored = rules.formulas[len(rules.universe.formulas) :]
     panel = history.market.panel(rules.formulas)
     always = panel.thin_fields(rules.universe, scored)

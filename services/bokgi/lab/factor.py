@@ -23,7 +23,7 @@ from bokgi.lab.factor_groups import VALUE, Grouping, Timetable
 from bokgi.lab.factor_results import Decay, FactorSlice, FactorStudy, verdict_of
 from bokgi.lab.history import History
 from bokgi.lab.holdout import Holdout
-from bokgi.lab.signal_study import MIN_CROSS_SECTION, rank_ic
+from bokgi.lab.signal_tallies import MIN_CROSS_SECTION, rank_ic
 from bokgi.lab.span import Span, warm_up_sessions
 from bokgi.lab.trials import Trial, count_looks, record_trials
 from bokgi.lib.desk import Desk

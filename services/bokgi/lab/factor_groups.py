@@ -96,7 +96,7 @@ class Timetable:
         period, off_day = np.divmod(cases["session"].to_numpy() - self.start, self.hold)
         is_due = (period >= 0) & (off_day == 0)
         places = (period[is_due], cases["column"].to_numpy()[is_due])
-        held = np.zeros((len(self.opens) - 1, self.history.prices.open.shape[1]))
+        held = np.zeros((len(self.opens) - 1, len(self.history.column_of)))
         gains = np.zeros_like(held)
         held[places] = 1
         gains[places] = cases["gain"].to_numpy()[is_due]

@@ -10,8 +10,8 @@ from bokgi.lib.records.statistics import Statistics
 from bokgi_contracts.core.common import Reason
 
 MEASURED = "measured"
-# Raise this when a correction changes what the same data yields, so that records are measured again.
-METHOD_REVISION = 5
+# Raise this when a correction changes what the same data yields, so that records and derived data are made again.
+METHOD_REVISION = 6
 
 
 def valid_strategies(desk: Desk, notes: list[Reason]) -> dict[str, Strategy | Portfolio]:

@@ -1,33 +1,29 @@
-"""A span of the market as the lab needs it: prices by session and stock, and each pick's trip through them."""
+"""A span of the market as the lab needs it: prices and figures by session and stock, and each pick's trip."""
 
 import datetime as dt
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 from polars import col
 
-from bokgi.domain.estimates import Floats
+from bokgi.domain.estimates import Floats, Ints
 from bokgi.domain.features.windows import stock_number
 from bokgi.domain.fills import Bar, FillRules, PlannedTrade, Trip, price_at_open, settlement_day, simulate_trade
-from bokgi.domain.strategy import Universe
+from bokgi.domain.formulas.fields import TERMS
+from bokgi.domain.selection import Selection, select_picks
+from bokgi.domain.strategy import Rules, Strategy, Universe
+from bokgi.lab.derived.catalogue import MACRO, figures_of, members_of
+from bokgi.lab.derived.prices import MonthPrices, Prices
+from bokgi.lab.derived.store import DerivedStore
+from bokgi.lab.derived.tables import Table, Tables
 from bokgi.lib.market.features import Market
-
-BARS_AT_A_TIME = 32
-
-
-@dataclass(frozen=True)
-class Prices:
-    """Adjusted prices, by session and column. Where a stock did not trade, its last close serves for both."""
-
-    open: Floats
-    close: Floats
-    traded: NDArray[np.bool_]
+from bokgi.lib.market.formulas import LEAST_COVERAGE
 
 
 @dataclass(frozen=True)
@@ -43,71 +39,108 @@ class ValuedTrip:
 
 
 class History:
-    """The market over a range, as arrays. A session is an index into `sessions`, and a stock is a column.
+    """The market over a range. A session is an index into `sessions`, and a stock is a column of the prices.
 
-    Trips and benchmarks are cached, since the variants of a grid share most of them.
+    Only the months that are asked about are read. Trips and benchmarks are cached, since the variants of a grid share
+    most of them.
     """
 
-    def __init__(self, market: Market) -> None:
+    def __init__(self, market: Market, store: DerivedStore) -> None:
         self.market = market
+        self.store = store
         self.calendar = market.calendar
-        self.sessions = self.calendar.sessions(market.first, market.last)
+        self.prices = Prices(store, market.first, market.last)
+        self.tables = Tables(store, market)
+        month_of = {day: month for month, days in enumerate(self.prices.sessions) for day in days}
+        self.sessions = [day for day in month_of if day >= market.first]
         self.session_of = {day: index for index, day in enumerate(self.sessions)}
         self.session_table = pl.DataFrame({"date": self.sessions}).with_row_index("session").cast({"session": pl.Int64})
         kospi = self.session_table.join(market.kospi, on="date", how="left", maintain_order="left")
         self.kospi_open: Floats = kospi["kospi_open"].to_numpy()
         self.kospi_close: Floats = kospi["kospi_close"].to_numpy()
+        self._month_of = [month_of[day] for day in self.sessions]
+        self._whole_tables: dict[str, pl.DataFrame] = {}
         self._courses: dict[tuple[PlannedTrade, FillRules], ValuedTrip] = {}
         self._last_bars: dict[tuple[str, int], Bar] = {}
-        self._members: dict[Universe, NDArray[np.bool_]] = {}
+        self._members: dict[Universe, dict[int, Ints]] = {}
         self._universe_returns: dict[tuple[Universe, int, int, bool], float | None] = {}
 
+    def rows(self, table: Table, sessions: range | None = None) -> pl.DataFrame:
+        """Returns the rows of a table that has some on every session: those of these sessions, or of all."""
+        if sessions is None:
+            if table.item.folder not in self._whole_tables:
+                self._whole_tables[table.item.folder] = self.rows(table, range(len(self.sessions)))
+            return self._whole_tables[table.item.folder]
+        rows = self.tables.rows(table, self.sessions[sessions[0]], self.sessions[sessions[-1]])
+        assert rows is not None
+        return rows
+
+    def select(self, strategy: Strategy, sessions: range | None = None) -> Selection:
+        """Applies the strategy's gates and score to these sessions, or to all."""
+        return select_picks(self.rows(figures_of(strategy), sessions), self.rows(MACRO, sessions), strategy)
+
+    def thin_fields(self, rules: Rules) -> dict[str, float]:
+        """Returns the coverage of each field of the rules that most of their stocks lack."""
+        if not (rules.universe.most_traded and isinstance(rules, Strategy) and set(rules.score.weights) <= set(TERMS)):
+            return self.market.thin_fields(rules)
+        # The strategy's own figures have these, and reading them for the whole market would be dear.
+        shares = self.rows(figures_of(rules)).select(col(list(rules.score.weights)).is_not_null().mean().round(4))
+        return {name: share for name, share in shares.row(0, named=True).items() if (share or 0) < LEAST_COVERAGE}
+
     @cached_property
-    def _columns(self) -> pl.DataFrame:
-        """The column of each stock in the price arrays."""
-        return self.market.subjects.select(col("stock").unique(maintain_order=True)).with_row_index("column")
+    def column_of(self) -> dict[str, int]:
+        """Each stock's column in the prices, by code."""
+        return {code: column for column, code in enumerate(self.prices.month(self._month_of[-1]).read_codes())}
+
+    @cached_property
+    def _stocks(self) -> pl.Series:
+        """Each column's stock number."""
+        return pl.select(stock_number(pl.lit(pl.Series(list(self.column_of), dtype=pl.String)))).to_series()
 
     def with_indices(self, rows: pl.DataFrame) -> pl.DataFrame:
         """Adds to (date, code) rows their `session` and `column` in the prices, and drops the rows that have none."""
         rows = rows if "stock" in rows else rows.with_columns(stock=stock_number(col("code")))
         session = col("date").replace_strict(self.session_table["date"], self.session_table["session"], default=None)
-        column = col("stock").replace_strict(self._columns["stock"], self._columns["column"], default=None)
+        column = col("stock").replace_strict(self._stocks, pl.int_range(len(self._stocks), eager=True), default=None)
         return rows.with_columns(session=session, column=column).drop_nulls(["session", "column"])
 
-    @cached_property
-    def prices(self) -> Prices:
-        """The opens and closes of every stock that is ever in the universe."""
-        bars = self.with_indices(self.market.subject_bars.select("date", "stock", "open", "close", "halted"))
-        shape = (len(self.sessions), self._columns.height)
-        where = (bars["session"].to_numpy(), bars["column"].to_numpy())
-        opens = np.full(shape, np.nan)
-        closes = np.full(shape, np.nan)
-        traded = np.zeros(shape, bool)
-        opens[where] = bars["open"]
-        closes[where] = bars["close"]
-        traded[where] = ~bars["halted"]
-        for session in range(1, shape[0]):
-            np.copyto(closes[session], closes[session - 1], where=np.isnan(closes[session]))
-        return Prices(np.where(traded, opens, closes), closes, traded)
+    def _place(self, session: int) -> tuple[MonthPrices, int]:
+        """Returns the session's month, and its row there."""
+        month = self.prices.month(self._month_of[session])
+        return month, month.row_of[self.sessions[session]]
 
-    def members(self, universe: Universe) -> NDArray[np.bool_]:
-        """Returns, by session and column, whether the stock is in this universe."""
-        if universe not in self._members:
-            rows = self.with_indices(self.market.subjects.filter(self.market.inside(universe)).select("date", "stock"))
-            self._members[universe] = np.zeros_like(self.prices.traded)
-            self._members[universe][rows["session"].to_numpy(), rows["column"].to_numpy()] = True
-        return self._members[universe]
+    def closes(self, session: int) -> Floats:
+        """Returns the latest adjusted closes, of as many columns as have a stock by the end of the session's month."""
+        month, row = self._place(session)
+        closes: Floats = month.close[row]
+        return closes
 
-    @cached_property
-    def column_of(self) -> dict[str, int]:
-        """Each stock's column in the prices, by code."""
-        stocks = self.market.subjects.select("code", "stock").unique("stock").join(self._columns, on="stock")
-        return dict(stocks.select("code", "column").iter_rows())
+    def _gather(self, field: Callable[[MonthPrices], NDArray[Any]], sessions: Ints, columns: Ints) -> Floats:
+        """Returns a field of the prices at each (session, column). It is 0 for a stock that has yet to list."""
+        found = np.zeros(len(sessions))
+        order = np.argsort(sessions, kind="stable")
+        ordered = sessions[order]
+        start = 0
+        while start < len(order):
+            first = int(ordered[start])
+            after = bisect_left(self._month_of, self._month_of[first] + 1)
+            end = int(ordered.searchsorted(after))
+            month, _ = self._place(first)
+            rows = np.array([month.row_of[day] for day in self.sessions[first:after]])
+            cases = order[start:end][columns[order[start:end]] < month.width]
+            found[cases] = field(month)[rows[sessions[cases] - first], columns[cases]]
+            start = end
+        return found
 
-    @cached_property
-    def valuation_closes(self) -> Floats:
-        """The closes, with 0 where a stock has yet to list and so cannot be held."""
-        return np.nan_to_num(self.prices.close)
+    def members(self, universe: Universe, session: int) -> Ints:
+        """Returns the columns of the stocks that are in this universe on a session."""
+        known = self._members.setdefault(universe, {})
+        if session not in known:
+            unread = range(bisect_left(self._month_of, self._month_of[session]), min(known, default=len(self.sessions)))
+            rows = self.with_indices(self.rows(members_of(universe), unread)).sort("session", maintain_order=True)
+            starts = rows["session"].to_numpy().searchsorted(unread[1:])
+            known.update(zip(unread, np.split(rows["column"].to_numpy(), starts), strict=True))
+        return known[session]
 
     def with_forward_returns(self, rows: pl.DataFrame, hold: int) -> pl.DataFrame:
         """Adds to rows `with_indices` the return from the next open to the open `hold` sessions later, before costs.
@@ -117,10 +150,10 @@ class History:
         rows = rows.filter(col("session") + 1 + hold < len(self.sessions))
         entry = rows["session"].to_numpy() + 1
         column = rows["column"].to_numpy()
-        opens = self.prices.open
-        gain = opens[entry + hold, column] / opens[entry, column] - 1
+        paid = self._gather(lambda month: month.traded_open, entry, column)
+        gain = self._gather(lambda month: month.open, entry + hold, column) / np.where(paid > 0, paid, 1) - 1
         excess = gain - (self.kospi_open[entry + hold] / self.kospi_open[entry] - 1)
-        return rows.with_columns(gain=gain, excess=excess).filter(self.prices.traded[entry, column])
+        return rows.with_columns(gain=gain, excess=excess).filter(paid > 0)
 
     def locked_up(self, rules: FillRules) -> pl.DataFrame:
         """Returns each (session, column) that traded but could not be bought, as it stayed at the upper limit."""
@@ -138,18 +171,22 @@ class History:
         """Returns the return of equal amounts in the signal day's universe over the same days, before costs."""
         key = (universe, entry, leave, at_open)
         if key not in self._universe_returns:
-            prices = self.prices
-            bought = np.flatnonzero(self.members(universe)[entry - 1] & prices.traded[entry])
-            ratios = (prices.open if at_open else prices.close)[leave, bought] / prices.open[entry, bought]
-            self._universe_returns[key] = float(ratios.mean() - 1) if len(bought) else None
+            members = self.members(universe, entry - 1)
+            first, first_row = self._place(entry)
+            last, last_row = self._place(leave)
+            paid = first.traded_open[first_row, members]
+            ratios = (last.open if at_open else last.close)[last_row, members[paid > 0]] / paid[paid > 0]
+            self._universe_returns[key] = float(ratios.mean() - 1) if len(ratios) else None
         return self._universe_returns[key]
 
     def universe_curve(self, universe: Universe) -> Floats:
         """Returns the growth of one won in the previous close's universe, equally weighted each day, before costs."""
-        held = self.members(universe)[:-1]
-        closes = self.prices.close
-        daily = np.where(held, closes[1:] / closes[:-1] - 1, 0).sum(axis=1) / np.maximum(held.sum(axis=1), 1)
-        return np.concatenate([[1.0], np.cumprod(1 + daily)])
+        growth = np.ones(len(self.sessions))
+        for session in range(1, len(self.sessions)):
+            held = self.members(universe, session - 1)
+            if len(held):
+                growth[session] = (self.closes(session)[held] / self.closes(session - 1)[held]).sum() / len(held)
+        return np.cumprod(growth)
 
     def order(
         self, code: str, signal: int, hold: int, stop_loss: float | None, target_gain: float | None
@@ -180,50 +217,37 @@ class History:
         for day in self.sessions[entry:leave]:
             mark = closes.get(day, mark)
             marks.append(mark)
-        return np.divide(marks, held[0].factor)
+        return np.divide(marks, held[0].factor, dtype=np.float64)
 
     @cached_property
     def _delistings(self) -> dict[str, dt.date]:
         """The delisting date of each delisted stock, by code."""
         return dict(self.market.instruments.drop_nulls("delisting_date").select("code", "delisting_date").iter_rows())
 
-    @cached_property
-    def _indexed_bars(self) -> tuple[pl.DataFrame, NDArray[np.datetime64], dict[str, tuple[int, int]]]:
-        """All bars by stock and date, their dates as an array, and each code's range of rows."""
-        bars = self.market.screened_bars
-        firsts = bars.select("code", "bar").with_row_index().filter(bar=1)
-        starts = [*firsts["index"], bars.height]
-        return (
-            bars.select(Bar._fields),
-            bars["date"].to_numpy(),
-            dict(zip(firsts["code"], pairwise(starts), strict=True)),
-        )
-
     def last_bar(self, code: str, session: int) -> Bar:
         """Returns the latest bar, up to this session, of a stock that has had one."""
         if (code, session) not in self._last_bars:
-            bars, dates, extents = self._indexed_bars
-            start, end = extents[code]
-            count = int(dates[start:end].searchsorted(np.datetime64(self.sessions[session]), "right"))
-            self._last_bars[code, session] = Bar._make(bars.row(start + count - 1))
+            month, row = self._place(session)
+            self._last_bars[code, session] = next(month.bars(self.column_of[code], slice(row, row + 1)))
         return self._last_bars[code, session]
 
-    @cached_property
-    def settlements(self) -> dict[int, list[str]]:
-        """The stocks whose delisting becomes known on each session."""
-        _, dates, extents = self._indexed_bars
-        found: dict[int, list[str]] = {}
-        for code in self.column_of:
-            last = dates[extents[code][1] - 1].astype(dt.date)
-            if last < self.market.last:
-                day = settlement_day(last, self._delistings.get(code), self.calendar)
-                found.setdefault(bisect_left(self.sessions, day), []).append(code)
-        return found
+    def delisted_among(self, codes: Sequence[str], session: int) -> list[str]:
+        """Returns those of these stocks that are known to be gone by this session."""
+        month, row = self._place(session)
+        silent = (code for code in codes if self.column_of[code] in month.silent[row])
+        return [
+            code
+            for code in silent
+            if settlement_day(self.last_bar(code, session).date, self._delistings.get(code), self.calendar)
+            <= self.sessions[session]
+        ]
 
     def _bars_from(self, order: PlannedTrade) -> Iterator[Bar]:
-        """Yields the stock's bars from the order's entry date on, a few rows at a time: most trips need no more."""
-        bars, dates, extents = self._indexed_bars
-        start, end = extents.get(order.code, (0, 0))
-        start += int(dates[start:end].searchsorted(np.datetime64(order.entry_date)))
-        for row in range(start, end, BARS_AT_A_TIME):
-            yield from map(Bar._make, bars.slice(row, min(BARS_AT_A_TIME, end - row)).rows())
+        """Yields the stock's bars from the order's entry date on."""
+        column = self.column_of.get(order.code)
+        for index in range(self._month_of[self.session_of[order.entry_date]], self._month_of[-1] + 1):
+            month = self.prices.month(index)
+            if column is not None and column < month.width:
+                start = month.row_of.get(order.entry_date, 0)
+                latest = zip(month.days[start:], month.bars(column, slice(start, None)), strict=True)
+                yield from (bar for day, bar in latest if bar.date == day)

@@ -16,10 +16,8 @@ from bokgi.domain.estimates import estimate, sum_by_session
 from bokgi.domain.gates import earnings_weights, passes
 from bokgi.domain.strategy import Strategy, require_gate
 from bokgi.domain.strategy_file import parse_strategy
-from bokgi.lab.history import History
 from bokgi.lab.span import Span
 from bokgi.lib.desk import Desk
-from bokgi.lib.market.features import Market
 from bokgi.lib.records.discoveries import discovery_result, model_discoveries
 from bokgi.lib.records.model_calls import calls, spending
 from bokgi.lib.records.model_verdicts import AskedCase, cases_asked_in
@@ -162,9 +160,7 @@ def _gains(bets: Sequence[Bet], desk: Desk) -> Iterator[Gain]:
     if not bets:
         return
     span = Span(desk)
-    codes = tuple({code for bet in bets for code in bet.sides})
-    snapshot = desk.snapshot(span.ends, span.manifest.version)
-    history = History(Market(snapshot, span.calendar, min(bet.date for bet in bets), span.ends, 1, chosen=codes))
+    history = span.history(min(span.ends, *(bet.date for bet in bets)), span.ends, [])
     for bet in bets:
         entry = history.session_of.get(bet.date, len(history.sessions)) + 1
         if bet.hold < 1:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import TypedDict
+from typing import NamedTuple, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,7 @@ from bokgi.lab.account import Intent, Lot
 from bokgi.lab.history import History, ValuedTrip
 from bokgi_contracts.core.evidence import Estimate
 
+NEVER = 2**31
 Mask = NDArray[np.bool_]
 
 
@@ -24,20 +25,43 @@ class Means(TypedDict):
     hit_rate: Estimate
 
 
-@dataclass(frozen=True)
-class Outcomes:
-    """The results of the filled trades, as arrays with one element for each.
+class Outcome(NamedTuple):
+    """A filled trade, with its net return and its benchmarks' over the same days. An open one has none, nor a `leave`.
 
-    `signal` and `leave` are sessions. An open trade has NaN returns, and leaves after the last session. `overlap` is
-    the longest holding period.
+    `signal` and `leave` are sessions, and `hold` is the holding period that was meant.
     """
 
+    column: int
+    signal: int
+    hold: int
+    leave: int | None = None
+    net: float | None = None
+    kospi: float | None = None
+    universe: float | None = None
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    """Outcomes as arrays, with one element for each. An open trade has NaN returns, and leaves after every session."""
+
+    column: Ints
     signal: Ints
+    hold: Ints
     leave: Ints
     net: Floats
     kospi: Floats
     universe: Floats
-    overlap: int
+
+    @classmethod
+    def of(cls, outcomes: Iterable[Outcome]) -> "Outcomes":
+        fields = np.array(list(outcomes), np.float64).reshape(-1, len(Outcome._fields)).T
+        column, signal, hold, leave = np.nan_to_num(fields[:4], nan=NEVER).astype(np.int64)
+        return cls(column, signal, hold, leave, *fields[4:])
+
+    def open_on(self, session: int) -> int:
+        """Returns how many purchases are held, wholly or in part, at this session's close."""
+        is_open = (self.signal < session) & (self.leave > session)
+        return len(set(zip(self.signal[is_open].tolist(), self.column[is_open].tolist(), strict=True)))
 
     def means(self, among: Mask | None = None) -> Means:
         """Returns the means over the closed trades, or over those of them that are in `among`.
@@ -45,10 +69,11 @@ class Outcomes:
         A hit is a trade that made money after costs.
         """
         closed = ~np.isnan(self.net) if among is None else among & ~np.isnan(self.net)
+        overlap = int(self.hold[closed].max(initial=1))
 
         def mean(values: Floats, share: bool = False) -> Estimate:
             usable = closed & ~np.isnan(values)
-            return estimate(*sum_by_session(self.signal[usable], values[usable]), self.overlap, share=share)
+            return estimate(*sum_by_session(self.signal[usable], values[usable]), overlap, share=share)
 
         return {
             "excess_vs_kospi": mean(self.net - self.kospi),
@@ -59,28 +84,32 @@ class Outcomes:
 
 def outcomes_of_lots(lots: Sequence[Lot], history: History) -> Outcomes:
     """Returns the outcomes of the lots that an account bought, after their actual costs."""
-    returns = (None if lot.proceeds is None else float(lot.proceeds / lot.cost - 1) for lot in lots)
-    return _outcomes(zip((lot.intent for lot in lots), (lot.course for lot in lots), returns, strict=True), history)
+    return Outcomes.of(outcome_of_lot(lot, history, len(history.sessions) - 1) for lot in lots)
 
 
 def outcomes_of_every_pick(intents: Sequence[Intent], history: History, rules: FillRules) -> Outcomes:
     """Returns the outcomes of all the picks that could be filled, as if there had been cash for each."""
-    courses = ((intent, history.course(intent.order, rules)) for intent in intents)
-    filled = ((intent, course, course.trip.net_return(rules)) for intent, course in courses if course.trip.held)
-    return _outcomes(filled, history)
+    last = len(history.sessions) - 1
+    return Outcomes.of(filter(None, (outcome_of_pick(intent, history, rules, last) for intent in intents)))
 
 
-def _outcomes(trades: Iterable[tuple[Intent, ValuedTrip, float | None]], history: History) -> Outcomes:
-    """Sets each (intent, course, net return) beside KOSPI and the universe over the same days."""
-    rows: list[tuple[float | None, ...]] = []
-    overlap = 1
-    for intent, course, net in trades:
-        overlap = max(overlap, intent.hold)
-        if course.exit_session is None:
-            rows.append((intent.signal, len(history.sessions), None, None, None))
-            continue
-        window = (intent.signal + 1, course.exit_session, course.trip.exit_at_open)
-        benchmarks = (history.kospi_return(*window), history.universe_return(intent.universe, *window))
-        rows.append((intent.signal, course.exit_session, net, *benchmarks))
-    signal, leave, net_returns, kospi, universe = np.array(rows, np.float64).reshape(-1, 5).T
-    return Outcomes(signal.astype(np.int64), leave.astype(np.int64), net_returns, kospi, universe, overlap)
+def outcome_of_lot(lot: Lot, history: History, until: int) -> Outcome:
+    """Returns a lot's outcome at the close of the session `until`, after its actual costs."""
+    net = None if lot.proceeds is None else float(lot.proceeds / lot.cost - 1)
+    return _outcome(lot.intent, lot.course, net, history, until)
+
+
+def outcome_of_pick(intent: Intent, history: History, rules: FillRules, until: int) -> Outcome | None:
+    """Returns a pick's outcome at the close of the session `until`, or None if it could not be filled."""
+    course = history.course(intent.order, rules)
+    return _outcome(intent, course, course.trip.net_return(rules), history, until) if course.trip.held else None
+
+
+def _outcome(intent: Intent, course: ValuedTrip, net: float | None, history: History, until: int) -> Outcome:
+    """Sets a trade beside KOSPI and the universe over the same days, if it has closed by the session `until`."""
+    bought = (history.column_of[intent.order.code], intent.signal, intent.hold)
+    if course.exit_session is None or course.exit_session > until:
+        return Outcome(*bought)
+    window = (intent.signal + 1, course.exit_session, course.trip.exit_at_open)
+    benchmarks = (history.kospi_return(*window), history.universe_return(intent.universe, *window))
+    return Outcome(*bought, course.exit_session, net, *benchmarks)

@@ -6,6 +6,7 @@ afresh each time would trade more and spread their bets wider, and so be too eas
 
 import math
 from collections.abc import Callable, Iterator
+from decimal import Decimal
 
 import numpy as np
 import polars as pl
@@ -17,9 +18,9 @@ from bokgi.domain.formulas.functions import percentile
 from bokgi.domain.portfolio import Candidate
 from bokgi.domain.selection import Selection, scored_survivors
 from bokgi.domain.strategy import Portfolio, Strategy
-from bokgi.lab.account import SimulatedAccount, intents_of, simulate_account
+from bokgi.lab.account import Opening, SimulatedAccount, intents_of, simulate_account
 from bokgi.lab.history import History
-from bokgi.lab.rebalancing import Decisions, Rebalancer
+from bokgi.lab.rebalancing import Decisions, Holdings, Rebalancer
 from bokgi.lab.results import Placebos
 
 SEED = 20_260_101
@@ -34,12 +35,13 @@ def placebos_of_picks(
 ) -> Placebos | None:
     """Returns where the account stands among those that pick at random from the stocks that passed its gates."""
     pool = scored_survivors(selection.judged, strategy).select("date", "code", score="final_score")
+    opening = Opening.with_cash(int(own.equity[0]), own.first)
 
     def final_equity(scores: Floats) -> float:
         drawn = pool.with_columns(score=scores).sort("date", -col("score"))
         picks = drawn.filter(pl.int_range(pl.len()).over("date") < strategy.trade.picks)
         intents = intents_of(picks, strategy, history)
-        return float(simulate_account(intents, history, rules, int(own.equity[0]), own.first).equity[-1])
+        return float(simulate_account(intents, history, rules, opening).equity[-1])
 
     return _compare(own, pool, final_equity, count)
 
@@ -59,7 +61,9 @@ def placebos_of_portfolio(
             return item if item.score is None else Candidate(item.code, item.close, next(drawn), *item[3:])
 
         placebo = {session: list(map(rescored, items)) for session, items in decisions.items()}
-        return float(Rebalancer(portfolio, history, rules, int(own.equity[0])).trade(placebo)[-1])
+        return float(
+            Rebalancer(portfolio, history, rules, Holdings(cash=Decimal(int(own.equity[0])))).trade(placebo)[-1]
+        )
 
     return _compare(own, pool, final_equity, count)
 

@@ -5,12 +5,14 @@ a halt or a price limit prevents is made at the next open that allows it, and su
 """
 
 import datetime as dt
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
+from itertools import dropwhile
 from typing import NamedTuple
 
+import msgspec
 import numpy as np
 
 from bokgi.domain import money
@@ -25,14 +27,14 @@ from bokgi.domain.portfolio import (
     Target,
     can_decide,
     choose_targets,
-    is_decision_day,
     orders_for,
     ranked,
 )
 from bokgi.domain.strategy import Portfolio
 from bokgi.lab.account import Intent, Lot, SimulatedAccount
+from bokgi.lab.derived.catalogue import candidates_of
 from bokgi.lab.history import History, ValuedTrip
-from bokgi.lib.market.portfolios import candidates_on
+from bokgi.lib.market.portfolios import candidates_by_day
 
 Decisions = Mapping[int, Sequence[Candidate]]
 """The candidates of each session on which a portfolio decides."""
@@ -59,48 +61,72 @@ class _Sale(NamedTuple):
     outcome: Outcome
 
 
-def decisions_of(portfolio: Portfolio, history: History, first: int = 0) -> Decisions:
-    """Returns the decision days from session `first` on, beginning with the first that has a stock to hold."""
-    days = [day for day in history.sessions[first:] if is_decision_day(day, portfolio.portfolio, history.calendar)]
-    found = candidates_on(days, portfolio, history.market)
-    start = next((day for day in days if ranked(found.get(day, ()), portfolio.portfolio)), dt.date.max)
-    return {history.session_of[day]: found[day] for day in days if day >= start and day in found}
+class Holdings(msgspec.Struct, kw_only=True):
+    """A portfolio's account between two sessions."""
+
+    cash: Decimal
+    shares: dict[str, list[_Shares]] = {}
+    """Each stock's purchases, oldest first."""
+    orders: Orders = msgspec.field(default_factory=lambda: Orders({}, {}))
+    decided: int = 0
+    """The session at whose close the orders' shares were counted."""
+
+
+def decisions_on(portfolio: Portfolio, history: History, sessions: range) -> Decisions:
+    """Returns the decision days among these sessions."""
+    table = candidates_of(portfolio, history.calendar)
+    rows = history.tables.rows(table, history.sessions[sessions[0]], history.sessions[sessions[-1]])
+    found = {} if rows is None else candidates_by_day(rows)
+    return {history.session_of[day]: found[day] for day in sorted(found)}
+
+
+def decisions_of(portfolio: Portfolio, history: History, sessions: range | None = None) -> Decisions:
+    """Returns the decision days among these sessions, or all, beginning with the first that has a stock to hold."""
+    found = decisions_on(portfolio, history, sessions or range(len(history.sessions)))
+    return dict(dropwhile(lambda decision: not ranked(decision[1], portfolio.portfolio), found.items()))
 
 
 @dataclass
 class Rebalancer:
-    """Trades one portfolio through a history. `targets` and `unfilled` fill as it goes."""
+    """Trades one portfolio through a history. `holdings` change, and `targets` and `unfilled` fill, as it goes."""
 
     portfolio: Portfolio
     history: History
     rules: FillRules
-    capital: int
+    holdings: Holdings
     targets: dict[int, list[Target]] = field(default_factory=dict)
     unfilled: Counter[str] = field(default_factory=Counter)
 
     def __post_init__(self) -> None:
-        self._cash = Decimal(self.capital)
-        self._held: dict[str, deque[_Shares]] = {}
+        self._held = self.holdings.shares
         self._sold: list[tuple[_Shares, _Sale]] = []
         # In adjusted shares, by the history's columns.
         self._units = np.zeros(len(self.history.column_of))
+        for code in self._held:
+            self._count_units(code)
 
-    def trade(self, decisions: Decisions) -> Floats:
-        """Follows the decisions, and returns the equity at each close from the first of them on."""
+    def trade(self, decisions: Decisions, sessions: range | None = None) -> Floats:
+        """Follows the decisions, and returns the equity at each close. By default it begins with the first of them."""
         history = self.history
+        holdings = self.holdings
         equity = []
-        orders = Orders({}, {})
-        for session in range(min(decisions), len(history.sessions)):
+        for session in sessions or range(min(decisions), len(history.sessions)):
             if self.rules.settles_delistings:
                 self._settle_delistings(session)
-            orders = self._fill(orders, session)
-            value = float(self._cash) + float(self._units @ history.valuation_closes[session])
+            holdings.orders = self._fill(holdings.orders, session)
+            closes = history.closes(session)
+            value = float(holdings.cash) + float(self._units[: len(closes)] @ closes)
             equity.append(round(value) if self.rules.whole_units else value)
             candidates = decisions.get(session)
             if candidates is not None and can_decide(candidates, self.portfolio.portfolio):
                 self.targets[session] = choose_targets(candidates, self._held, self.portfolio.portfolio)
-                orders = orders_for(self.targets[session], self._holdings(session), to_decimal(equity[-1]))
+                holdings.orders = orders_for(self.targets[session], self._holdings(session), to_decimal(equity[-1]))
+                holdings.decided = session
         return np.array(equity, np.float64)
+
+    def _count_units(self, code: str) -> None:
+        units = sum(float(part.shares) / part.bar.factor for part in self._held[code])
+        self._units[self.history.column_of[code]] = units
 
     def _holdings(self, session: int) -> dict[str, Holding]:
         """Returns each stock's shares and price at the session's close."""
@@ -131,7 +157,7 @@ class Rebalancer:
         price = price_at_open(bar, self.history.sessions[session], self.rules, buying=False)
         if isinstance(price, str):
             return False
-        decided_on = self.history.last_bar(code, max(self.targets))
+        decided_on = self.history.last_bar(code, self.holdings.decided)
         part = min(shares / self._shares_of(code, decided_on), Decimal(1))
         self._sell(code, part, _Sale(session, bar, price, ZERO, "exited"))
         return True
@@ -142,23 +168,22 @@ class Rebalancer:
         price = price_at_open(bar, self.history.sessions[session], self.rules, buying=True)
         if isinstance(price, str):
             return price
-        shares = money.affordable_shares(amount, self._cash, price, self.rules)
-        if not shares or self._cash < amount * self.rules.least_fill:
+        shares = money.affordable_shares(amount, self.holdings.cash, price, self.rules)
+        if not shares or self.holdings.cash < amount * self.rules.least_fill:
             reason = "share_above_budget" if price > amount else "no_cash"
             # Costs leave the last of many small top-ups short, which is no stock missed.
             return None if code in self._held else reason
         cost = money.cost_of(shares, price, self.rules)
-        self._cash -= cost
-        self._held.setdefault(code, deque()).append(_Shares(code, session, bar, price, shares, cost))
-        self._units[self.history.column_of[code]] += float(shares) / bar.factor
+        self.holdings.cash -= cost
+        self._held.setdefault(code, []).append(_Shares(code, session, bar, price, shares, cost))
+        self._count_units(code)
         return None
 
     def _settle_delistings(self, session: int) -> None:
         """Sells, at their last close, the stocks whose delisting is known on this session."""
-        for code in self.history.settlements.get(session, ()):
-            if code in self._held:
-                bar = self.history.last_bar(code, session)
-                self._sell(code, Decimal(1), _Sale(session, bar, settlement_price(bar, self.rules), ZERO, "delisted"))
+        for code in self.history.delisted_among(list(self._held), session):
+            bar = self.history.last_bar(code, session)
+            self._sell(code, Decimal(1), _Sale(session, bar, settlement_price(bar, self.rules), ZERO, "delisted"))
 
     def _sell(self, code: str, part: Decimal, sale: _Sale) -> None:
         """Sells this part of a holding, oldest shares first."""
@@ -166,27 +191,29 @@ class Rebalancer:
         shares = self._shares_of(code, sale.bar)
         left = shares if part == 1 else round(shares * part, 6)
         while held and (left > 0 or part == 1):
-            oldest = held.popleft()
+            oldest = held.pop(0)
             growth = _growth(oldest, sale.bar)
             taken = oldest.shares if part == 1 else min(oldest.shares, left / growth)
             sold = oldest._replace(shares=taken, cost=oldest.cost * taken / oldest.shares)
             proceeds = money.proceeds_of(taken * growth, sale.price, self.history.sessions[sale.session], self.rules)
-            self._cash += proceeds
+            self.holdings.cash += proceeds
             self._sold.append((sold, sale._replace(proceeds=proceeds)))
             left -= taken * growth
             if taken < oldest.shares:
-                held.appendleft(oldest._replace(shares=oldest.shares - taken, cost=oldest.cost - sold.cost))
+                held.insert(0, oldest._replace(shares=oldest.shares - taken, cost=oldest.cost - sold.cost))
                 break
-        self._units[self.history.column_of[code]] = sum(float(rest.shares) / rest.bar.factor for rest in held)
+        self._count_units(code)
         if not held:
             del self._held[code]
 
-    def account(self, decisions: Decisions) -> SimulatedAccount:
+    def account(self, decisions: Decisions, sessions: range | None = None) -> SimulatedAccount:
         """Follows the decisions, and returns the account. Each part of a purchase that left on its own is a lot."""
-        equity = self.trade(decisions)
+        equity = self.trade(decisions, sessions)
         still_held = ((part, None) for parts in self._held.values() for part in parts)
         parts = sorted([*self._sold, *still_held], key=lambda pair: pair[0].session)
-        return SimulatedAccount(min(decisions), equity, [self._lot(*pair) for pair in parts], self.unfilled)
+        lots = [self._lot(*pair) for pair in parts]
+        first = sessions[0] if sessions else min(decisions)
+        return SimulatedAccount(first, equity, lots, self.unfilled, self.holdings.cash)
 
     def _lot(self, part: _Shares, sale: _Sale | None) -> Lot:
         """Returns some shares as the lot of a trade."""

@@ -1,42 +1,51 @@
-"""Publishing, for every session, each strategy's record and each signal's as they were known that day."""
+"""Publishing, for every session, each strategy's record and each signal's as they were known that day.
+
+Beside a subject's values, the journal has the key of their inputs for each month. Only the months from the first whose
+key has changed are worked out again.
+"""
 
 import datetime as dt
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from decimal import Decimal
-from itertools import groupby
+from functools import partial
 
 import numpy as np
 from msgspec.structs import replace
-from polars import col
 
 from bokgi.domain.errors import RunStop
-from bokgi.domain.estimates import Floats, drawdowns, rounded
-from bokgi.domain.fills import KRX
-from bokgi.domain.strategy import Portfolio, Rules, Strategy
-from bokgi.lab.account import DEFAULT_CAPITAL_KRW, Intent, SimulatedAccount, intents_of, simulate_account
+from bokgi.domain.estimates import drawdowns, rounded
+from bokgi.domain.grades import Curves
+from bokgi.domain.strategy import Portfolio, Strategy
+from bokgi.lab.derived.catalogue import MACRO, candidates_of, figures_of, members_of
+from bokgi.lab.derived.prices import by_month
+from bokgi.lab.derived.store import Item
 from bokgi.lab.freshness import MEASURED, inputs_digest, valid_strategies
 from bokgi.lab.history import History
 from bokgi.lab.holdout import Holdout
-from bokgi.lab.outcomes import Outcomes, outcomes_of_every_pick, outcomes_of_lots
-from bokgi.lab.rebalancing import Rebalancer, decisions_of
+from bokgi.lab.outcomes import Outcomes
+from bokgi.lab.progress import Progress, Step, follow, hold_portfolio, score_sealed, stops_of, trade_picks
 from bokgi.lab.signal_study import signal_records
-from bokgi.lab.span import Span, warm_up_sessions
-from bokgi.lab.summary import curves_of
+from bokgi.lab.signal_tallies import signal_figures_of, tallies_of
+from bokgi.lab.span import COMPLETE, Span, warm_up_sessions
 from bokgi.lab.trials import Trial, record_trials, tried_digests
 from bokgi.lib.desk import Desk
-from bokgi.lib.records.model_book import model_book
+from bokgi.lib.records.model_book import sealed_through
 from bokgi.lib.records.statistics import (
     LATEST_SIGNALS,
     MEASURED_LAKE,
     SIGNALS,
     backtest_subject,
     publish,
+    published,
     sealed_subject,
 )
+from bokgi.lib.store.journal.store import Journal
 from bokgi.lib.store.strategy_files import SHIPPED
 from bokgi_contracts.core.common import Reason
-from bokgi_contracts.core.evidence import SignalRecord, TrackRecord
+from bokgi_contracts.core.evidence import TrackRecord
+
+Values = Mapping[dt.date, object]
+Strategies = Mapping[str, Strategy | Portfolio]
 
 
 @dataclass
@@ -50,18 +59,18 @@ class Measured:
 
 
 def measure(desk: Desk) -> Measured:
-    """Measures every strategy and signal over all the history that the lake has, and publishes the records.
+    """Brings every strategy's and signal's record up to the lake's last session, and publishes what has changed.
 
     It stops before the first gap in the data. What it cannot measure becomes a note, not an error.
     """
     done = Measured()
-    subjects: dict[str, Mapping[dt.date, object]] = {
+    subjects: dict[str, Values] = {
         MEASURED: {dt.date.min: inputs_digest(desk)},
         MEASURED_LAKE: {dt.date.min: desk.lake.manifest().history},
     }
     strategies = valid_strategies(desk, done.notes)
     try:
-        span = Span(desk)
+        span = Span(desk, stores_derived=True)
         first = span.earliest()
         last = span.ends
         fault = span.fault(first, last) if first < last else None
@@ -72,105 +81,156 @@ def measure(desk: Desk) -> Measured:
         done.notes.append(stop.reason)
     else:
         if first < last:
-            history = span.history(first, last, list(strategies.values()))
-            unseen = min(Holdout.of(span).first, last)
             done.through = last
-            subjects |= _signal_subjects(history, desk.strategies.get("v6"))
-            for name, strategy in strategies.items():
-                if isinstance(strategy, Strategy):
-                    subjects[sealed_subject(name)] = _sealed_records(name, strategy, history, desk)
-                start = span.earliest(warm_up_sessions(strategy))
-                if start < last and (account := _simulated(strategy, history, start)):
-                    subjects[backtest_subject(strategy)] = _backtest_records(strategy, account, history)
-                    done.strategies.append(name)
-                    # Editing a file and reading its record is a try like any other, and a look at the holdout.
-                    if name not in SHIPPED and strategy.digest not in tried_digests(desk.journal, unseen):
-                        record_trials(desk.journal, name, start, last, [Trial({}, strategy, None)])
+            subjects |= _measure_span(span, last, strategies, done.strategies)
         if short := [name for name in strategies if name not in done.strategies]:
             done.notes.append(Reason("lab.short_history", {"names": ", ".join(short)}))
     done.rows_published = publish(desk.journal, subjects)
     return done
 
 
-def _signal_subjects(history: History, strategy: Strategy) -> dict[str, dict[dt.date, list[SignalRecord]]]:
-    """Returns the signals' records to publish: as of each month's first session, and as of the last session.
+def _measure_span(span: Span, last: dt.date, strategies: Strategies, backtested: list[str]) -> dict[str, Values]:
+    """Returns the subjects to publish for the sessions up to `last`, and adds to the names of the `backtested`."""
+    journal = span.desk.journal
+    v6 = span.desk.strategies.get("v6")
+    history = span.history(span.earliest(), last, [v6, *strategies.values()])
+    starts = {name: span.earliest(warm_up_sessions(rules)) for name, rules in strategies.items()}
+    testable = {name: rules for name, rules in strategies.items() if starts[name] < last}
+    _prepare(history, v6, testable)
+    update = _Update(journal, history)
+    update.add_signals(v6)
+    unseen = min(Holdout.of(span).first, last)
+    for name, rules in strategies.items():
+        if isinstance(rules, Strategy):
+            update.add_sealed(name, rules)
+        if name in testable and update.add_backtest(rules, history.session_of[starts[name]]):
+            backtested.append(name)
+            # Editing a file and reading its record is a try like any other, and a look at the holdout.
+            if name not in SHIPPED and rules.digest not in tried_digests(journal, unseen):
+                record_trials(journal, name, starts[name], last, [Trial({}, rules, None)])
+    history.store.finish()
+    return update.subjects
 
-    Agents read the figures of their month's first session, which no later import can add to.
-    """
-    firsts = [next(month) for _, month in groupby(history.sessions, lambda day: (day.year, day.month))][1:]
+
+def _prepare(history: History, v6: Strategy, strategies: Strategies) -> None:
+    """Stores the derived data that the store lacks, for the records and for later backtests."""
+    store = history.store
+    stops = stops_of(history)
+    store.keep_only(COMPLETE, stops)
+    for day in stops:
+        if not store.has(COMPLETE, day):
+            store.write(COMPLETE, day, lambda: b"complete")
+    history.prices.prepare()
+    tables = [MACRO, signal_figures_of(v6), tallies_of(v6, history)]
+    monthly = []
+    for rules in strategies.values():
+        if isinstance(rules, Strategy):
+            tables += [figures_of(rules), members_of(rules.universe)]
+        else:
+            tables.append(candidates_of(rules, history.calendar))
+            # Its record reads these of decision days only, and a formula's universe is too dear to work out daily.
+            monthly.append(members_of(rules.universe))
     last = history.sessions[-1]
-    records = signal_records(history, strategy, {*firsts, last})
-    return {SIGNALS: {day: records[day] for day in firsts}, LATEST_SIGNALS: {last: records[last]}}
+    is_month_over = history.calendar.shift(last, 1).month != last.month
+    month_end = last if is_month_over else last.replace(day=1) - dt.timedelta(days=1)
+    history.tables.prepare({**dict.fromkeys(monthly, month_end), **dict.fromkeys(tables, last)})
 
 
-def _simulated(strategy: Strategy | Portfolio, history: History, start: dt.date) -> SimulatedAccount | None:
-    """Returns the strategy's account from `start` on, or None for a portfolio that has yet to make a decision."""
-    first = history.session_of[start]
-    if isinstance(strategy, Portfolio):
-        decisions = decisions_of(strategy, history, first)
-        return Rebalancer(strategy, history, KRX, DEFAULT_CAPITAL_KRW).account(decisions) if decisions else None
-    picks = history.market.select(strategy).picks.filter(col("date") >= start)
-    return simulate_account(intents_of(picks, strategy, history), history, KRX, DEFAULT_CAPITAL_KRW, first)
+@dataclass
+class _Update:
+    """Gathers the `subjects` whose values the journal lacks, or has from other inputs."""
 
+    journal: Journal
+    history: History
+    subjects: dict[str, Values] = field(default_factory=dict)
 
-def _backtest_records(rules: Rules, account: SimulatedAccount, history: History) -> dict[dt.date, TrackRecord]:
-    """Returns the record of a strategy's account, with its grade, as of each session."""
-    first = account.first
-    equity = account.equity
-    kospi = history.kospi_close[first:]
-    curves = {
-        "total_return": equity / equity[0] - 1,
-        "kospi_return": kospi / kospi[0] - 1,
-        "max_drawdown": np.minimum.accumulate(drawdowns(equity)),
-    }
-    records = _records_by_session(outcomes_of_lots(account.lots, history), history, first, curves)
-    graded = curves_of(account, history, rules)
-    return {day: replace(record, grade=graded.grade(days)) for days, (day, record) in enumerate(records.items(), 1)}
+    def add_signals(self, strategy: Strategy) -> None:
+        """Adds the signals' records as of each month's first session, and as of the last session.
 
+        Agents read the figures of their month's first session, which no later import can add to.
+        """
+        history = self.history
+        tallies = tallies_of(strategy, history)
+        last = history.sessions[-1]
+        since = self._first_outdated(SIGNALS, tallies.item)
+        firsts = [days[0] for days in by_month(history.sessions)[1:] if history.session_of[days[0]] >= since]
+        records = signal_records(history, strategy, {*firsts, last})
+        self.subjects[SIGNALS] = {day: records[day] for day in firsts}
+        self.subjects[LATEST_SIGNALS] = {last: records[last]}
 
-def _sealed_records(name: str, strategy: Strategy, history: History, desk: Desk) -> dict[dt.date, TrackRecord]:
-    """Returns the record of the strategy's sealed picks as of each session.
+    def add_backtest(self, rules: Strategy | Portfolio, start: int) -> bool:
+        """Adds the record of the rules' account from session `start`. Returns False if it has yet to begin."""
+        history = self.history
+        step: Step
+        if isinstance(rules, Strategy):
+            step = partial(trade_picks, rules, history)
+            tables = (*figures_of(rules).item.tables, *MACRO.item.tables)
+        else:
+            step = partial(hold_portfolio, rules, history)
+            tables = candidates_of(rules, history.calendar).item.tables
+        item = Item("account", tables, rules.digest)
+        progress = follow(history, item, start, step)
+        if progress.first is None:
+            return False
+        equity = np.array(progress.equity)
+        kospi = history.kospi_close[progress.first :]
+        worst = np.minimum.accumulate(drawdowns(equity))
+        curves = Curves(history.sessions[progress.first :], equity, kospi, rules.found)
 
-    Each sealed pick is held on the terms that were recorded with it, whatever the file says now.
-    """
-    book = model_book(desk.journal, name, before=history.sessions[-1])
-    intents = []
-    for day in book:
-        if not day.sealed or day.date not in history.session_of:
-            continue
-        signal = history.session_of[day.date]
-        terms = day.decision
-        for pick in terms.picks:
-            order = history.order(pick.code, signal, terms.hold_sessions, terms.stop_loss, terms.target_gain)
-            intents.append(Intent(signal, order, Decimal(0), terms.hold_sessions, strategy.universe))
-    return (
-        _records_by_session(outcomes_of_every_pick(intents, history, KRX), history, intents[0].signal, {})
-        if intents
-        else {}
-    )
+        def with_account(record: TrackRecord, days: int) -> TrackRecord:
+            return replace(
+                record,
+                total_return=rounded(equity[days] / equity[0] - 1),
+                kospi_return=rounded(kospi[days] / kospi[0] - 1),
+                max_drawdown=rounded(worst[days]),
+                grade=curves.grade(days),
+            )
 
+        self._add_records(backtest_subject(rules), item, progress, with_account)
+        return True
 
-def _records_by_session(
-    outcomes: Outcomes, history: History, first: int, curves: dict[str, Floats]
-) -> dict[dt.date, TrackRecord]:
-    """Returns a record for each session after `first`, from the trades that had closed by then.
+    def add_sealed(self, name: str, strategy: Strategy) -> None:
+        """Adds the record of the strategy's sealed picks."""
+        tables = members_of(strategy.universe).item.tables
+        item = Item("sealed", tables, repr((name, strategy.universe)), sealed_through(self.journal, name))
+        progress = follow(self.history, item, 0, partial(score_sealed, name, strategy, self.journal, self.history))
+        self._add_records(sealed_subject(name), item, progress, lambda record, days: record)
 
-    `curves` has the account's figures by session, if there is an account.
-    """
-    records = {}
-    means = outcomes.means(outcomes.leave <= first)
-    leaving = set(outcomes.leave.tolist())
-    for session in range(first + 1, len(history.sessions)):
-        if session in leaving:
-            means = outcomes.means(outcomes.leave <= session)
-        figures = {name: rounded(curve[session - first]) for name, curve in curves.items()}
-        records[history.sessions[session]] = TrackRecord(
-            since=history.sessions[first],
-            through=history.sessions[session],
-            open_trades=int(((outcomes.signal < session) & (outcomes.leave > session)).sum()),
-            total_return=figures.get("total_return"),
-            kospi_return=figures.get("kospi_return"),
-            max_drawdown=figures.get("max_drawdown"),
-            **means,
-        )
-    return records
+    def _add_records(
+        self, subject: str, item: Item, progress: Progress, complete: Callable[[TrackRecord, int], TrackRecord]
+    ) -> None:
+        """Adds a record for each outdated session after the first, from the trades that had closed by then.
+
+        `complete` is given each record, and how many sessions it is after the first.
+        """
+        if progress.first is None:
+            return
+        sessions = self.history.sessions
+        outcomes = Outcomes.of([*progress.closed, *progress.open])
+        leaving = set(outcomes.leave.tolist())
+        records = {}
+        means = None
+        for session in range(max(self._first_outdated(subject, item), progress.first + 1), len(sessions)):
+            if means is None or session in leaving:
+                means = outcomes.means(outcomes.leave <= session)
+            record = TrackRecord(
+                since=sessions[progress.first],
+                through=sessions[session],
+                open_trades=outcomes.open_on(session),
+                total_return=None,
+                kospi_return=None,
+                max_drawdown=None,
+                **means,
+            )
+            records[sessions[session]] = complete(record, session - progress.first)
+        self.subjects[subject] = records
+
+    def _first_outdated(self, subject: str, item: Item) -> int:
+        """Returns the first session of the first month that was published from other inputs, and adds the new keys."""
+        months = by_month(self.history.sessions)
+        keys = {days[0]: f"{self.history.store.key(item, days[-1]):x}" for days in months}
+        stored = published(self.journal, f"inputs:{subject}", str)
+        self.subjects[f"inputs:{subject}"] = outdated = {
+            day: key for day, key in keys.items() if stored.get(day) != key
+        }
+        return self.history.session_of[min(outdated)] if outdated else len(self.history.sessions)

@@ -2,15 +2,22 @@
 
 import datetime as dt
 from collections.abc import Iterable
+from dataclasses import replace
+
+import polars as pl
 
 from bokgi.domain.calendar import DAY, FIRST_YEAR, Calendar
 from bokgi.domain.errors import BadInput, RunStop, data_unavailable
 from bokgi.domain.features.prices import SCREEN_BARS
 from bokgi.domain.strategy import AverageGate, Rules, Strategy, Universe
+from bokgi.lab.derived.store import DerivedStore, Item
 from bokgi.lab.history import History
 from bokgi.lib.desk import Desk
 from bokgi.lib.market.completeness import first_incomplete_session, require_tables
 from bokgi.lib.market.features import Market
+
+# Stored for a day up to which no session lacks its bars or its index.
+COMPLETE = Item("complete")
 
 
 def warm_up_sessions(rules: Rules) -> int:
@@ -23,8 +30,10 @@ def warm_up_sessions(rules: Rules) -> int:
 class Span:
     """The sessions that the lake has bars and KOSPI for, up to the latest finished one."""
 
-    def __init__(self, desk: Desk) -> None:
+    def __init__(self, desk: Desk, *, stores_derived: bool = False) -> None:
         self.desk = desk
+        self._stores_derived = stores_derived
+        self._stores: dict[dt.date, DerivedStore] = {}
         self.calendar: Calendar = desk.calendar()
         snapshot = desk.snapshot(desk.session(None))
         require_tables(snapshot)
@@ -59,8 +68,11 @@ class Span:
 
     def fault(self, first: dt.date, last: dt.date) -> tuple[dt.date, RunStop] | None:
         """Returns the first session of the range or its warm-up that lacks bars or the index, with the error for it."""
-        sessions = self.calendar.sessions(self.calendar.shift(first, 1 - SCREEN_BARS), last)
-        return first_incomplete_session(self.desk.snapshot(last, self.manifest.version), sessions)
+        start = self.calendar.shift(first, 1 - SCREEN_BARS)
+        if first < last and (checked := self._store(last).latest(COMPLETE, last)):
+            start = max(start, checked[0])
+        snapshot = self.desk.snapshot(last, self.manifest.version)
+        return first_incomplete_session(snapshot, self.calendar.sessions(start, last))
 
     def market(self, first: dt.date, last: dt.date, universes: Iterable[Universe] = ()) -> Market:
         """Returns the market over a range, with the stocks of all these universes."""
@@ -76,6 +88,17 @@ class Span:
             raise fault[1]
         return self.market(session, session)
 
-    def history(self, first: dt.date, last: dt.date, strategies: Iterable[Rules]) -> History:
-        """Returns the market over a range, for the universes of these strategies."""
-        return History(self.market(first, last, (strategy.universe for strategy in strategies)))
+    def history(
+        self, first: dt.date, last: dt.date, strategies: Iterable[Rules], scores: pl.DataFrame | None = None
+    ) -> History:
+        """Returns the market over a range, for these strategies. `scores` are a caller's own, by date and code."""
+        market = self.market(first, last, (strategy.universe for strategy in strategies))
+        return History(replace(market, given_scores=scores), self._store(last))
+
+    def _store(self, last: dt.date) -> DerivedStore:
+        """Returns the derived data of the lake as it was known on this day."""
+        if last not in self._stores:
+            snapshot = self.desk.snapshot(last, self.manifest.version)
+            home = self.desk.settings.home
+            self._stores[last] = DerivedStore(home, snapshot, self.calendar, self.starts, writes=self._stores_derived)
+        return self._stores[last]

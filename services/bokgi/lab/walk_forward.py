@@ -12,7 +12,7 @@ from bokgi.domain.fills import FillRules
 from bokgi.domain.selection import Selection
 from bokgi.domain.strategy import Strategy
 from bokgi.domain.strategy_file import Changes
-from bokgi.lab.account import Intent, intents_of, simulate_account
+from bokgi.lab.account import Intent, Opening, intents_of, simulate_account
 from bokgi.lab.history import History
 from bokgi.lab.results import Fold
 from bokgi.lab.trials import Trial
@@ -60,8 +60,8 @@ def walk_forward(
 
     curves = []
     for _, variant in grid:
-        intents = intents_of(history.market.select(variant).picks, variant, history)
-        curves.append(simulate_account(intents, history, rules, capital).equity)
+        intents = intents_of(history.select(variant).picks, variant, history)
+        curves.append(simulate_account(intents, history, rules, Opening.with_cash(capital)).equity)
 
     folds = []
     parts = []
@@ -72,7 +72,7 @@ def walk_forward(
         best = comparable.index(max(comparable))
         changes, variant = grid[best]
         end = min(start + plan.test_sessions, len(sessions)) - 1
-        parts.append(history.market.select(variant).between(sessions[start], sessions[end]))
+        parts.append(history.select(variant).between(sessions[start], sessions[end]))
         intents += intents_of(parts[-1].picks, variant, history)
         score = scores[best]
         folds.append(

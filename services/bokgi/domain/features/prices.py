@@ -6,7 +6,6 @@ stock that has had none. `open`, `high`, `low` and `close` become adjusted; divi
 """
 
 import datetime as dt
-from collections.abc import Mapping
 
 import polars as pl
 from polars import col
@@ -31,21 +30,20 @@ def suspect_returns(date: pl.Expr) -> pl.Expr:
     return pl.when(date >= LIMIT_REFORM).then(suspect_return(LIMIT_REFORM)).otherwise(suspect_return(dt.date.min))
 
 
-def adjust(bars: pl.DataFrame, steps: Mapping[int, float]) -> pl.DataFrame:
+def adjust(bars: pl.DataFrame, steps: pl.Series) -> pl.DataFrame:
     """Adjusts raw bars for corporate actions, and adds `bar`, `stock`, `halted`, `ret` and `factor`.
 
-    `bars` is sorted by code and date. `steps` has each action's step, by the index of its bar.
+    `bars` is sorted by code and date. `steps` has each bar's step, which is 1 where it has no action.
     """
     row = pl.int_range(pl.len(), dtype=pl.Int32)
     is_first = col("code").ne_missing(col("code").shift())
-    step = pl.ones(bars.height, eager=True).scatter(pl.Series(steps.keys(), dtype=pl.UInt32), list(steps.values()))
     change = col("close") / col("close").shift() * col("factor") - 1
     return (
         bars.with_columns(
             bar=row - pl.when(is_first).then(row).forward_fill() + 1,
             stock=stock_number(pl.when(is_first).then("code")).forward_fill().set_sorted(),
             halted=HALTED,
-            factor=step,
+            factor=steps,
         )
         .with_columns(ret=pl.when(col("bar") == 1).then(0.0).otherwise(change))
         .with_columns(col("factor").cum_prod().over("stock"))

@@ -58,7 +58,12 @@ class ActionTable:
 
     def adjusted(self) -> pl.DataFrame:
         """Returns the bars with their prices adjusted for the actions."""
-        return prices.adjust(self.bars, self._steps)
+        return prices.adjust(self.bars, self.steps())
+
+    def steps(self) -> pl.Series:
+        """Returns the step of each bar's actions, which is 1 where there is none."""
+        rows = pl.Series(self._steps.keys(), dtype=pl.UInt32)
+        return pl.ones(self.bars.height, eager=True).scatter(rows, list(self._steps.values()))
 
     def adjustments(self) -> pl.DataFrame:
         """Returns each stock's `factor` and `unlisted_step`, `since` each day on which one of them changed."""

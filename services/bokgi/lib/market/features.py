@@ -24,12 +24,11 @@ from bokgi.domain.features.windows import (
     quotient,
     trailing_windows,
 )
-from bokgi.domain.formulas.fields import TERMS
 from bokgi.domain.formulas.tree import Formula, lookback_of
 from bokgi.domain.selection import Selection, select_picks
 from bokgi.domain.strategy import GIVEN, AverageGate, Rules, Strategy, Universe
 from bokgi.lib.market.actions import ActionTable
-from bokgi.lib.market.formulas import LEAST_COVERAGE, Panel
+from bokgi.lib.market.formulas import Panel
 from bokgi.lib.market.once import get_or_compute, once
 from bokgi.lib.store.lake.store import Snapshot
 from bokgi.lib.store.lake.tables import TABLES
@@ -194,11 +193,9 @@ class Market:
 
     def thin_fields(self, rules: Rules) -> dict[str, float]:
         """Returns the coverage of each field of the rules that most of their stocks lack."""
+        if not rules.has_fields_beside_bars:
+            return {}
         scored = rules.formulas[len(rules.universe.formulas) :]
-        if rules.universe.most_traded and isinstance(rules, Strategy) and set(rules.score.weights) <= set(TERMS):
-            # Discovery's own figures have these, and reading them for the whole market would be dear.
-            shares = self.figures(rules).select(col(list(rules.score.weights)).is_not_null().mean().round(4))
-            return {name: share for name, share in shares.row(0, named=True).items() if (share or 0) < LEAST_COVERAGE}
         return self.panel(rules.formulas).thin_fields(rules.universe, scored)
 
     def formula_values(self, universe: Universe, formulas: Mapping[str, Formula]) -> pl.DataFrame:

@@ -14,7 +14,17 @@ from bokgi.lib.market.features import Market
 
 
 def candidates_on(days: Collection[dt.date], portfolio: Portfolio, market: Market) -> dict[dt.date, list[Candidate]]:
-    """Returns each of these days' universe, by code, with each stock's score.
+    """Returns each of these days' universe, by code, with each stock's score. Days are as for `candidate_rows`."""
+    return candidates_by_day(candidate_rows(days, portfolio, market))
+
+
+def candidates_by_day(rows: pl.DataFrame) -> dict[dt.date, list[Candidate]]:
+    by_day = rows.rows_by_key("date").items()
+    return {day: [Candidate._make(stock) for stock in stocks if stock[0] is not None] for day, stocks in by_day}
+
+
+def candidate_rows(days: Collection[dt.date], portfolio: Portfolio, market: Market) -> pl.DataFrame:
+    """Returns the `date` and the fields of each candidate on these days. A day without any has one row of nulls.
 
     A day is left out if it has no stock because a field that chooses them has no data: that is no reason to sell.
     """
@@ -29,8 +39,7 @@ def candidates_on(days: Collection[dt.date], portfolio: Portfolio, market: Marke
         .sort("date", "code")
         .select("date", *Candidate._fields)
     )
-    by_day = {day: list(map(Candidate._make, stocks)) for day, stocks in found.rows_by_key("date").items()}
-    if empty := set(days) - set(by_day):
+    if empty := set(days) - set(found["date"]):
         choosing = portfolio.universe.formulas
-        by_day |= {day: [] for day in empty - market.panel(choosing).days_without_data(choosing)}
-    return by_day
+        empty -= market.panel(choosing).days_without_data(choosing)
+    return pl.concat([found, pl.DataFrame({"date": sorted(empty)}, {"date": pl.Date})], how="diagonal")

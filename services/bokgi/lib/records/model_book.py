@@ -4,8 +4,11 @@ The one writer of decisions is the selector. The gateway adds each to an index a
 """
 
 import datetime as dt
-from collections.abc import Collection
+import zlib
+from bisect import bisect_left
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
+from itertools import accumulate
 
 from sqlalchemy import Column, ColumnElement, insert, select
 
@@ -79,6 +82,21 @@ def model_book(
     Only decisions that are answers count.
     """
     return _book_days(journal, strategy, (indexed.date >= since) & (indexed.date < (before or dt.date.max)))
+
+
+def sealed_through(journal: Journal, strategy: str) -> Callable[[dt.date], int]:
+    """Returns a function that gives a checksum of the strategy's sealed decisions before a date."""
+    query = (
+        select(indexed.date, indexed.run_id, indexed.code, indexed.hold_sessions)
+        .join_from(decisions, outcomes, outcomes.c.run_id == indexed.run_id)
+        .where(indexed.strategy == strategy, outcomes.c.sealed)
+        .order_by(indexed.date, indexed.seq)
+    )
+    with journal.database.reading() as connection:
+        rows = connection.execute(query).all()
+    dates = [row.date for row in rows]
+    sums = list(accumulate((zlib.crc32(repr(row).encode()) for row in rows), initial=0))
+    return lambda before: sums[bisect_left(dates, before)]
 
 
 def longest_hold(journal: Journal, strategy: str, before: dt.date) -> int:

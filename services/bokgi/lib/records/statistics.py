@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 import msgspec
-from sqlalchemy import bindparam, func, insert, select
+from sqlalchemy import Connection, bindparam, func, insert, select
 
 from bokgi.domain.strategy import Rules
 from bokgi.lib.store.journal.schema import statistics
@@ -95,13 +95,19 @@ class Statistics:
         return {record.name: record for record in self.read(SIGNALS, list[SignalRecord]) or () if record.grade}
 
 
+def published(journal: Journal, subject: str, kind: type[T]) -> dict[dt.date, T]:
+    """Returns the subject's latest value for each date that has one."""
+    with journal.database.reading() as connection:
+        bodies = _bodies(connection, subject, dt.date.min)
+    return {date: msgspec.json.decode(body, type=kind) for date, body in bodies.items()}
+
+
 def publish(journal: Journal, subjects: Mapping[str, Mapping[dt.date, object]]) -> int:
     """Appends, in one step, the values that differ from those stored. Returns how many."""
     rows = []
     with journal.database.writing("statistics") as connection:
         for subject, values in subjects.items():
-            query = select(statistics.c.date, statistics.c.body).where(statistics.c.subject == subject)
-            stored = dict(connection.execute(query.order_by(statistics.c.seq)).all())
+            stored = _bodies(connection, subject, min(values, default=dt.date.max))
             bodies = {date: msgspec.json.encode(value).decode() for date, value in values.items()}
             rows += [
                 {"subject": subject, "date": date, "body": body}
@@ -111,3 +117,11 @@ def publish(journal: Journal, subjects: Mapping[str, Mapping[dt.date, object]]) 
         if rows:
             connection.execute(insert(statistics), rows)
     return len(rows)
+
+
+def _bodies(connection: Connection, subject: str, since: dt.date) -> dict[dt.date, str]:
+    """Returns the subject's latest body for each date from `since` on."""
+    query = select(statistics.c.date, statistics.c.body).where(
+        statistics.c.subject == subject, statistics.c.date >= since
+    )
+    return dict(connection.execute(query.order_by(statistics.c.seq)).all())

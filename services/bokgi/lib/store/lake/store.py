@@ -188,9 +188,14 @@ class Snapshot:
         """Scans the known rows about the days from `first` to `last`. Other periods' files are not opened."""
         return self._known_rows(table, first, last, until=self._as_of_literal)
 
-    def vintages(self, table: str, first: dt.date) -> pl.LazyFrame:
-        """Scans the rows from `first`, revised values included, for a reader that goes by each row's `known_at`."""
-        return self._known_rows(table, first, None, until=col("known_at"))
+    def vintages(self, table: str, first: dt.date, last: dt.date | None = None) -> pl.LazyFrame:
+        """Scans a span's rows, revised values included, for a reader that goes by each row's `known_at`."""
+        return self._known_rows(table, first, last, until=col("known_at"))
+
+    def last_change(self, table: str, period: Period) -> pl.LazyFrame:
+        """Scans for `changed_at`: the instant, which may be after `as_of`, from which a period's rows stay the same."""
+        rows = self.lake.scan_periods(table, self.manifest.version, [period])
+        return rows.select(changed_at=pl.max_horizontal("known_at", "superseded_at").max())
 
     def may_have_bars(self, codes: Iterable[str], first: dt.date, last: dt.date) -> bool:
         """Tells whether any file of the span has bars of these stocks. False saves reading it."""

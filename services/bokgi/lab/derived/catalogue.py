@@ -1,0 +1,62 @@
+"""The derived tables that strategies are tested on, and what each depends on."""
+
+from functools import partial
+
+import polars as pl
+
+from bokgi.domain.calendar import Calendar
+from bokgi.domain.formulas.fields import FIELDS, Source
+from bokgi.domain.formulas.tree import Formula
+from bokgi.domain.portfolio import is_decision_day
+from bokgi.domain.strategy import AverageGate, Portfolio, Strategy, Universe
+from bokgi.lab.derived.store import Item
+from bokgi.lab.derived.tables import Table
+from bokgi.lib.market.features import Market
+from bokgi.lib.market.portfolios import candidate_rows
+
+DISCOVERY_TABLES = ("themes", "financials", "intraday")
+TABLES_OF: dict[Source, tuple[str, ...]] = {
+    "bars": (),
+    "index": (),
+    "groups": ("themes",),
+    "ratios": ("valuations", "financials"),
+    "results": ("financials",),
+    "dividends": ("dividends",),
+    "net_buying": ("stock_flows",),
+    "discovery": DISCOVERY_TABLES,
+}
+MACRO = Table(Item("macro", ("macro", "us_bars")), lambda market: market.macro)
+
+
+def members_of(universe: Universe) -> Table:
+    """Returns the table of the universe's (date, stock) rows."""
+
+    def compute(market: Market) -> pl.DataFrame:
+        return market.subjects.filter(market.inside(universe)).select("date", "stock")
+
+    return Table(Item("members", _tables_read_by(universe.formulas), repr(universe)), compute)
+
+
+def figures_of(strategy: Strategy) -> Table:
+    """Returns the table of what the strategy's gates and score read. Other thresholds or weights share it."""
+    gate = strategy.gates.D2
+    averages = (gate.average_bars, gate.trend_bars) if isinstance(gate, AverageGate) else None
+    score = strategy.score
+    terms = (strategy.universe, strategy.stock_gates, averages, sorted(score.terms), score.formula, score.given)
+    tables = (*DISCOVERY_TABLES, *_tables_read_by(strategy.formulas))
+    return Table(Item("figures", tables, repr(terms)), lambda market: market.figures(strategy))
+
+
+def candidates_of(portfolio: Portfolio, calendar: Calendar) -> Table:
+    """Returns the table of the stocks that the portfolio chooses among on its decision days."""
+    is_due = partial(is_decision_day, construction=portfolio.portfolio, calendar=calendar)
+
+    def compute(market: Market) -> pl.DataFrame:
+        return candidate_rows(list(filter(is_due, calendar.sessions(market.first, market.last))), portfolio, market)
+
+    return Table(Item("candidates", _tables_read_by(portfolio.formulas), portfolio.digest), compute, is_due)
+
+
+def _tables_read_by(formulas: list[Formula]) -> tuple[str, ...]:
+    sources = {FIELDS[name].source for formula in formulas for name in formula.fields()}
+    return tuple(sorted({table for source in sources for table in TABLES_OF[source]}))

@@ -1,0 +1,141 @@
+"""Fingerprints of a snapshot's rows, summed up to any day.
+
+A row counts from the first day whose figures it can change. A sum of hashes does not depend on how the rows are filed,
+so a compaction, or a vendor's confirmation of the same figures, changes no fingerprint.
+"""
+
+import datetime as dt
+from bisect import bisect_right
+from collections.abc import Callable
+from functools import cached_property
+from itertools import accumulate
+from pathlib import Path
+from typing import NamedTuple
+
+import polars as pl
+from polars import col
+
+from bokgi.domain.actions.reported import RESET_BEFORE
+from bokgi.domain.features.as_known import first_evening
+from bokgi.domain.features.themes import MIN_MEMBERS
+from bokgi.domain.features.windows import stock_number
+from bokgi.lab.derived.files import read_checked, to_parquet, write_checked
+from bokgi.lib.store.lake.manifest import Period
+from bokgi.lib.store.lake.store import Snapshot
+from bokgi.lib.store.lake.tables import INSTANT, TABLES
+
+ALWAYS = pl.lit(dt.date(1900, 1, 1))
+ONCE_KNOWN = first_evening(col("known_at"))
+SCHEMA = pl.Schema(
+    {
+        "table": pl.String(),
+        "files": pl.String(),
+        "changed_at": INSTANT,
+        "day": pl.Date(),
+        "hash": pl.UInt64(),
+        "stocks": pl.List(pl.UInt32),
+    }
+)
+
+
+class Input(NamedTuple):
+    """How the lab reads a table: from which `day` a row counts, and whether as it is now or as it once was."""
+
+    day: pl.Expr
+    reads: tuple[Callable[..., pl.LazyFrame], ...] = (Snapshot.scan,)
+    only: pl.Expr | bool = True
+    stamps: tuple[str, ...] = ()
+    names_stocks: bool = False
+    """From a stock's first row here, its line in the listing counts too."""
+
+
+INPUTS = {
+    "bars": Input(col("date"), names_stocks=True),
+    "actions": Input(col("date")),
+    "indices": Input(col("date"), only=col("index") == "KOSPI"),
+    "themes": Input(col("as_of")),
+    "intraday": Input(col("ts").dt.date()),
+    "financials": Input(ONCE_KNOWN, (Snapshot.scan, Snapshot.vintages), stamps=("known_at",), names_stocks=True),
+    "macro": Input(ONCE_KNOWN, (Snapshot.vintages,), stamps=("known_at",)),
+    "us_bars": Input(ONCE_KNOWN, only=col("symbol") == "SPY", stamps=("known_at",)),
+    "valuations": Input(col("date"), stamps=("known_at",)),
+    "stock_flows": Input(col("date"), (Snapshot.vintages,), stamps=("known_at",)),
+    # A file of dividends says by its extent that the other stocks paid none, so any row can change any day.
+    "dividends": Input(ALWAYS, (Snapshot.scan, Snapshot.vintages), stamps=("known_at", "source")),
+}
+
+
+class Inputs:
+    """The fingerprints of one snapshot. `path` remembers each period's, so that only changed periods are read."""
+
+    def __init__(self, snapshot: Snapshot, path: Path) -> None:
+        self.snapshot = snapshot
+        self._path = path
+
+    def through(self, table: str, day: dt.date) -> int:
+        """Returns the fingerprint of the table's rows that can change a figure of this day or an earlier one."""
+        if table == "actions":
+            # A schedule may date an action a few days after the price moved. It applies once its date has come.
+            day = min(day + RESET_BEFORE, self.snapshot.as_of.date())
+        days, sums = self._running_sums.get(table, ([], [0]))
+        return sums[bisect_right(days, day)] % 2**64
+
+    def remember(self) -> None:
+        """Stores the fingerprints of the periods that hold nothing from after the snapshot's instant."""
+        settled = self._by_period.filter(col("changed_at") <= self.snapshot.as_of)
+        write_checked(self._path, to_parquet(settled))
+
+    @cached_property
+    def _running_sums(self) -> dict[str, tuple[list[dt.date], list[int]]]:
+        """By table, its days in order, and the sum of the hashes before each and of all."""
+        rows = pl.concat([self._by_period.select("table", "day", "hash"), self._listing()])
+        by_table = rows.sort("day").group_by("table").agg("day", "hash")
+        return {table: (days, list(accumulate(hashes, initial=0))) for table, days, hashes in by_table.iter_rows()}
+
+    @cached_property
+    def _by_period(self) -> pl.DataFrame:
+        """A row for each period and day, with its hash and the stocks that the period first has on it."""
+        periods = {_files_of(period): (table, period) for table in INPUTS for period in self.snapshot.periods(table)}
+        content = read_checked(self._path)
+        remembered = pl.read_parquet(content) if content else pl.DataFrame(schema=SCHEMA)
+        known = remembered.filter(col("files").is_in(list(periods)), col("changed_at") <= self.snapshot.as_of)
+        unread = periods.keys() - set(known["files"].unique())
+        return pl.concat([known, *(self._read(*periods[files]) for files in unread)], rechunk=True)
+
+    def _read(self, table: str, period: Period) -> pl.DataFrame:
+        """Returns one period's rows of `_by_period`."""
+        source = INPUTS[table]
+        rows = (
+            pl.concat(read(self.snapshot, table, period.first, period.last) for read in source.reads)
+            .filter(source.only)
+            .with_columns(day=source.day, hash=pl.struct(*TABLES[table].columns, *source.stamps).hash())
+        )
+        stock = pl.lit(None, pl.UInt32)
+        if source.names_stocks:
+            # A code that is no number cannot be in the Korean listing.
+            number = col("code").str.to_integer(base=36, dtype=pl.UInt32, strict=False)
+            stock = pl.when(col("day") == col("day").min().over("code")).then(number)
+        by_day = rows.with_columns(stocks=stock).group_by("day").agg(col("hash").sum(), col("stocks").drop_nulls())
+        found = by_day.join(self.snapshot.last_change(table, period), how="cross")
+        return found.with_columns(table=pl.lit(table), files=pl.lit(_files_of(period))).select(*SCHEMA).collect()
+
+    def _listing(self) -> pl.DataFrame:
+        """Returns the listing's hashes by day. A stock counts only once the lake has it, and a name never does."""
+        first_days = self._by_period.select("day", stock="stocks").explode("stock").group_by("stock").min()
+        rows = (
+            self.snapshot.scan("instruments")
+            .with_columns(stock=stock_number(col("code")), is_theme=pl.len().over("industry") >= MIN_MEMBERS)
+            .collect()
+            .join(first_days, on="stock", how="left")
+        )
+        facts = {"day": ("kind", "industry", "is_theme"), "listing_date": (), "delisting_date": ()}
+        hashes = (
+            rows.select(table=pl.lit("instruments"), day=day, hash=pl.struct("code", day, *more).hash(seed))
+            for seed, (day, more) in enumerate(facts.items())
+        )
+        return pl.concat(hashes).drop_nulls("day")
+
+
+def _files_of(period: Period) -> str:
+    """Returns a text that two periods share only if they have the same rows, and were hashed by the same polars."""
+    return " ".join([pl.__version__, *(f"{part.file}@{part.version}" for part in period.parts)])

@@ -1,0 +1,135 @@
+"""The folder of derived data: for each item, at most one file a month, named for its last day and its inputs."""
+
+import datetime as dt
+import hashlib
+from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from bokgi.domain.calendar import Calendar
+from bokgi.lab.derived.files import read_checked, write_checked
+from bokgi.lab.derived.inputs import Inputs
+from bokgi.lab.freshness import METHOD_REVISION
+from bokgi.lib.store.lake.store import Snapshot
+
+FOLDER = "cache/derived"
+FINGERPRINTS = "inputs"
+# Whatever is derived rests on these.
+MARKET_TABLES = ("bars", "actions", "instruments", "indices")
+
+
+@dataclass(frozen=True)
+class Item:
+    """A kind of derived data. `terms` is whatever else than the lake decides it, such as a strategy's rules."""
+
+    name: str
+    tables: tuple[str, ...] = ()
+    """Those that it reads beside the `MARKET_TABLES`."""
+    terms: str = ""
+    journal_through: Callable[[dt.date], int] = field(default=lambda day: 0, compare=False)
+    """The fingerprint of what it reads from the journal, up to a day."""
+
+    @cached_property
+    def folder(self) -> str:
+        return f"{self.name}-{_digest(self.terms):016x}"
+
+
+class Stored(NamedTuple):
+    """An item's file, with what its name says."""
+
+    day: dt.date
+    key: int
+    path: Path
+
+    @classmethod
+    def at(cls, path: Path) -> "Stored":
+        day, key = path.name.split(".")
+        return cls(dt.date.fromisoformat(day), int(key, 16), path)
+
+
+class DerivedStore:
+    """The derived data that holds for one snapshot, whose market begins on the day `starts`.
+
+    Only the measuring of the records `writes`. Anyone else computes what is missing, and leaves nothing behind.
+    """
+
+    def __init__(self, home: Path, snapshot: Snapshot, calendar: Calendar, starts: dt.date, *, writes: bool) -> None:
+        self.snapshot = snapshot
+        self.calendar = calendar
+        self.starts = starts
+        self.writes = writes
+        self._root = home / FOLDER
+        self._inputs = Inputs(snapshot, self._root / FINGERPRINTS)
+        self._method = (METHOD_REVISION, starts, *calendar.corrections)
+        self._files: dict[str, dict[tuple[int, int], Stored]] = {}
+
+    def key(self, item: Item, day: dt.date) -> int:
+        """Returns a digest of everything that decides the item up to this day."""
+        fingerprints = [self._inputs.through(table, day) for table in (*MARKET_TABLES, *item.tables)]
+        return _digest(repr((self._method, item.folder, day, fingerprints, item.journal_through(day))))
+
+    def has(self, item: Item, day: dt.date) -> bool:
+        """Tells whether there is a file of the item as it is on this day."""
+        stored = self._by_month(item).get(_month(day))
+        return stored is not None and stored.day == day and stored.key == self.key(item, day)
+
+    def read(self, item: Item, day: dt.date) -> bytes | None:
+        """Returns the item as it is on this day, or None if that has to be computed."""
+        return self.read_any(item, day) if self.has(item, day) else None
+
+    def read_any(self, item: Item, day: dt.date) -> bytes | None:
+        """Returns the item's file of this day's month, even if it is of another day or of other inputs."""
+        stored = self._by_month(item).get(_month(day))
+        return read_checked(stored.path) if stored else None
+
+    def latest(self, item: Item, until: dt.date) -> tuple[dt.date, bytes] | None:
+        """Returns the last day up to `until` for which the item is stored, and its content."""
+        days = sorted((stored.day for stored in self._by_month(item).values() if stored.day <= until), reverse=True)
+        return next(((day, content) for day in days if (content := self.read(item, day))), None)
+
+    def write(self, item: Item, day: dt.date, encode: Callable[[], bytes]) -> None:
+        """Stores the item as it is on this day, in place of its month's file. A store that only reads does nothing."""
+        if self.writes:
+            key = self.key(item, day)
+            path = self._root / item.folder / f"{day}.{key:016x}"
+            write_checked(path, encode())
+            self._by_month(item)[_month(day)] = Stored(day, key, path)
+
+    def keep_only(self, item: Item, days: Collection[dt.date]) -> None:
+        """Lets `finish` delete the item's files of any other days."""
+        self._files[item.folder] = {month: file for month, file in self._by_month(item).items() if file.day in days}
+
+    def finish(self) -> None:
+        """Remembers the inputs' fingerprints, and deletes the replaced files and the items that nobody asked for."""
+        self._inputs.remember()
+        kept = {stored.path for by_month in self._files.values() for stored in by_month.values()}
+        for folder in self._root.glob("*-*"):
+            for stored in _files_in(folder):
+                if stored.path not in kept:
+                    stored.path.unlink(missing_ok=True)
+            if folder.name not in self._files:
+                with suppress(OSError):
+                    folder.rmdir()
+
+    def _by_month(self, item: Item) -> dict[tuple[int, int], Stored]:
+        if item.folder not in self._files:
+            self._files[item.folder] = {_month(stored.day): stored for stored in _files_in(self._root / item.folder)}
+        return self._files[item.folder]
+
+
+def _files_in(folder: Path) -> Iterator[Stored]:
+    """Yields a folder's files in the order of their days. Whatever is named otherwise is not ours."""
+    for path in sorted(folder.glob("*.*")):
+        with suppress(ValueError):
+            yield Stored.at(path)
+
+
+def _month(day: dt.date) -> tuple[int, int]:
+    return day.year, day.month
+
+
+def _digest(text: str) -> int:
+    return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=8).digest())
