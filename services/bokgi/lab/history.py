@@ -109,6 +109,11 @@ class History:
         month = self.prices.month(self._month_of[session])
         return month, month.row_of[self.sessions[session]]
 
+    def _month_around(self, session: int) -> range:
+        """Returns the sessions that are in this one's month."""
+        month = self._month_of[session]
+        return range(bisect_left(self._month_of, month), bisect_left(self._month_of, month + 1))
+
     def closes(self, session: int) -> Floats:
         """Returns the latest adjusted closes, of as many columns as have a stock by the end of the session's month."""
         month, row = self._place(session)
@@ -123,7 +128,7 @@ class History:
         start = 0
         while start < len(order):
             first = int(ordered[start])
-            after = bisect_left(self._month_of, self._month_of[first] + 1)
+            after = self._month_around(first).stop
             end = int(ordered.searchsorted(after))
             month, _ = self._place(first)
             rows = np.array([month.row_of[day] for day in self.sessions[first:after]])
@@ -136,7 +141,8 @@ class History:
         """Returns the columns of the stocks that are in this universe on a session."""
         known = self._members.setdefault(universe, {})
         if session not in known:
-            unread = range(bisect_left(self._month_of, self._month_of[session]), min(known, default=len(self.sessions)))
+            # Measuring asks about a few months, and a backtest about all.
+            unread = self._month_around(session) if self.store.writes else range(len(self.sessions))
             rows = self.with_indices(self.rows(members_of(universe), unread)).sort("session", maintain_order=True)
             starts = rows["session"].to_numpy().searchsorted(unread[1:])
             known.update(zip(unread, np.split(rows["column"].to_numpy(), starts), strict=True))

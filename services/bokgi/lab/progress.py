@@ -20,6 +20,8 @@ from bokgi.lib.store.journal.store import Journal
 
 # Revisions are mostly of the last few weeks. For an older one, following again from the year's start will do.
 RECENT_MONTHS = 3
+# The next sync may replace the latest bars with the final ones.
+UNSETTLED_SESSIONS = 1
 
 
 class SealedPick(msgspec.Struct, frozen=True, array_like=True):
@@ -69,9 +71,11 @@ def follow(history: History, item: Item, start: int, step: Step) -> Progress:
 
 
 def stops_of(history: History) -> list[dt.date]:
-    """Returns the days on which progress is stored: the last sessions of each year and of the recent months."""
-    ends = [days[-1] for days in history.prices.sessions[:-1] if days[-1] in history.session_of]
-    return sorted({*(day for day in ends if day.month == 12), *ends[-RECENT_MONTHS:]})
+    """Returns the days on which progress is stored: the ends of years and of recent months, and one of this month."""
+    *months, current = history.prices.sessions
+    ends = [days[-1] for days in months]
+    stops = {*(day for day in ends if day.month == 12), *ends[-RECENT_MONTHS:], *current[:-UNSETTLED_SESSIONS][-1:]}
+    return sorted(stops & history.session_of.keys())
 
 
 def trade_picks(strategy: Strategy, history: History, before: Progress, until: int) -> Progress:

@@ -5,7 +5,7 @@ import hashlib
 from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -63,13 +63,18 @@ class DerivedStore:
         self.writes = writes
         self._root = home / FOLDER
         self._inputs = Inputs(snapshot, self._root / FINGERPRINTS)
-        self._method = (METHOD_REVISION, starts, *calendar.corrections)
+        self._method = _digest(repr((METHOD_REVISION, starts, *calendar.corrections)))
+        self._lake_through = cache(self._read_lake_through)
         self._files: dict[str, dict[tuple[int, int], Stored]] = {}
 
     def key(self, item: Item, day: dt.date) -> int:
         """Returns a digest of everything that decides the item up to this day."""
-        fingerprints = [self._inputs.through(table, day) for table in (*MARKET_TABLES, *item.tables)]
-        return _digest(repr((self._method, item.folder, day, fingerprints, item.journal_through(day))))
+        return _digest(
+            f"{self._method} {item.folder} {self._lake_through(item.tables, day)} {item.journal_through(day)}"
+        )
+
+    def _read_lake_through(self, tables: tuple[str, ...], day: dt.date) -> str:
+        return f"{day} {[self._inputs.through(table, day) for table in (*MARKET_TABLES, *tables)]}"
 
     def has(self, item: Item, day: dt.date) -> bool:
         """Tells whether there is a file of the item as it is on this day."""

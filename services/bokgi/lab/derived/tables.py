@@ -35,7 +35,7 @@ class _Month(NamedTuple):
     """A table's days in one month, the stored rows that still stand, and the days that those do not cover."""
 
     days: Days
-    rows: pl.DataFrame | None
+    rows: pl.LazyFrame | None
     missing: Days
 
 
@@ -53,15 +53,15 @@ class Tables:
         months = [self._read(table, days) for days in self._days_of(table) if days[-1] >= first and days[0] <= last]
         if not months:
             return None
-        frames: list[pl.DataFrame] = []
+        frames: list[pl.LazyFrame] = []
         for is_lacking, run in groupby(months, lambda month: bool(month.missing)):
             together = list(run)
             if is_lacking:
                 frames += self._complete(table, together, self._market(together))
             else:
                 frames += [month.rows for month in together if month.rows is not None]
-        rows = pl.concat(frames, how="vertical_relaxed", rechunk=True)
-        return rows.filter(col("date").is_between(max(first, self._whole.first), min(last, self._whole.last)))
+        wanted = col("date").is_between(max(first, self._whole.first), min(last, self._whole.last))
+        return pl.concat(frames, how="vertical_relaxed").collect(engine="in-memory").filter(wanted).rechunk()
 
     def prepare(self, until: Mapping[Table, dt.date]) -> None:
         """Stores what each table lacks of the months that end by its day. They share each reading of the lake."""
@@ -91,10 +91,10 @@ class Tables:
         content = self._store.read_any(table.item, days[-1])
         if content is None:
             return _Month(days, None, days)
-        rows = pl.read_parquet(content)
+        rows = pl.scan_parquet(content)
         if self._store.has(table.item, days[-1]):
             return _Month(days, rows.drop(KEY), [])
-        keys = dict(rows.select("date", KEY).unique().iter_rows())
+        keys = dict(rows.select("date", KEY).unique().collect().iter_rows())
         standing = (day for day in reversed(days) if keys.get(day) == self._store.key(table.item, day))
         through = next(standing, dt.date.min)
         return _Month(days, rows.filter(col("date") <= through).drop(KEY), [day for day in days if day > through])
@@ -109,9 +109,9 @@ class Tables:
             self._part = replace(self._whole, first=span[0], last=span[1])
         return self._part
 
-    def _complete(self, table: Table, months: Sequence[_Month], market: Market) -> list[pl.DataFrame]:
+    def _complete(self, table: Table, months: Sequence[_Month], market: Market) -> list[pl.LazyFrame]:
         """Returns each month's rows, with the missing ones computed, and stores them."""
-        computed = table.compute(market)
+        computed = table.compute(market).lazy()
         if not self._store.writes and all(month.rows is None for month in months):
             return [computed.filter(col("date").is_between(months[0].days[0], months[-1].days[-1]))]
         frames = []
@@ -120,8 +120,9 @@ class Tables:
             rows = rows.sort("date", maintain_order=True)
             if month.rows is not None:
                 rows = pl.concat([month.rows, rows], how="vertical_relaxed")
-            frames.append(rows)
-            self._store.write(table.item, month.days[-1], partial(self._encode, table, month.days, rows))
+            complete = rows.collect(engine="in-memory")
+            frames.append(complete.lazy())
+            self._store.write(table.item, month.days[-1], partial(self._encode, table, month.days, complete))
         return frames
 
     def _encode(self, table: Table, days: Days, rows: pl.DataFrame) -> bytes:
