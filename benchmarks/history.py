@@ -64,9 +64,8 @@ def write_days(market: Path, folder: Path, first: dt.date, last: dt.date) -> Non
     days = DAYS | {"financials": pl.coalesce("filed", DAYS["financials"])}
     for path in market.glob("*.parquet"):
         if path.stem in TABLES:
-            rows = pl.read_parquet(path).filter(
-                days.get(path.stem, pl.lit(dt.date(1900, 1, 1))).is_between(first, last)
-            )
+            day = days.get(path.stem, pl.lit(dt.date(1900, 1, 1)))
+            rows = pl.read_parquet(path).filter(day.is_between(first, last))
             if rows.height:
                 rows.write_parquet(folder / path.name, compression="lz4")
 

@@ -24,18 +24,27 @@ def rewrite_period(
     """Returns the files that hold a period's `wanted` rows: the stored ones whose rows all stand, and new ones."""
     if not stored:
         return [write_part(draft, table, period, wanted)]
-    had = number_copies(table, pl.concat(rows.with_columns(file=pl.lit(part.file)) for part, rows in stored.items()))
-    wanted = number_copies(table, wanted)
-    touched = set(join_same_rows(table, had, wanted, "anti")["file"])
+    had = pl.concat(rows.with_columns(file=pl.lit(part.file)) for part, rows in stored.items())
+    touched, standing, added = _compare(table, had, wanted)
     if len(stored) >= MOST_FILES:
         touched |= {part.file for part, rows in stored.items() if rows.height <= had.height / len(stored)}
-    carried = join_same_rows(table, had.filter(col("file").is_in(touched)), wanted, "semi")
-    added = join_same_rows(table, wanted, had, "anti")
+    carried = standing.filter(col("file").is_in(touched))
     # Apart, because the newest rows are revised next, and would take ever more of the old ones along.
     # A change that only removes rows leaves an empty file, whose version marks it.
     pieces = [rows for rows in (carried, added) if rows.height] or [added]
     written = [write_part(draft, table, period, rows.select(table.stored_columns.names())) for rows in pieces]
     return [*(part for part in stored if part.file not in touched), *written]
+
+
+def _compare(table: Table, had: pl.DataFrame, wanted: pl.DataFrame) -> tuple[set[str], pl.DataFrame, pl.DataFrame]:
+    """Returns the files that lose a row, the rows that stand, and the new rows."""
+    # Most writes only append, which is far quicker to see.
+    if wanted.head(had.height).equals(had.drop("file")):
+        return set(), had, wanted.slice(had.height)
+    had = number_copies(table, had)
+    wanted = number_copies(table, wanted)
+    touched = set(join_same_rows(table, had, wanted, "anti")["file"])
+    return touched, join_same_rows(table, had, wanted, "semi"), join_same_rows(table, wanted, had, "anti")
 
 
 def number_copies(table: Table, rows: pl.DataFrame) -> pl.DataFrame:

@@ -48,7 +48,7 @@ def merge_corrections(table: Table, stored: pl.DataFrame, incoming: pl.DataFrame
     replaced = current.join(incoming, on=table.replaced_by or table.key, how="semi", nulls_equal=True).join(
         incoming, on=content, how="anti", nulls_equal=True
     )
-    untouched = stored.join(replaced, on=table.key, how="anti", nulls_equal=True)
+    untouched = stored.join(replaced, on=table.key, how="anti", nulls_equal=True, maintain_order="left")
     return Merged(pl.concat([untouched, added]), added.height, replaced.height)
 
 
@@ -163,7 +163,7 @@ def merge_vendor_rows(table: Table, stored: pl.DataFrame, incoming: pl.DataFrame
     never_read = {"superseded_at": col("known_at")}
     revised_at = pl.max_horizontal(now, "known_at")
     pieces = [
-        numbered.join(matched, on="row", how="anti"),
+        numbered.join(matched, on="row", how="anti", maintain_order="left"),
         new,
         incoming_with("replace"),
         stored_under(incoming_with("replace").filter(~col("same"))).with_columns(**never_read),

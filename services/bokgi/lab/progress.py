@@ -58,7 +58,6 @@ def follow(history: History, item: Item, start: int, step: Step) -> Progress:
     """Returns a record from session `start` to the history's end. It goes on from the last stop that still stands."""
     store = history.store
     stops = stops_of(history)
-    store.keep_only(item, stops)
     progress = Progress(through=start)
     if stored := store.latest(item, history.sessions[-1]):
         progress = msgspec.msgpack.decode(stored[1], type=Progress)
@@ -66,6 +65,7 @@ def follow(history: History, item: Item, start: int, step: Step) -> Progress:
         if history.session_of[day] > progress.through:
             progress = step(progress, history.session_of[day])
             store.write(item, day, partial(msgspec.msgpack.encode, progress))
+    store.keep_only(item, stops)
     end = len(history.sessions) - 1
     return step(progress, end) if end > progress.through else progress
 

@@ -116,10 +116,10 @@ def _prepare(history: History, v6: Strategy, strategies: Strategies) -> None:
     """Stores the derived data that the store lacks, for the records and for later backtests."""
     store = history.store
     stops = stops_of(history)
-    store.keep_only(COMPLETE, stops)
     for day in stops:
         if not store.has(COMPLETE, day):
             store.write(COMPLETE, day, lambda: b"complete")
+    store.keep_only(COMPLETE, stops)
     history.prices.prepare()
     tables = [MACRO, signal_figures_of(v6), tallies_of(v6, history)]
     monthly = []

@@ -62,7 +62,7 @@ def probes_of(strategy: Strategy) -> Iterator[Probe]:
 def signal_figures_of(strategy: Strategy) -> Table:
     """Returns the table of the universe's stocks, with every figure that a stock signal reads."""
     item = Item("signal-figures", DISCOVERY_TABLES, strategy.digest)
-    return Table(item, lambda market: _stock_figures(market, strategy))
+    return Table(item, lambda market: _stock_figures(market, strategy), strategy.universe)
 
 
 def tallies_of(strategy: Strategy, history: History) -> Table:

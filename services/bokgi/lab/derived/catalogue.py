@@ -34,7 +34,7 @@ def members_of(universe: Universe) -> Table:
     def compute(market: Market) -> pl.DataFrame:
         return market.subjects.filter(market.inside(universe)).select("date", "stock")
 
-    return Table(Item("members", _tables_read_by(universe.formulas), repr(universe)), compute)
+    return Table(Item("members", _tables_read_by(universe.formulas), repr(universe)), compute, universe)
 
 
 def figures_of(strategy: Strategy) -> Table:
@@ -44,7 +44,7 @@ def figures_of(strategy: Strategy) -> Table:
     score = strategy.score
     terms = (strategy.universe, strategy.stock_gates, averages, sorted(score.terms), score.formula, score.given)
     tables = (*DISCOVERY_TABLES, *_tables_read_by(strategy.formulas))
-    return Table(Item("figures", tables, repr(terms)), lambda market: market.figures(strategy))
+    return Table(Item("figures", tables, repr(terms)), lambda market: market.figures(strategy), strategy.universe)
 
 
 def candidates_of(portfolio: Portfolio, calendar: Calendar) -> Table:
@@ -54,7 +54,8 @@ def candidates_of(portfolio: Portfolio, calendar: Calendar) -> Table:
     def compute(market: Market) -> pl.DataFrame:
         return candidate_rows(list(filter(is_due, calendar.sessions(market.first, market.last))), portfolio, market)
 
-    return Table(Item("candidates", _tables_read_by(portfolio.formulas), portfolio.digest), compute, is_due)
+    item = Item("candidates", _tables_read_by(portfolio.formulas), portfolio.digest)
+    return Table(item, compute, has_rows_on=is_due)
 
 
 def _tables_read_by(formulas: list[Formula]) -> tuple[str, ...]:

@@ -69,9 +69,8 @@ class DerivedStore:
 
     def key(self, item: Item, day: dt.date) -> int:
         """Returns a digest of everything that decides the item up to this day."""
-        return _digest(
-            f"{self._method} {item.folder} {self._lake_through(item.tables, day)} {item.journal_through(day)}"
-        )
+        inputs = f"{self._lake_through(item.tables, day)} {item.journal_through(day)}"
+        return _digest(f"{self._method} {item.folder} {inputs}")
 
     def _read_lake_through(self, tables: tuple[str, ...], day: dt.date) -> str:
         return f"{day} {[self._inputs.through(table, day) for table in (*MARKET_TABLES, *tables)]}"

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import polars as pl
 from polars import col
 
+from bokgi.domain.strategy import Universe
 from bokgi.lab.derived.files import to_parquet
 from bokgi.lab.derived.prices import MONTHS_AT_A_TIME, by_month
 from bokgi.lab.derived.store import DerivedStore, Item
@@ -28,6 +29,8 @@ class Table:
 
     item: Item
     compute: Callable[[Market], pl.DataFrame] = field(compare=False)
+    universe: Universe | None = None
+    """The one whose stocks it needs of the market."""
     has_rows_on: Callable[[dt.date], bool] = field(default=lambda day: True, compare=False)
 
 
@@ -47,6 +50,7 @@ class Tables:
         self._whole = market
         self._part = market
         self._months = by_month(market.calendar.sessions(market.first, market.last))
+        self._days: dict[Table, list[Days]] = {}
 
     def rows(self, table: Table, first: dt.date = dt.date.min, last: dt.date = dt.date.max) -> pl.DataFrame | None:
         """Returns the table's rows from `first` to `last`, month after month. None if it has no day among them."""
@@ -57,7 +61,7 @@ class Tables:
         for is_lacking, run in groupby(months, lambda month: bool(month.missing)):
             together = list(run)
             if is_lacking:
-                frames += self._complete(table, together, self._market(together))
+                frames += self._complete(table, together, self._market({table: together}))
             else:
                 frames += [month.rows for month in together if month.rows is not None]
         wanted = col("date").is_between(max(first, self._whole.first), min(last, self._whole.last))
@@ -77,14 +81,16 @@ class Tables:
                 table: [self._read(table, days) for days in months if days[-1] in sessions]
                 for table, months in lacking.items()
             }
+            work = {table: months for table, months in work.items() if months}
             for table, months in work.items():
-                if months:
-                    self._complete(table, months, self._market([month for each in work.values() for month in each]))
+                self._complete(table, months, self._market(work))
         self._part = self._whole
 
     def _days_of(self, table: Table) -> list[Days]:
         """Returns the table's days, for each month that has any."""
-        return [days for month in self._months if (days := list(filter(table.has_rows_on, month)))]
+        if table not in self._days:
+            self._days[table] = [days for month in self._months if (days := list(filter(table.has_rows_on, month)))]
+        return self._days[table]
 
     def _read(self, table: Table, days: Days) -> _Month:
         """Returns what the store has of a month."""
@@ -99,14 +105,16 @@ class Tables:
         through = next(standing, dt.date.min)
         return _Month(days, rows.filter(col("date") <= through).drop(KEY), [day for day in days if day > through])
 
-    def _market(self, months: Sequence[_Month]) -> Market:
-        """Returns the market over the days that these months lack. It keeps its figures for the next table."""
-        if len(months) > FEW_MONTHS and not self._store.writes:
-            return self._whole
-        days = [day for month in months for day in month.missing or month.days[-1:]]
-        span = (min(days), max(days))
-        if span != (self._part.first, self._part.last):
-            self._part = replace(self._whole, first=span[0], last=span[1])
+    def _market(self, work: Mapping[Table, Sequence[_Month]]) -> Market:
+        """Returns the market over the days that these tables lack. It keeps its figures for the next call."""
+        whole = self._whole
+        if max(map(len, work.values())) > FEW_MONTHS and not self._store.writes:
+            return whole
+        days = [day for months in work.values() for month in months for day in month.missing or month.days[-1:]]
+        universes = (table.universe for table in work if table.universe)
+        wanted = Market.of(whole.snapshot, whole.calendar, min(days), max(days), universes)
+        if wanted != self._part:
+            self._part = replace(wanted, given_scores=whole.given_scores)
         return self._part
 
     def _complete(self, table: Table, months: Sequence[_Month], market: Market) -> list[pl.LazyFrame]:
