@@ -1,0 +1,221 @@
+"""Records that are extended session by session, through revisions, equal those that are computed afresh."""
+
+import datetime as dt
+import shutil
+from random import Random
+
+import polars as pl
+import pytest
+from msgspec.structs import replace
+from polars import col
+from sqlalchemy import select
+
+from bokgi.app.demo.market import LAST_DAY
+from bokgi.app.submit import run_here
+from bokgi.domain.calendar import Calendar, in_seoul
+from bokgi.lab.backtest import BacktestRequest, backtest
+from bokgi.lab.derived.store import FOLDER
+from bokgi.lab.records import measure
+from bokgi.lib.market.features import Market
+from bokgi.lib.records.statistics import LATEST_SIGNALS
+from bokgi.lib.store.journal.schema import statistics
+from bokgi_contracts.discovery.events import Trigger
+from tests.support.markets import desk_at, load, small_market
+from tests.support.strategies import MOMENTUM, add_strategy, cut_after
+
+CALENDAR = Calendar()
+SESSIONS = CALENDAR.sessions(CALENDAR.shift(LAST_DAY, -169), LAST_DAY)
+PRICES = ("open", "high", "low", "close")
+WEEKLY = """
+[universe]
+where = "mean(value, 5) > 0"
+order = "market_cap"
+size = 25
+[score]
+formula = "change(close, 10)"
+[portfolio]
+rebalance = "weekly"
+hold = 12
+keep_within = 18
+"""
+STOPPED = MOMENTUM.replace("picks = 2", "picks = 6").replace("= 5", "= 25\nstop_loss = 0.1")
+
+
+def eventful_market(random):
+    """Splits, halts, delistings, late listings, and stocks that go silent for weeks and come back."""
+    tables = small_market(sessions=len(SESSIONS))
+    bars = tables["bars"]
+    instruments = tables["instruments"]
+    codes = random.sample(instruments["code"].to_list(), 12)
+    for code, event in zip(codes, ["split", "split", "halt", "delisting", "listing", "silence"] * 2, strict=True):
+        place = random.randrange(70, len(SESSIONS) - 5)
+        day = SESSIONS[place]
+        since = (col("code") == code) & (col("date") >= day)
+        spell = since & (col("date") < CALENDAR.shift(day, random.choice([3, 30, 50])))
+        if event == "split":
+            bars = split(bars, since, 3)
+        elif event == "halt":
+            bars = bars.with_columns(volume=pl.when(spell).then(0).otherwise("volume"))
+        else:
+            absent = {"delisting": since, "listing": (col("code") == code) & ~since, "silence": spell}
+            bars = bars.filter(~absent[event])
+        if event in ("delisting", "listing"):
+            date = f"{event}_date"
+            instruments = instruments.with_columns(pl.when(code=code).then(day).otherwise(date).alias(date))
+    return tables | {"bars": bars, "instruments": instruments}
+
+
+def split(bars, rows, ratio):
+    prices = (pl.when(rows).then(col(name) // ratio).otherwise(name).alias(name) for name in PRICES)
+    counts = (pl.when(rows).then(col(name) * ratio).otherwise(name).alias(name) for name in ("volume", "shares"))
+    return bars.with_columns(*prices, *counts)
+
+
+def listed_by(tables, day):
+    """The market as a user had it on `day`, with no later listing or delisting in its list."""
+    listing = tables["instruments"].filter(col("listing_date").fill_null(day) <= day)
+    known = listing.with_columns(pl.when(col("delisting_date") <= day).then("delisting_date"))
+    return cut_after(tables, day) | {"instruments": known}
+
+
+def revise(tables, kind, day, random):
+    """Changes what the market says of `day`."""
+    code = random.choice(tables["instruments"]["code"].to_list())
+    on_day = col("date") == day
+    if kind == "bars":
+        return {"bars": tables["bars"].with_columns(value=pl.when(on_day, code=code).then(10**12).otherwise("value"))}
+    if kind == "split":
+        return {"bars": split(tables["bars"], (col("code") == code) & (col("date") >= day), 2)}
+    if kind == "indices":
+        return {"indices": tables["indices"].with_columns(open=pl.when(on_day).then("close").otherwise("open"))}
+    if kind == "macro":
+        return {"macro": tables["macro"].with_columns(value=col("value") * pl.when(on_day).then(1.5).otherwise(1))}
+    if kind == "financials":
+        filed_late = col("filed") >= day - dt.timedelta(days=60)
+        income = pl.when(filed_late, code=code).then(col("op_income") * 5).otherwise("op_income")
+        return {"financials": tables["financials"].with_columns(op_income=income)}
+    industry = pl.when(code=code).then(pl.lit(tables["instruments"]["industry"][0])).otherwise("industry")
+    return {"instruments": tables["instruments"].with_columns(industry=industry)}
+
+
+def records_of(desk):
+    with desk.journal.database.reading() as connection:
+        rows = connection.execute(select(statistics).order_by(statistics.c.seq)).all()
+    latest = {(row.subject, row.date): row.body for row in rows if not row.subject.startswith(("inputs:", "measured"))}
+    return {key: body for key, body in latest.items() if key[0] != LATEST_SIGNALS or key[1] == LAST_DAY}
+
+
+def afresh(desk, home):
+    """The same lake and runs, with no derived data and no record."""
+    desk.journal.database.engine.dispose()
+    fresh = desk_at(shutil.copytree(desk.settings.home, home, ignore=shutil.ignore_patterns("cache")))
+    with fresh.journal.database.writing("statistics") as connection:
+        connection.execute(statistics.delete())
+    return fresh
+
+
+def results(desk, **request):
+    found = backtest(BacktestRequest(["v6", "mine", "weekly"], placebos=0, reveal=True, **request), desk)
+    return [replace(item, looks=None, metrics=replace(item.metrics, deflated_sharpe=None)) for item in found]
+
+
+@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 4))])
+def test_extended_records_equal_those_computed_afresh(seed, tmp_path):
+    random = Random(seed)
+    tables = eventful_market(random)
+    desk = desk_at(tmp_path / "home")
+    add_strategy(desk, "mine", STOPPED)
+    add_strategy(desk, "weekly", WEEKLY)
+    kinds = random.sample(["bars", "split", "indices", "macro", "financials", "instruments"], 3)
+    places = sorted(random.sample(range(75, len(SESSIONS) - 2), 4))
+    for step, place in enumerate([*places, len(SESSIONS) - 2, len(SESSIONS) - 1]):
+        day = SESSIONS[place]
+        if 1 <= step <= len(kinds):
+            tables |= revise(tables, kinds[step - 1], SESSIONS[place - random.choice([1, 10, 45])], random)
+        load(desk, listed_by(tables, day))
+        assert measure(desk).through == day
+        if step < 2:
+            that_evening = desk_at(desk.settings.home, clock=lambda day=day: in_seoul(day, dt.time(20, 5)))
+            assert run_here(Trigger(date=day, strategy="mine"), that_evening).sealed
+            that_evening.close()
+
+    fresh = afresh(desk, tmp_path / "fresh")
+    assert results(desk) == results(fresh)
+    measure(fresh)
+    extended = records_of(desk)
+    assert {"sealed:mine", "signals", LATEST_SIGNALS} < {subject for subject, _ in extended}
+    assert extended == records_of(fresh)
+
+
+@pytest.fixture
+def spans(monkeypatch):
+    """The first and last day of each market that reads bars."""
+    seen = set()
+    read = Market.bars
+
+    def bars(market, *arguments):
+        seen.add((market.first, market.last))
+        return read(market, *arguments)
+
+    monkeypatch.setattr(Market, "bars", bars)
+    return seen
+
+
+def test_a_new_session_costs_only_its_own_figures_and_a_revision_those_from_its_day(spans, tmp_path):
+    tables = eventful_market(Random(0))
+    day = SESSIONS[-3]
+    desk = load(desk_at(tmp_path), listed_by(tables, SESSIONS[-4]))
+    measure(desk)
+    spans.clear()
+
+    # A new listing changes the one file that has every stock.
+    newcomer = {"code": pl.lit("DM9999"), "listing_date": day}
+    tables["instruments"] = pl.concat([tables["instruments"], tables["instruments"].head(1).with_columns(**newcomer)])
+    measure(load(desk, listed_by(tables, day)))
+    assert spans == {(day, day)}
+
+    spans.clear()
+    tables |= revise(tables, "indices", SESSIONS[-30], Random(0))
+    measure(load(desk, listed_by(tables, day)))
+    assert spans == {(SESSIONS[-30], day)}
+
+
+def test_a_backtest_reads_no_bars_for_what_is_prepared_and_leaves_nothing_behind(lab_desk, spans):
+    files = set((lab_desk.settings.home / FOLDER).rglob("*"))
+    backtest(BacktestRequest(["v6", "steady", "core"], last=SESSIONS[-3], placebos=0), lab_desk)
+    assert not spans
+
+    backtest(BacktestRequest([add_strategy(lab_desk)], placebos=0), lab_desk)
+    assert len(spans) == 1
+    assert set((lab_desk.settings.home / FOLDER).rglob("*")) == files
+
+
+def test_derived_files_that_are_deleted_or_damaged_change_no_result(lab_desk):
+    request = BacktestRequest(["v6", "trend"], placebos=0)
+    before = backtest(request, lab_desk)
+    random = Random(0)
+    for path in sorted((lab_desk.settings.home / FOLDER).rglob("*")):
+        fate = random.choice(["kept", "kept", "kept", "deleted", "cut", "flipped"])
+        if path.is_file() and fate == "deleted":
+            path.unlink()
+        elif path.is_file() and fate != "kept":
+            content = bytearray(path.read_bytes())
+            content[len(content) // 2] ^= 1
+            path.write_bytes(content[: len(content) // 3] if fate == "cut" else content)
+
+    assert backtest(request, lab_desk) == before
+    assert measure(lab_desk).rows_published == 0
+
+
+def test_the_derived_data_of_a_strategy_goes_with_it(lab_desk):
+    def folders():
+        return {path.name for path in (lab_desk.settings.home / FOLDER).iterdir()}
+
+    shipped = folders()
+    add_strategy(lab_desk)
+    measure(lab_desk)
+    assert folders() > shipped
+
+    (lab_desk.strategies.folder / "mine.toml").unlink()
+    measure(lab_desk)
+    assert folders() == shipped
