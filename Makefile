@@ -6,7 +6,7 @@ UV_BOOTSTRAP := $(if $(shell command -v uv),,.tools/bin/uv)
 GATEWAY_RUNS = test -n "$$($(COMPOSE) ps --quiet gateway)"
 export PATH := $(PATH):$(CURDIR)/.tools/bin
 
-.PHONY: help setup demo run serve test test-slow golden docs test-faults test-live lint bench secrets running started up nats-url down import sync trigger reports backup restore
+.PHONY: help setup demo run serve test test-slow golden docs test-faults test-live lint bench secrets bucket running started up nats-url down import sync trigger reports backup restore
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-11s %s\n", $$1, $$2 }' Makefile
@@ -65,6 +65,10 @@ bench: setup ## Time bokgi against its peers (ARGS=--help for options)
 secrets:
 	@$(PYTHON) infra/credentials.py generate
 
+# The services cannot depend on a server that is in a profile, so it is started before them.
+bucket: secrets
+	@if $(PYTHON) infra/credentials.py has-bucket; then $(COMPOSE) up --detach --wait seaweedfs; fi
+
 # What only copies the stack's data does not start it, which would also start the schedule.
 running:
 	@$(GATEWAY_RUNS) || { echo 'The stack is not running. Start it with: make up' >&2; exit 2; }
@@ -73,7 +77,7 @@ running:
 started:
 	@$(GATEWAY_RUNS) || $(MAKE) --no-print-directory up ARGS=
 
-up: secrets ## Build and start the services, NATS, PostgreSQL, Prometheus and Grafana in Docker
+up: bucket ## Build and start the services, NATS, PostgreSQL, Prometheus and Grafana in Docker
 	$(COMPOSE) build gateway
 	$(COMPOSE) up --detach --wait $(ARGS)
 	@echo "Grafana: http://$$($(COMPOSE) port grafana 3000) (admin, with GRAFANA_PASSWORD from .env)"
@@ -87,7 +91,7 @@ down: ## Stop the stack; its data stays in the volumes
 
 # The collector mounts the home read-only, so a service that may write it first gives a new volume its folders and owner.
 # The import then starts the journal's server, if that is not running.
-import: secrets ## Load DIR=folder into the stack's lake; the lab service then measures it
+import: bucket ## Load DIR=folder into the stack's lake; the lab service then measures it
 	@test -d "$$DIR" || { echo 'Name a folder of market data: make import DIR=path/to/market' >&2; exit 2; }
 	$(COMPOSE) build gateway
 	$(COMPOSE) run --rm --no-deps -T restore true
@@ -109,7 +113,7 @@ backup: running ## Copy the running stack's journal, lake and files to FILE; by 
 		umask 077; trap 'rm -f -- "$$file.part"' EXIT; \
 		$(COMPOSE) exec -T gateway bokgi backup - > "$$file.part" && mv -- "$$file.part" "$$file" && echo "$$file"
 
-restore: secrets ## Fill an empty stack from FILE=backup.zip; then make up
+restore: bucket ## Fill an empty stack from FILE=backup.zip; then make up
 	@test -f "$$FILE" || { echo 'Name a backup: make restore FILE=bokgi-20260526-210000.zip' >&2; exit 2; }
 	$(COMPOSE) build gateway
 	$(COMPOSE) run --rm -T restore < "$$FILE"

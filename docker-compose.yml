@@ -1,5 +1,5 @@
 # Start with `make up`, which writes random secrets to .env and builds the image.
-# There is no default password: NATS, PostgreSQL, Prometheus and Grafana each refuse to start with an empty one.
+# There is no default password: each server refuses to start with an empty one.
 # Any service takes --scale. What has a container_name holds a store or a port, and compose refuses a second by name.
 
 x-service: &service
@@ -13,9 +13,16 @@ x-service: &service
     BOKGI_JOURNAL_URL: postgresql://bokgi:${POSTGRES_PASSWORD:-}@postgres:5432/bokgi
     # The gateway chooses the judge, and need not hold the key to know that there is one.
     BOKGI_JUDGE: ${BOKGI_JUDGE:-${ANTHROPIC_API_KEY:+hybrid}}
+    # With a lake in a bucket, every service reads it. The defaults are those of the profile `bucket`.
+    BOKGI_LAKE_URL: ${BOKGI_LAKE_URL:-}
+    BOKGI_LAKE_ENDPOINT: ${BOKGI_LAKE_ENDPOINT:-${BOKGI_LAKE_URL:+http://seaweedfs:8333}}
+    BOKGI_LAKE_REGION: ${BOKGI_LAKE_REGION:-${BOKGI_LAKE_URL:+us-east-1}}
+    BOKGI_LAKE_KEY: ${BOKGI_LAKE_KEY:-}
+    BOKGI_LAKE_SECRET: ${BOKGI_LAKE_SECRET:-}
     # Every setting that is no secret, from .env. An empty value means the default.
     BOKGI_LANG: ${BOKGI_LANG:-}
     BOKGI_CLOCK: ${BOKGI_CLOCK:-}
+    BOKGI_LAKE_CACHE_MEGABYTES: ${BOKGI_LAKE_CACHE_MEGABYTES:-}
     BOKGI_WEB_HOSTS: ${BOKGI_WEB_HOSTS:-}
     BOKGI_STREAM_HOURS: ${BOKGI_STREAM_HOURS:-}
     BOKGI_STREAM_MEGABYTES: ${BOKGI_STREAM_MEGABYTES:-}
@@ -65,6 +72,7 @@ x-service: &service
   volumes:
     - home:/data:ro,nocopy
     - lake:/data/lake:ro,nocopy
+    - shared-cache:/data/cache:nocopy
   # Prometheus finds every copy of every service but the gateway under this name.
   networks:
     default:
@@ -159,6 +167,47 @@ services:
     healthcheck:
       # Over TCP: the server that sets up a new database listens only on its socket, and then stops.
       test: [CMD, pg_isready, -h, 127.0.0.1, -U, bokgi, -d, bokgi]
+      interval: 5s
+      timeout: 5s
+      retries: 12
+    restart: unless-stopped
+    logging: *logging
+
+  # For a lake in a bucket: docs/hosts.md. Its master, volumes and filer ask for no key, so they stay on loopback.
+  seaweedfs:
+    image: chrislusf/seaweedfs:4.18
+    container_name: ${COMPOSE_PROJECT_NAME:-bokgi}-seaweedfs
+    profiles: [bucket]
+    # Given no key, SeaweedFS would ask for none.
+    entrypoint:
+      - sh
+      - -c
+      - ': "$${AWS_ACCESS_KEY_ID:?run make up}" "$${AWS_SECRET_ACCESS_KEY:?run make up}" && exec weed "$$@"'
+      - sh
+    command:
+      - server
+      - -dir=/data
+      - -ip=127.0.0.1
+      - -ip.bind=127.0.0.1
+      - -master.peers=none
+      - -master.volumeSizeLimitMB=256
+      - -volume.max=0
+      - -volume.preStopSeconds=0
+      - -s3
+      - -s3.ip.bind=0.0.0.0
+      - -s3.port.iceberg=0
+    environment:
+      AWS_ACCESS_KEY_ID: ${BOKGI_LAKE_KEY:-}
+      AWS_SECRET_ACCESS_KEY: ${BOKGI_LAKE_SECRET:-}
+    volumes: ["bucket:/data"]
+    healthcheck:
+      # The first check makes the bucket `bokgi`.
+      test:
+        - CMD-SHELL
+        - >-
+          { wget -q -O /dev/null http://127.0.0.1:8888/buckets/bokgi/ ||
+          echo 's3.bucket.create -name bokgi' | weed shell -master=127.0.0.1:9333; } &&
+          wget -q -O /dev/null http://127.0.0.1:8333/healthz
       interval: 5s
       timeout: 5s
       retries: 12
@@ -358,6 +407,7 @@ services:
     volumes:
       - home:/data
       - lake:/data/lake:ro,nocopy
+      - shared-cache:/data/cache
 
   lab:
     <<: *service
@@ -376,6 +426,8 @@ volumes:
   home: # reports/, and the user's calendar.toml, strategies/, prompts/ and teams/
   lake:
   cache: # downloads that may not have changed, and the KIS token
+  shared-cache: # the other services' copies of a bucket's files
+  bucket:
   journal:
   nats:
   metrics:

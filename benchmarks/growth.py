@@ -24,7 +24,9 @@ def measure(workspace: Workspace, rounds: int) -> tuple[list[Timing], list[Goal]
     paths = {name: workspace.market / f"{name}.parquet" for name in DAYS}
     tables = {name: pl.read_parquet(path) for name, path in paths.items() if path.exists()}
     before, *sessions = tables["bars"]["date"].unique().sort().tail(SESSIONS + 1)
-    once, daily = (Desk(Settings(home=workspace.scratch / name, journal_url=None)) for name in ("once", "daily"))
+    once, daily = (
+        Desk(Settings(home=workspace.scratch / name, journal_url=None, lake_url=None)) for name in ("once", "daily")
+    )
     _import_days(tables, before, sessions[-1], once, workspace.scratch / "days")
     progress(f"Importing {SESSIONS} sessions, one at a time")
     for previous, session in zip([before, *sessions], sessions, strict=False):

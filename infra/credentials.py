@@ -1,5 +1,6 @@
 """The stack's secrets in .env: `generate` adds those that it lacks, and `nats-url` prints the address for this host.
 
+`has-bucket` exits with 0 if the stack is to run its own SeaweedFS.
 It runs on any Python 3, before anything has been installed.
 """
 
@@ -11,6 +12,7 @@ from pathlib import Path
 
 ENV = Path(".env")
 SECRETS = ("NATS_PASSWORD", "POSTGRES_PASSWORD", "GRAFANA_PASSWORD", "BOKGI_GATEWAY_TOKEN")
+BUCKET_SECRETS = ("BOKGI_LAKE_KEY", "BOKGI_LAKE_SECRET")
 SETTING = re.compile(r"""^[ \t]*(?:export[ \t]+)?(\w+)[ \t]*[=:][ \t]*(?:(["'])(.*?)\2|(\S*))""", re.MULTILINE)
 # NATS reads a variable as it would its own file, where a leading digit begins a number. It also goes into a URL.
 NATS_PASSWORD = re.compile(r"[A-Za-z][\w-]{11,}", re.ASCII)
@@ -25,13 +27,18 @@ def settings():
     return {**{name: quoted or plain for name, _, quoted, plain in SETTING.findall(text)}, **os.environ}
 
 
+def has_bucket():
+    return "bucket" in settings().get("COMPOSE_PROFILES", "").split(",")
+
+
 def generate():
     known = settings()
     if known.get("NATS_PASSWORD") and not NATS_PASSWORD.fullmatch(known["NATS_PASSWORD"]):
         sys.exit("NATS_PASSWORD needs 12 or more letters, digits, - and _, and a letter first. Or leave it empty.")
     ENV.touch(0o600)
     ENV.chmod(0o600)
-    if lacking := [name for name in SECRETS if not known.get(name)]:
+    wanted = SECRETS + BUCKET_SECRETS if has_bucket() else SECRETS
+    if lacking := [name for name in wanted if not known.get(name)]:
         with ENV.open("a", encoding="utf-8", newline="\n") as file:
             file.write("\n" + "".join(f"{name}=k{secrets.token_hex(24)}\n" for name in lacking))
 
@@ -44,4 +51,4 @@ def nats_url():
 
 
 if __name__ == "__main__":
-    {"generate": generate, "nats-url": nats_url}[sys.argv[1]]()
+    {"generate": generate, "nats-url": nats_url, "has-bucket": lambda: sys.exit(not has_bucket())}[sys.argv[1]]()

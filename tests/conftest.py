@@ -24,13 +24,13 @@ gc.set_threshold(200_000)
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
-        if "real_lake" in item.fixturenames:
+        if {"real_lake", "seaweed"}.intersection(item.fixturenames):
             item.add_marker(pytest.mark.slow)
 
 
 @pytest.fixture(autouse=True)
 def isolated_environment(tmp_path, monkeypatch):
-    for name in [name for name in os.environ if name.startswith(("BOKGI_", "ANTHROPIC_"))]:
+    for name in [name for name in os.environ if name.startswith(("BOKGI_", "ANTHROPIC_", "AWS_"))]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("BOKGI_HOME", str(tmp_path / "home"))
     monkeypatch.setenv("BOKGI_OFFLINE", "1")

@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 from polars import col
 
-from bokgi.app.backtests import backtest_files, is_old, read_backtest
+from bokgi.app.backtests import backtest_names, is_old, read_backtest
 from bokgi.domain.fills import KRX
 from bokgi.domain.grades import Curves
 from bokgi.domain.strategy import Found
@@ -146,11 +146,11 @@ def test_a_new_strategy_stops_short_of_the_latest_fifth_until_a_look_that_is_cou
 
 def test_a_saved_result_is_never_overwritten_and_an_edit_marks_it_as_old(user):
     first = user("backtest --strategy mine --placebos 2")
-    [name] = backtest_files(user.desk)
+    [name] = backtest_names(user.desk)
     assert not is_old(read_backtest(user.desk, name), user.desk)
     add_strategy(user.desk, text=user.desk.strategies.text("mine").replace("size = ", "size = 1"))
     second = user("backtest --strategy mine --placebos 2")
-    saved = [read_backtest(user.desk, name) for name in backtest_files(user.desk)]
+    saved = [read_backtest(user.desk, name) for name in backtest_names(user.desk)]
     assert {result.digest: is_old(result, user.desk) for result in saved} == {
         first["digest"]: True,
         second["digest"]: False,

@@ -14,9 +14,9 @@ from bokgi.domain.calendar import Calendar
 from bokgi.gateway.intake import first_attempt
 from bokgi.lib.clock import system_clock
 from bokgi_contracts.discovery.events import Trigger
-from tests.support.runs import desk_on_lake, send
+from tests.support.runs import desk_in_bucket, desk_on_lake, send
 from tests.support.servers import ROOT, Nats, eventually, free_port
-from tests.support.stack import Service, compose_config, finish, mounts, start, translate
+from tests.support.stack import Service, compose_config, finish, mounts, start, translate, variables
 
 
 def credentials(folder, action):
@@ -42,10 +42,14 @@ class Hold:
 
 
 class Stack(ExitStack):
-    """With the secrets that `make up` generates. Its `desk` reaches NATS as the user's own shell would."""
+    """With the secrets that `make up` generates. Its `desk` reaches NATS as the user's own shell would.
 
-    def __init__(self, folder, lake, postgres, **settings):
+    With `seaweed` the lake is copied into its bucket, and only the gateway shares the desk's home.
+    """
+
+    def __init__(self, folder, lake, postgres, seaweed=None, **settings):
         super().__init__()
+        self.seaweed = seaweed
         self.folder, self.lake, self.postgres, self.settings = folder, lake, postgres, settings
         self.services, self.health_checks = {}, {}
         self.earlier = count()
@@ -62,9 +66,14 @@ class Stack(ExitStack):
         options = [mounts(declared).get(word, [word])[0] for word in options]
         self.nats = self.enter_context(Nats(*options, port=port, env=declared["environment"]))
         journal_url, nats_url = self.postgres.new_database(), credentials(self.folder, "nats-url")
-        self.desk = desk_on_lake(
-            self.folder / "home", self.lake, clock=system_clock, nats_url=nats_url, journal_url=journal_url
-        )
+        shared = {"clock": system_clock, "nats_url": nats_url, "journal_url": journal_url}
+        if self.seaweed:
+            bucket = self.seaweed.new_lake()
+            self.settings |= variables(bucket)
+            self.secrets += [self.seaweed.key, self.seaweed.secret]
+            self.desk = desk_in_bucket(self.folder / "home", self.lake, **shared, **bucket)
+        else:
+            self.desk = desk_on_lake(self.folder / "home", self.lake, **shared)
         self.callback(self.desk.close)
         self.places = {
             "nats:4222": f"127.0.0.1:{self.nats.port}",
@@ -89,6 +98,8 @@ class Stack(ExitStack):
         places = self.places | {"8000": str(port)}
         command = [translate(word, places) for word in declared["command"]] + names.split()[1:]
         env = {variable: translate(value, self.places) for variable, value in declared["environment"].items()}
+        if self.seaweed and "gateway" not in names:
+            env["BOKGI_HOME"] = str(self.folder / f"home-{port}")
         service = Service(command, env | self.settings | {"PGAPPNAME": str(port)}, self.folder / f"{port}.log")
         service.port, service.names = port, names.split()
         self.callback(service.kill)

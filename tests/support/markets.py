@@ -67,7 +67,14 @@ def every_table(**size):
 def desk_at(home, clock=None, **settings):
     # A fixture that outlives its test is made before that test's environment is.
     offline = os.environ.get("BOKGI_OFFLINE") != "0"
-    settings = {"offline": offline, "journal_url": None, "nats_url": None, "retry_delay_seconds": 0, **settings}
+    settings = {
+        "offline": offline,
+        "journal_url": None,
+        "nats_url": None,
+        "lake_url": None,
+        "retry_delay_seconds": 0,
+        **settings,
+    }
     return Desk(load_settings(home=home, **settings), clock or (lambda: LATER))
 
 

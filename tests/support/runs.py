@@ -16,6 +16,7 @@ from bokgi.app.submit import run_here
 from bokgi.app.wiring import ROUTES
 from bokgi.lib.bus.nats_bus import NatsBus
 from bokgi.lib.bus.nats_client import send_trigger
+from bokgi.lib.store.lake.objects import Folder
 from bokgi_contracts.discovery.events import Trigger
 from tests.support.markets import LATER, desk_at
 from tests.support.servers import eventually
@@ -124,3 +125,12 @@ def desk_on_lake(home, lake, **settings):
     home.mkdir(parents=True, exist_ok=True)
     (home / "lake").symlink_to(lake)
     return desk_at(home, **settings)
+
+
+def desk_in_bucket(home, lake, **settings):
+    """A new home, whose bucket gets a copy of the lake in this folder."""
+    desk = desk_at(home, **settings)
+    source = Folder(lake)
+    for name in source.list():
+        desk.lake.objects.put(name, source.get(name))
+    return desk

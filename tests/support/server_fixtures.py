@@ -7,12 +7,18 @@ from bokgi.app.submit import run_here
 from bokgi_contracts.discovery.events import Trigger
 from tests.support.markets import desk_at, load, small_market
 from tests.support.runs import BRISK, Clock, desk_on_lake, record
-from tests.support.servers import Nats, Postgres
+from tests.support.servers import Nats, Postgres, Seaweed
 
 
 @pytest.fixture(scope="session")
 def postgres():
     with Postgres() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def seaweed():
+    with Seaweed() as server:
         yield server
 
 

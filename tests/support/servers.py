@@ -1,4 +1,4 @@
-"""Real NATS and PostgreSQL on loopback: the installed programs, else containers where Docker answers."""
+"""Real NATS, PostgreSQL and SeaweedFS on loopback: the installed programs, else containers where Docker answers."""
 
 import os
 import pwd
@@ -12,10 +12,11 @@ import uuid
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+import httpx
 import psycopg
 import yaml
 
-from tests.support.tools import find, missing
+from tests.support.tools import find, missing, require
 
 ROOT = Path(__file__).parents[2]
 COMPOSE_FILE = ROOT / "docker-compose.yml"
@@ -188,3 +189,52 @@ class Postgres:
         with suppress(psycopg.OperationalError):
             self.execute("SELECT 1")
             return True
+
+
+class Seaweed:
+    """An S3 server with one bucket, started as the compose file starts it. It has no container to fall back on."""
+
+    def __init__(self):
+        self.key, self.secret, self.running = uuid.uuid4().hex, uuid.uuid4().hex, ExitStack()
+        names = [f"{part}.port{grpc}" for part in ("s3", "master", "volume", "filer") for grpc in ("", ".grpc")]
+        with ExitStack() as held:
+            self.ports = {name: held.enter_context(silent_port()) for name in names}
+        self.endpoint = f"http://127.0.0.1:{self.ports['s3.port']}"
+
+    def __enter__(self):
+        weed = require("weed")
+        with ExitStack() as starting:
+            folder = starting.enter_context(tempfile.TemporaryDirectory())
+            starting.callback(self._remove_sockets)
+            declared = yaml.safe_load(COMPOSE_FILE.read_text("utf-8"))["services"]["seaweedfs"]["command"]
+            command = [weed, *(word.replace("0.0.0.0", "127.0.0.1").replace("/data", folder) for word in declared)]
+            command += [f"-{name}={port}" for name, port in self.ports.items()]
+            env = {"AWS_ACCESS_KEY_ID": self.key, "AWS_SECRET_ACCESS_KEY": self.secret}
+            self.server = starting.enter_context(running_process(command, signal.SIGKILL, env=env, cwd=folder))
+            eventually(self._answers, "SeaweedFS to start")
+            filer = f"http://127.0.0.1:{self.ports['filer.port']}"
+            httpx.post(f"{filer}/buckets/bokgi/", trust_env=False).raise_for_status()
+            self.running = starting.pop_all()
+        return self
+
+    def __exit__(self, *error):
+        self.running.close()
+
+    def resume(self):
+        """After `server.stop()`, which is a crash, with the files that it had."""
+        self.server.start()
+        eventually(self._answers, "SeaweedFS to start again")
+
+    def new_lake(self):
+        """The settings for a lake of its own."""
+        place = {"lake_url": f"s3://bokgi/{uuid.uuid4().hex}", "lake_endpoint": self.endpoint}
+        return place | {"lake_region": "us-east-1", "lake_key": self.key, "lake_secret": self.secret}
+
+    def _answers(self):
+        with suppress(httpx.TransportError):
+            return httpx.get(f"{self.endpoint}/healthz", trust_env=False).is_success
+
+    def _remove_sockets(self):
+        for port in self.ports.values():
+            for path in Path("/tmp").glob(f"seaweedfs-*-{port}.sock"):
+                path.unlink()

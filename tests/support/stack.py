@@ -23,8 +23,11 @@ PROGRAMS["PYTHONPATH"] = os.pathsep.join(str(ROOT / folder) for folder in ("serv
 
 def environment(desk):
     """The variables that give a process this desk's settings."""
-    values = {name: getattr(value, "get_secret_value", lambda v=value: v)() for name, value in desk.settings}
-    return {f"BOKGI_{name.upper()}": str(value) for name, value in values.items() if value is not None}
+    return variables({name: getattr(value, "get_secret_value", lambda v=value: v)() for name, value in desk.settings})
+
+
+def variables(settings):
+    return {f"BOKGI_{name.upper()}": str(value) for name, value in settings.items() if value is not None}
 
 
 def start(command, env):

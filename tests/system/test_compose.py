@@ -2,26 +2,31 @@
 
 import configparser
 import json
+import os
 import re
 import subprocess
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 import yaml
 
 from bokgi.app.serving.serve import EXIT_SECONDS
 from bokgi.app.wiring import ROUTES
+from bokgi.lib.bucket_settings import bucket_access
+from bokgi.lib.settings import load_settings
+from tests.support.composed import credentials
 from tests.support.servers import ROOT
 from tests.support.stack import compose_config, mounts, published
 from tests.support.tools import require
 
 SERVICES = sorted({route.service.partition(".")[0] for route in ROUTES})
-SERVERS = ["nats", "postgres", "prometheus", "grafana"]
+SERVERS = ["nats", "postgres", "prometheus", "grafana", "seaweedfs"]
 
 
 @pytest.fixture(scope="module")
 def config(tmp_path_factory):
-    return compose_config(tmp_path_factory.mktemp("no env"), "--profile", "tools")
+    return compose_config(tmp_path_factory.mktemp("no env"), "--profile", "tools", "--profile", "bucket")
 
 
 def inside(service, path):
@@ -46,7 +51,8 @@ def test_services_are_unprivileged_checked_and_write_only_their_own_volumes(conf
         assert mounts(config[name]) == {
             "/data": ("home", name == "gateway"),
             "/data/lake": ("lake", name == "collector"),
-            **({"/data/cache": ("cache", True)} if name == "collector" else {}),
+            # The collector's holds the KIS token.
+            "/data/cache": ("cache" if name == "collector" else "shared-cache", True),
         }
         assert int(config[name]["stop_grace_period"].removesuffix("s")) > EXIT_SECONDS
     assert mounts(config["restore"]) == {"/data": ("home", True), "/data/lake": ("lake", True)}
@@ -60,11 +66,24 @@ def test_every_service_can_be_scaled_and_no_server_can(config):
 def test_no_server_has_a_default_password(config, tmp_path):
     assert config["postgres"]["environment"]["POSTGRES_PASSWORD"] == ""
     assert config["gateway"]["environment"]["BOKGI_GATEWAY_TOKEN"] == ""
-    for name in ("nats", "grafana", "prometheus"):
+    for name in ("nats", "grafana", "prometheus", "seaweedfs"):
         entrypoint = [word.replace("$$", "$").replace("/tmp", str(tmp_path)) for word in config[name]["entrypoint"]]
         env = {**config[name]["environment"], "PATH": "/bin:/usr/bin"}
         done = subprocess.run(entrypoint, env=env, capture_output=True, text=True, check=False)
         assert (done.returncode > 0, "run make up" in done.stderr) == (True, True), name
+
+
+def test_the_bucket_profile_gives_the_services_and_its_server_one_generated_key(tmp_path):
+    (tmp_path / ".env").write_text("COMPOSE_PROFILES=bucket\nBOKGI_LAKE_URL=s3://bokgi/lake\n")
+    credentials(tmp_path, "generate")
+    credentials(tmp_path, "has-bucket")
+    config = compose_config(tmp_path)
+    server = config["seaweedfs"]["environment"]
+    for name in SERVICES:
+        with patch.dict(os.environ, config[name]["environment"]):
+            access = bucket_access(load_settings(home=tmp_path))
+        assert (access.endpoint, len(access.secret)) == ("http://seaweedfs:8333", 49)
+        assert (access.key, access.secret) == (server["AWS_ACCESS_KEY_ID"], server["AWS_SECRET_ACCESS_KEY"])
 
 
 def test_prometheus_finds_every_service_once_and_sends_the_token_only_to_the_gateway(config):

@@ -26,7 +26,7 @@ def readers():
     """Each setting, with the containers that must get it."""
     found = {}
     for name, field in Settings.model_fields.items():
-        is_secret = "SecretStr" in str(field.annotation)
+        is_secret = "SecretStr" in str(field.annotation) and not name.startswith("lake_")
         found[f"BOKGI_{name.upper()}"] = {"gateway"} if is_secret else EVERYONE
     for vendor in VENDORS.values():
         found |= {vendor.setting(suffix): {"collector"} for suffix in (*vendor.credentials, "URL", "RATE")}

@@ -1,27 +1,26 @@
-"""The backtests that have been saved in the home's reports."""
-
-from pathlib import Path
+"""The backtests that have been saved."""
 
 from bokgi.app.runs import NotFound
 from bokgi.domain.errors import BadInput, BokgiError
 from bokgi.domain.parsing import parse_json
 from bokgi.lab.results import Backtest
 from bokgi.lib.desk import Desk
+from bokgi.lib.store.home import BACKTESTS, SAVED_BACKTEST
 
 
-def backtest_files(desk: Desk) -> dict[str, Path]:
-    """Returns each saved backtest's JSON file by its name."""
-    return {path.stem: path for path in sorted((desk.reports / "backtests").glob("*.json"))}
+def backtest_names(desk: Desk) -> list[str]:
+    files = sorted(filter(SAVED_BACKTEST.fullmatch, desk.saved.list(BACKTESTS)))
+    return [name.removeprefix(f"{BACKTESTS}/").removesuffix(".json") for name in files]
 
 
 def read_backtest(desk: Desk, name: str) -> Backtest:
-    path = backtest_files(desk).get(name)
-    if path is None:
+    content = desk.saved.get(f"{BACKTESTS}/{name}.json") if name in backtest_names(desk) else None
+    if content is None:
         raise NotFound("error.backtest_unknown", name=name)
     try:
-        return parse_json(path.read_bytes(), Backtest)
+        return parse_json(content, Backtest)
     except ValueError as error:
-        raise BokgiError("error.backtest_unreadable", file=path.name, cause=error) from None
+        raise BokgiError("error.backtest_unreadable", file=f"{name}.json", cause=error) from None
 
 
 def is_old(result: Backtest, desk: Desk) -> bool:

@@ -18,6 +18,7 @@ FOLDER = "scans"
 
 
 def saved_names(desk: Desk) -> list[str]:
+    desk.share_files()
     return sorted(path.stem for path in (desk.settings.home / FOLDER).glob("[!.]*.toml"))
 
 
@@ -25,6 +26,7 @@ def _path_of(name: str, desk: Desk) -> Path:
     """Returns where a scan of this name is kept. Raises BadInput if that is no name for a file."""
     if not NAME.fullmatch(name):
         raise BadInput("error.scan_name_wrong", name=name[:80])
+    desk.share_files()
     return desk.settings.home / FOLDER / f"{name}.toml"
 
 
@@ -47,6 +49,7 @@ def save_screen(name: str, screen: Screen, desk: Desk, *, overwrite: bool) -> Pa
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     with replacing(path) as file:
         file.write("".join(f"{key} = {value}\n" for key, value in values.items()).encode())
+    desk.share_files()
     return path
 
 

@@ -11,6 +11,8 @@ from bokgi.lib.desk import Desk
 class HomeStatus:
     home: str
     demo: bool
+    lake: str
+    """Its folder, or its place in a bucket."""
     lake_version: int
     latest_session: dt.date
     tables: list[TableStatus]
@@ -40,6 +42,7 @@ def home_status(desk: Desk) -> HomeStatus:
     return HomeStatus(
         home=str(desk.settings.home),
         demo=manifest.demo,
+        lake=desk.lake.objects.place(),
         lake_version=manifest.version,
         latest_session=latest,
         tables=table_statuses(manifest, desk.calendar(), latest),

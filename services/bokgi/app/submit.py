@@ -40,6 +40,8 @@ def send(trigger: RunTrigger[R], desk: Desk, *, wait: bool) -> RunAnswered[R]:
 
     from bokgi.lib.bus.nats_client import send_trigger
 
+    # So that the services go by what the user has just edited here.
+    desk.share_files()
     request = replace(trigger, offline=trigger.offline or desk.settings.offline)
     return asyncio.run(send_trigger(request, desk.settings, wait=wait))
 

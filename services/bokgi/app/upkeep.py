@@ -7,6 +7,7 @@ from functools import partial
 
 from bokgi.collector import compaction
 from bokgi.lib.desk import Desk
+from bokgi.lib.records.lake_users import has_other_journals
 from bokgi.lib.records.run_history import ended_run_ids, pinned_lake_versions
 from bokgi.lib.store.journal.database import RECORDS
 from bokgi.lib.store.lake.store import Lake
@@ -63,7 +64,7 @@ def _versions_in_use(desk: Desk) -> Collection[int]:
     # First, so that the home has a record of this journal.
     pinned = pinned_lake_versions(desk.journal)
     is_shared = len(list(desk.settings.home.glob(RECORDS))) > 1 or desk.lake.root.is_symlink()
-    return desk.lake.versions() if is_shared else pinned
+    return desk.lake.versions() if is_shared or has_other_journals(desk) else pinned
 
 
 def lake_size(lake: Lake) -> int:

@@ -74,6 +74,7 @@ def discover(
         if research:
             from bokgi.lib.teams import load_team
 
+            cli.desk.share_files()
             load_team(team, cli.desk.settings)  # A misspelt team is refused before the work.
         with progress_bars(cli.desk):
             result = run_here(request, cli.desk, warm_up=True)

@@ -114,6 +114,7 @@ def screen(
         from bokgi.lib.teams import load_team
         from bokgi.lib.text.words import Words
 
+        cli.desk.share_files()
         load_team(team, cli.desk.settings)  # A misspelt team is refused before the work.
         source, found = screen_stocks(stocks or [], optional_date(date), cli.desk, top=top)
         shown = [Words(cli.words.language, item.instrument.currency).fill_phrases(item) for item in found]

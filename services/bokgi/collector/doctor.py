@@ -18,6 +18,7 @@ from bokgi.domain.calendar import DAY, Calendar
 from bokgi.domain.errors import BadInput, BokgiError, RunStop
 from bokgi.domain.features.macro import EXPECTED, STALE_AFTER, WEEKLY, WEEKLY_STALE_AFTER
 from bokgi.lib.desk import Desk
+from bokgi.lib.store.calendar_file import read_calendar
 from bokgi.lib.store.lake.store import Snapshot
 from bokgi.lib.store.lake.tables import CONFLICTING, TABLES
 from bokgi_contracts.core.common import Reason
@@ -87,10 +88,11 @@ class Diagnosis:
 
 def diagnose(desk: Desk) -> Diagnosis:
     """Checks the stores and the vendors. Nothing more is read from a lake that is damaged."""
-    session = desk.session(None)
-    calendar = desk.calendar()
+    lake_damage = _find_damage(desk.share_files) or _find_damage(desk.lake.check_files)
+    # As this home has it, since the bucket may be what is wrong.
+    calendar = read_calendar(desk.settings.home)
+    session = calendar.finished_session(None, desk.clock())
     offline = desk.settings.offline
-    lake_damage = _find_damage(desk.lake.check_files)
     damage = [*lake_damage, *_find_damage(lambda: desk.journal.database.check())]
     if lake_damage:
         with Chains(desk) as chains:

@@ -4,6 +4,7 @@ from bokgi.collector.plans.data_plan import may_fetch, plan_of
 from bokgi.collector.sync import scheduled
 from bokgi.lib.bus.delivery import Route, lazily
 from bokgi.lib.desk import Desk
+from bokgi.lib.records.lake_users import note_journal
 from bokgi_contracts.core.messages import RunEvent
 from bokgi_contracts.discovery.events import HalfHoursRequested, RecordsMeasured
 from bokgi_contracts.kinds import KINDS
@@ -13,6 +14,7 @@ DISCOVERY_PLAN = "bokgi.collector.plans.discover"
 
 def check_data(event: RunEvent, desk: Desk) -> list[RunEvent]:
     """Asks for a download if the lake lacks something that the run needs, and otherwise lets the run go on."""
+    note_journal(desk)
     run = desk.journal.run(event.run_id)
     plan = plan_of(run.kind)
     if may_fetch(run, desk) and not plan.is_covered(run, desk):

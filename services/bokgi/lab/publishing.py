@@ -14,6 +14,7 @@ from bokgi.lab.results import Backtest, Trade
 from bokgi.lib.desk import Desk
 from bokgi.lib.reports.render.spreadsheet import FORMULA_START
 from bokgi.lib.reports.report import Format, Report, ReportFiles, write_report
+from bokgi.lib.store.home import BACKTESTS
 from bokgi.lib.text.words import Words
 
 LABEL_LENGTH = 40
@@ -27,9 +28,16 @@ def write_backtest_files(result: Backtest, desk: Desk, words: Words) -> Backtest
     if result.capital != DEFAULT_CAPITAL_KRW:
         options.append(str(result.capital))
     name = ".".join([result.strategy, str(result.first), str(result.last), result.costs, *options])
-    files = _new_files(desk, "backtests", name, words, csv="trades.csv")
     result = replace(result, bias_notes=tuple(map(words.reason, result.biases)))
-    return write_report(Report(backtest_report, lambda result, words: result, _trades_csv), result, files)
+    while True:
+        files = _new_files(desk, "backtests", name, words, csv="trades.csv")
+        written = write_report(Report(backtest_report, lambda result, words: result, _trades_csv), result, files)
+        path = files.paths[words.language, "json"]
+        if not desk.settings.lake_url or desk.saved.create(f"{BACKTESTS}/{path.name}", path.read_bytes()):
+            return written
+        # Another host has just taken the name.
+        for path in files.paths.values():
+            path.unlink()
 
 
 def write_factor_files(study: FactorStudy, desk: Desk, words: Words) -> FactorStudy:
@@ -46,7 +54,9 @@ def _new_files(desk: Desk, kind: str, name: str, words: Words, csv: str | None =
     folder = desk.reports / kind
     # A saved result stays as it is, since the rules or the data behind it may have changed since.
     numbered = (f"{name}.{number}" for number in count(2))
-    stem = next(stem for stem in chain([name], numbered) if not (folder / f"{stem}.json").exists())
+    taken = {path.name for path in folder.glob("*.json")}
+    taken |= {saved.rpartition("/")[2] for saved in desk.saved.list(f"reports/{kind}")}
+    stem = next(stem for stem in chain([name], numbered) if f"{stem}.json" not in taken)
     endings: dict[Format, str | None] = {"html": f"{words.language}.html", "json": "json", "csv": csv}
     paths = {(words.language, form): folder / f"{stem}.{ending}" for form, ending in endings.items() if ending}
     return ReportFiles(desk.reports, paths)

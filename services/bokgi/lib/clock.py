@@ -17,9 +17,10 @@ def system_clock() -> dt.datetime:
     return dt.datetime.now(dt.UTC)
 
 
-def product_clock(start: dt.datetime | None, lake: Lake) -> Clock:
+def product_clock(start: dt.datetime | None, lake: Lake | None) -> Clock:
     """Returns a clock that starts at `start`, which is BOKGI_CLOCK. Without it, the real clock, except in a demo."""
-    start = start or _demo_start(lake)
+    if start is None and lake:
+        start = _demo_start(lake)
     if start is None:
         return system_clock
     began = time.monotonic()

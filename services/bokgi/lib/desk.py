@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from functools import cached_property, lru_cache
 
 from bokgi.domain.calendar import DISCOVERY_CUTOFF, Calendar, in_seoul
+from bokgi.domain.errors import BokgiError
 from bokgi.domain.strategy import Strategy, Universe
 from bokgi.domain.strategy_file import parse_strategy
 from bokgi.lib.clock import Clock, product_clock, system_clock
@@ -14,11 +15,14 @@ from bokgi.lib.store.calendar_file import read_calendar
 from bokgi.lib.store.home import make_private, require_finished_restore
 from bokgi.lib.store.journal.database import Database, journal_url
 from bokgi.lib.store.journal.store import Journal
+from bokgi.lib.store.lake.objects import Folder, Objects
 from bokgi.lib.store.lake.store import Lake, Snapshot
 from bokgi.lib.store.strategy_files import Strategies
 from bokgi_contracts.discovery.events import HalfHoursFetched
 
 MARKETS_KEPT = 8
+# A command or a handler reads the user's files many times over.
+FILES_FRESH_SECONDS = 2
 
 
 class Desk:
@@ -28,8 +32,15 @@ class Desk:
         make_private(settings.home)
         self.settings = settings
         self.lake = Lake(settings.home / "lake")
-        self.clock = clock or product_clock(settings.clock, self.lake)
-        self.strategies = Strategies(settings.home / "strategies")
+        self._shared_files = None
+        if settings.lake_url:
+            from bokgi.lib.bucket_settings import open_bucket_lake
+            from bokgi.lib.store.shared_files import SharedFiles
+
+            self.lake = open_bucket_lake(settings)
+            self._shared_files = SharedFiles(settings.home, self.lake.objects)
+        # A demo is never in a bucket, and the kill switch must not wait for one.
+        self.clock = clock or product_clock(settings.clock, None if settings.lake_url else self.lake)
         self.progress: Callable[[str, float], None] = lambda task, share: None
         """A command that shows progress bars puts itself here."""
         self.meter: Callable[[str, str, str, Mapping[str, int], float], None] = lambda *call: None
@@ -60,11 +71,38 @@ class Desk:
         if "journal" in vars(self):
             self.journal.database.engine.dispose()
 
+    def share_files(self, unless_within_seconds: float = 0) -> None:
+        """Makes the user's files here the same as on the other hosts, if the lake is in a bucket.
+
+        Raises StoreUnavailable if that cannot be done, so it is also the test of whether this host can work.
+        """
+        if self._shared_files:
+            self._shared_files.exchange(unless_within_seconds)
+
+    def can_share_files(self) -> bool:
+        """Tells whether `share_files` succeeds now."""
+        try:
+            self.share_files()
+        except BokgiError:
+            return False
+        return True
+
+    @property
+    def strategies(self) -> Strategies:
+        self.share_files(FILES_FRESH_SECONDS)
+        return Strategies(self.settings.home / "strategies")
+
+    @property
+    def saved(self) -> Objects:
+        """Returns where every gateway finds the reports that no run can write again, by their names in a home."""
+        return self.lake.objects if self.settings.lake_url else Folder(self.settings.home)
+
     def calendar(self) -> Calendar:
         """Returns the KRX calendar with the home's corrections.
 
         It is read afresh each time, so that a running service learns of a closure without a restart.
         """
+        self.share_files(FILES_FRESH_SECONDS)
         return read_calendar(self.settings.home)
 
     @property

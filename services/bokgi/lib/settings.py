@@ -22,7 +22,7 @@ Language = Literal["en", "ko"]
 # Where the holiday library's KRX calendar ends.
 LAST_CLOCK_YEAR = 2100
 VENDOR_SETTING = re.compile(
-    r"BOKGI_(?!NATS_|JOURNAL_|TELEGRAM_)(\w+_(KEY|SECRET|CONTACT|PLATFORM|URL)|CHAIN_\w+|VENDORS_OFF)"
+    r"BOKGI_(?!NATS_|JOURNAL_|LAKE_|TELEGRAM_)(\w+_(KEY|SECRET|CONTACT|PLATFORM|URL)|CHAIN_\w+|VENDORS_OFF)"
 )
 
 
@@ -36,6 +36,12 @@ class Settings(BaseSettings):
     # Either address may hold a password.
     nats_url: SecretStr | None = None
     journal_url: SecretStr | None = None
+    lake_url: str | None = None
+    lake_endpoint: str | None = None
+    lake_region: str | None = None
+    lake_key: SecretStr | None = None
+    lake_secret: SecretStr | None = None
+    lake_cache_megabytes: int = Field(default=2_048, ge=1, le=10_000_000)
     gateway_token: SecretStr | None = None
     web_hosts: str = ""
     """Names, parted by commas, under which the web desk answers beside the machine's own."""

@@ -9,7 +9,7 @@ from litestar.params import FromPath, FromQuery, JSONBody, QueryParameter
 from msgspec.structs import replace
 
 from bokgi.app.accounts import list_orders, performance_on, statement_on, whole_statement
-from bokgi.app.backtests import backtest_files, read_backtest
+from bokgi.app.backtests import backtest_names, read_backtest
 from bokgi.app.history import Day, list_days, result_of
 from bokgi.app.learning import Lenses, all_prescriptions, grade_lenses, reviewed_weeks
 from bokgi.app.runs import all_dead_letters, find_run, find_runs
@@ -120,7 +120,7 @@ def strategies(context: Context) -> list[ListedStrategy]:
 @get("/backtests", sync_to_thread=True)
 def backtests(context: Context) -> list[str]:
     """The names of those that `bokgi backtest` has saved."""
-    return list(backtest_files(context.desk))
+    return backtest_names(context.desk)
 
 
 @get("/backtests/{name:str}", sync_to_thread=True)

@@ -11,6 +11,7 @@ from bokgi.app.runs import NotFound
 from bokgi.domain.errors import BadInput, BokgiError, RunStop
 from bokgi.lib.reports.render.document import Notice, Paragraph
 from bokgi.lib.store.journal.database import JournalUnavailable
+from bokgi.lib.store.outage import StoreUnavailable
 from bokgi.lib.text.words import Words
 from bokgi.web.request_context import AnyRequest, context_of
 from bokgi.web.widgets import Link, Links, Panel, Widget, address
@@ -32,6 +33,8 @@ def _status_and_cause(error: Exception, words: Words) -> tuple[int, str]:
             return error.status_code, words.text(error.detail) or error.detail
         case JournalUnavailable():
             return 503, words("web.journal_down")
+        case StoreUnavailable():
+            return 503, error.worded(words.language)
         case NotFound():
             return 404, error.worded(words.language)
         case BokgiError():

@@ -33,6 +33,8 @@ class Plan:
     lanes: list
     faults: dict
     """By request id: a method of Storm, and the service that then has a message of that run in hand."""
+    has_bucket: bool = False
+    """The lake is on SeaweedFS, and each process has a home of its own."""
 
     @property
     def triggers(self):
@@ -74,6 +76,7 @@ def full(seed, stock):
     asked, *ruled = (_lane(name, 20) for name in (BY_MODEL, *SHIPPED_PICKS, *(f"hold{days}" for days in range(2, 8))))
     wanted = [(kind, service) for kind in OF_ANY_RUN for service in DAILY]
     wanted += [(kind, chance.choice(DAILY)) for kind in OF_SERVERS * 3]
+    wanted += [("restart_store", service) for service in chance.sample(DAILY, 3)]
     wanted += [("kill_after_parking", "gateway"), ("kill_mid_fill", "trader")]
     faults = dict(zip(chance.sample([trigger for lane in ruled for trigger in lane], len(wanted)), wanted, strict=True))
     faults |= dict(zip(chance.sample(asked, 4), [(kind, "judge") for kind in OF_MODEL_CALLS * 2], strict=True))
@@ -91,7 +94,7 @@ def full(seed, stock):
         faults |= {trigger: (kind, service) for service, trigger in others.items()}
     followed.append(RetroTrigger(request_id="retro", **terms))
     faults[followed[-1]] = ("kill_before_commit", "retro")
-    return Plan(seed, [*SERVICES, "indicator", "judge"], [asked, *ruled], _by_request(faults))
+    return Plan(seed, [*SERVICES, "indicator", "judge"], [asked, *ruled], _by_request(faults), has_bucket=True)
 
 
 def _by_request(faults):

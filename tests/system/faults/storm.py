@@ -40,6 +40,7 @@ class Storm:
         self.desk = stack.desk
         self.chance = Random(plan.seed)
         self.news = deque(furnish(self.desk, plan))
+        self.desk.share_files()
         self.subjects = [route.takes.subject() for route in routes_of(plan.services)]
         self.processes = []
         self.sent = []
@@ -110,6 +111,22 @@ class Storm:
             self.stack.postgres.server.stop()
         self._until(lambda: process.get("/healthz").status_code == 503, "the outage to show")
         self.stack.postgres.resume()
+
+    def restart_store(self, trigger, service):
+        """The store stays away until every process knows, and one has had to return a message."""
+
+        def returned():
+            return sum(process.count("returned") for process in self.processes)
+
+        with self._in_hand(trigger, service):
+            before = returned()
+            self._note_interrupted_calls()
+            self.stack.seaweed.server.stop()
+        self._publish([_on_the_wire(trigger)])
+        self._until(lambda: returned() > before, "a message to be returned")
+        for process in self.processes:
+            assert process.get("/healthz").json()["lake"] is False
+        self.stack.seaweed.resume()
 
     def kill_mid_call(self, trigger, service):
         with self._mid_call(trigger):

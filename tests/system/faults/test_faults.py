@@ -1,4 +1,4 @@
-"""Separate processes on real NATS and PostgreSQL, through a seeded plan of faults, against one undisturbed process."""
+"""Separate processes on real servers, through a seeded plan of faults, against one undisturbed process."""
 
 import os
 from collections import Counter
@@ -13,7 +13,7 @@ from tests.support.composed import Stack
 from tests.support.markets import desk_at, load, small_market
 from tests.support.model_server import ModelServer
 from tests.support.runs import rows
-from tests.support.servers import Postgres
+from tests.support.servers import Postgres, Seaweed
 from tests.support.tools import require
 from tests.system.faults import plan as plans
 from tests.system.faults.checker import differences, holdings, misparked
@@ -49,7 +49,8 @@ def weathered(plan, market, folder):
         undisturbed = parts.enter_context(closing(load(desk_at(folder / "undisturbed", system_clock), market)))
         run_undisturbed(undisturbed, plan)
         model.requests.clear()
-        stack = Stack(folder, undisturbed.lake.root, parts.enter_context(Postgres()), **settings)
+        seaweed = parts.enter_context(Seaweed()) if plan.has_bucket else None
+        stack = Stack(folder, undisturbed.lake.root, parts.enter_context(Postgres()), seaweed, **settings)
         storm = Storm(plan, parts.enter_context(stack), model, undisturbed)
         storm.run()
         for process in storm.processes:

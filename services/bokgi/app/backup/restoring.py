@@ -2,6 +2,7 @@
 
 The files' names are noted in the home before the first is written, and the note is removed once the journal has
 committed. While it is there no command opens the journal, and the next restore removes the files that it names.
+With BOKGI_LAKE_URL the lake goes into the bucket, which makes this the way from a folder into one, and back.
 """
 
 import shutil
@@ -20,6 +21,7 @@ from sqlalchemy import exc
 from bokgi.domain.errors import BadInput, BokgiError, Sentence, sentence
 from bokgi.domain.parsing import InvalidValue, parse_json
 from bokgi.lib.desk import Desk
+from bokgi.lib.records.lake_users import note_journal
 from bokgi.lib.store.backup import rows
 from bokgi.lib.store.backup.contents import (
     FORMAT,
@@ -35,7 +37,7 @@ from bokgi.lib.store.backup.contents import (
     table_member,
 )
 from bokgi.lib.store.files import make_folder, replacing
-from bokgi.lib.store.home import UNFINISHED_RESTORE
+from bokgi.lib.store.home import BACKTESTS, SAVED_BACKTEST, UNFINISHED_RESTORE
 from bokgi.lib.store.journal.database import Database
 from bokgi.lib.store.journal.schema import REVISION
 from bokgi.lib.store.lake.manifest import LATEST_COPY, LakeDamaged, read_manifest, version_file
@@ -94,6 +96,8 @@ def _restore(desk: Desk, file: IO[bytes], source: Source) -> Summary:
         _fill_home(desk, database, archive, index, source)
     finally:
         database.engine.dispose()
+    note_journal(desk)
+    desk.share_files()
     return Summary.of(index)
 
 
@@ -106,38 +110,69 @@ def _fill_home(desk: Desk, database: Database, archive: ZipFile, index: Index, s
             if (note_path := home / UNFINISHED_RESTORE).exists():
                 raise BadInput("error.restore_note_left", path=note_path)
             raise BadInput("error.restore_journal_not_empty", name=database.name)
-        _remove_unfinished_files(home)
+        _remove_unfinished_files(desk)
+        if desk.settings.lake_url and (desk.lake.versions() or desk.saved.list(BACKTESTS)):
+            raise BadInput("error.restore_bucket_not_empty", url=desk.lake.objects.place())
         try:
             with replacing(home / UNFINISHED_RESTORE) as note:
-                note.write(msgspec.json.encode(index.files))
+                note.write(msgspec.json.encode([_bucket_line(desk), *index.files]))
             with _reporting_as_damage(source, *DAMAGE, *WRONG_ROWS):
                 rows.load(connection, archive, index.journal_format, index.tables)
-            # The manifest comes last, so that nothing reads half a lake.
-            for name in sorted(index.files, key=lambda name: name == f"{LAKE}/{LATEST_COPY}"):
-                with archive.open(file_member(name)) as member, replacing(home / name) as copy:
-                    shutil.copyfileobj(member, copy)
+            # The data, and then the current manifest, so that nothing takes half a lake for an earlier one.
+            for name in sorted(index.files, key=lambda name: (name.endswith(".json"), name != f"{LAKE}/{LATEST_COPY}")):
+                _restore_file(desk, archive, name)
             _check_lake(desk.lake, source)
             connection.commit()
         except BaseException:
-            _remove_unfinished_files(home)
+            _remove_unfinished_files(desk)
             (home / UNFINISHED_RESTORE).unlink(missing_ok=True)
             raise
     (home / UNFINISHED_RESTORE).unlink()
 
 
-def _unfinished_files(home: Path) -> list[Path]:
-    """Returns the files that a restore which has not finished was to write."""
+def _restore_file(desk: Desk, archive: ZipFile, name: str) -> None:
+    """Copies one file into the bucket, if it belongs there, and into the home, unless it is the bucket's lake."""
+    if in_bucket := _name_in_bucket(desk, name):
+        desk.lake.objects.put(in_bucket, archive.read(file_member(name)))
+    if in_bucket in (None, name):
+        with archive.open(file_member(name)) as member, replacing(desk.settings.home / name) as copy:
+            shutil.copyfileobj(member, copy)
+
+
+def _name_in_bucket(desk: Desk, name: str) -> str | None:
+    """Returns the name that one of a home's files has in the bucket, if there is one and the file belongs there."""
+    if desk.settings.lake_url and (name.startswith(f"{LAKE}/") or SAVED_BACKTEST.fullmatch(name)):
+        return name.removeprefix(f"{LAKE}/")
+    return None
+
+
+def _bucket_line(desk: Desk) -> str:
+    """Returns the line of the note that says which bucket a restore wrote to, so that no other loses its files."""
+    return f"to {desk.lake.root.name}"
+
+
+def _unfinished_note(home: Path) -> list[str]:
+    """Returns the lines that a restore which has not finished has left."""
     try:
-        names = parse_json((home / UNFINISHED_RESTORE).read_bytes(), list[str])
+        return parse_json((home / UNFINISHED_RESTORE).read_bytes(), list[str])
     except (FileNotFoundError, ValueError):
         return []
-    return [home / name for name in names if _is_backed_up(name)]
 
 
-def _remove_unfinished_files(home: Path) -> None:
-    for path in _unfinished_files(home):
+def _unfinished_files(home: Path) -> list[Path]:
+    """Returns the files that a restore which has not finished was to write."""
+    return [home / name for name in _unfinished_note(home) if _is_backed_up(name)]
+
+
+def _remove_unfinished_files(desk: Desk) -> None:
+    """Removes what a restore which has not finished wrote, in the home and in the bucket."""
+    note = _unfinished_note(desk.settings.home)
+    for path in _unfinished_files(desk.settings.home):
         if path.is_file():
             path.unlink()
+    if _bucket_line(desk) in note:
+        names = (_name_in_bucket(desk, name) for name in note if _is_backed_up(name))
+        desk.lake.objects.delete([name for name in names if name])
 
 
 def _check_lake(lake: Lake, source: Source) -> None:

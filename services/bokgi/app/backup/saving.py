@@ -28,6 +28,7 @@ from bokgi.lib.store.backup.contents import (
     is_disposable,
 )
 from bokgi.lib.store.files import replacing
+from bokgi.lib.store.home import BACKTESTS, SAVED_BACKTEST
 from bokgi.lib.store.journal.schema import REVISION
 from bokgi.lib.store.lake.manifest import LATEST_COPY, file_damage, version_file
 from bokgi.lib.store.lake.store import Lake
@@ -46,6 +47,7 @@ def write_backup(desk: Desk, out: IO[bytes]) -> Summary:
     home = desk.settings.home
     database = desk.journal.database
     database.check()
+    desk.share_files()
     packs = desk.lake.manifest().packs
     with _unless_compacted(desk, packs):
         desk.lake.check_files()
@@ -61,7 +63,8 @@ def write_backup(desk: Desk, out: IO[bytes]) -> Summary:
         index = Index(created_at=created_at, journal_format=REVISION, tables=tables, files=files)
         archive.compression = ZIP_DEFLATED
         archive.writestr(INDEX, msgspec.json.format(msgspec.json.encode(index)))
-    others = (entry for entry in entries(home) if entry.name not in KEPT and not is_disposable(entry))
+    kept = set(KEPT) - {LAKE} if desk.settings.lake_url else KEPT
+    others = (entry for entry in entries(home) if entry.name not in kept and not is_disposable(entry))
     return Summary.of(index, left_out=tuple(entry.name for entry in others))
 
 
@@ -82,6 +85,9 @@ def _contents(desk: Desk) -> Iterator[tuple[str, bytes]]:
     for entry in KEPT:
         if entry != LAKE:
             yield from ((path.relative_to(home).as_posix(), path.read_bytes()) for path in files_under(home / entry))
+    for name in filter(SAVED_BACKTEST.fullmatch, desk.saved.list(BACKTESTS)):
+        if not (home / name).exists() and (content := desk.saved.get(name)):
+            yield name, content
 
 
 def _lake_contents(lake: Lake) -> Iterator[tuple[str, bytes]]:

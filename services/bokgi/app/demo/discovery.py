@@ -34,8 +34,8 @@ def load_demo_market(desk: Desk, market: Callable[[], Mapping[str, pl.DataFrame]
 
 def run_demo(home: Path, market: Mapping[str, pl.DataFrame] | None = None) -> Result:
     """Runs the last few sessions, so that the final report has positions to review."""
-    # Whatever the environment says, the demo stays out of the real journal.
-    desk = Desk(load_settings(home=home, journal_url=None, nats_url=None, clock=EVENING))
+    # Whatever the environment says, the demo stays out of the real journal and lake.
+    desk = Desk(load_settings(home=home, journal_url=None, nats_url=None, lake_url=None, clock=EVENING))
     calendar = desk.calendar()
     load_demo_market(desk, lambda: market or invent_market())
     days = calendar.sessions(calendar.shift(LAST_DAY, 1 - SESSIONS_RUN), LAST_DAY)

@@ -37,6 +37,8 @@ async def run_jobs_on_nats(bus: NatsBus, stop: asyncio.Event) -> None:
     async def advance_runs() -> None:
         """Keeps the streams declared, and publishes the work that the sweeper and the lab find."""
         await bus.declare()
+        # While the lake is away, a run that was admitted could only wait for its deadline.
+        await asyncio.to_thread(desk.share_files)
         if "gateway" in services:
             await bus.publish(await asyncio.to_thread(sweep, desk, ROUTES))
         if "lab" in services:
@@ -64,6 +66,7 @@ async def run_jobs_alone(desk: Desk, stop: asyncio.Event) -> None:
 
     async def advance_runs() -> None:
         """Finishes, in the background, the runs that the sweeper finds waiting."""
+        await asyncio.to_thread(desk.share_files)
         for event in await asyncio.to_thread(sweep, desk, ROUTES):
             runs.start(event.run_id, _in_thread(finish_alone, event.run_id, desk))
 

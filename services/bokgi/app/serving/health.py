@@ -36,9 +36,10 @@ class Probes(Collector):
         yield gauge("service_ready", "1 while /healthz passes", ["service"], dict.fromkeys(self.services, ready))
 
     def checks(self) -> dict[str, bool]:
-        """Returns whether the journal answers and, if there is one, whether the bus does."""
+        """Returns whether the journal answers and, where there are any, whether the bus and the bucket do."""
         bus = {"nats": self.bus_is_up()} if self.bus_is_up else {}
-        return {"journal": self.desk.journal.database.answers(), **bus}
+        bucket = {"lake": self.desk.can_share_files()} if self.desk.settings.lake_url else {}
+        return {"journal": self.desk.journal.database.answers(), **bus, **bucket}
 
 
 class _Server(uvicorn.Server):

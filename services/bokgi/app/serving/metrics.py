@@ -101,7 +101,7 @@ class Metrics:
         # Prometheus sees no increase in a series' first sample, and most of these move once a day.
         for route in routes:
             self.seconds.labels(route.service, route.takes.subject())
-            for outcome in ("handled", "retried", "parked"):
+            for outcome in ("handled", "retried", "parked", "returned"):
                 self.messages.labels(route.service, route.takes.subject(), outcome)
 
     def note_fetch(self, vendor: str, answered: bool) -> None:

@@ -25,6 +25,7 @@ def status_blocks(status: "HomeStatus", words: Words, *, is_empty: bool) -> list
     ]
     parked = status.dead_letters
     facts = [
+        ("Lake", status.lake),
         ("Lake version", str(status.lake_version)),
         ("Latest finished session", str(status.latest_session)),
         ("Runs", ", ".join(f"{count} {state}" for state, count in sorted(status.runs.items())) or "none"),

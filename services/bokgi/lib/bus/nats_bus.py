@@ -25,10 +25,11 @@ from bokgi.lib.desk import Desk
 from bokgi.lib.store import wire
 from bokgi.lib.store.journal.database import JournalUnavailable
 from bokgi.lib.store.journal.store import NotInJournal
+from bokgi.lib.store.outage import StoreUnavailable
 from bokgi_contracts.core.messages import Message, RunEnded
 
 T = TypeVar("T")
-Outcome = Literal["handled", "retried", "parked"]
+Outcome = Literal["handled", "retried", "parked", "returned"]
 STARTUP_SECONDS = 30
 GRACE_SECONDS = 20
 # A message that kills its process raises nothing. Restarts for other reasons use up deliveries too.
@@ -154,6 +155,10 @@ class NatsBus:
             await self.publish(outputs)
             if outcome == "retried":
                 await raw.nak(delay=retry_delay(raw.metadata.num_delivered, self.desk))
+            elif outcome == "returned":
+                # As a new message, which has all its tries, and which a host that reaches the lake can take.
+                await self.jetstream.publish(raw.subject, raw.data)
+                await raw.ack()
             else:
                 await raw.ack()
         except BUS_ERRORS as error:
@@ -162,6 +167,14 @@ class NatsBus:
         finally:
             heartbeat.cancel()
             self.observe(route, outcome, time.perf_counter() - started)
+        if outcome == "returned":
+            await self._wait_for_lake()
+
+    async def _wait_for_lake(self) -> None:
+        """Waits until the lake can be used, or the bus stops. A consumer takes its next message only after this."""
+        await asyncio.sleep(1)
+        while self.started and not await asyncio.to_thread(self.desk.can_share_files):
+            await asyncio.sleep(1)
 
     async def _attempt(self, route: Route, raw: Msg) -> tuple[Outcome, Sequence[Message]]:
         """Decodes and delivers a message once, parking it if it is unreadable or out of tries.
@@ -178,7 +191,11 @@ class NatsBus:
         try:
             if tries > MAX_DELIVERIES:
                 raise RuntimeError(f"taken {MAX_DELIVERIES} times and never finished; it may be killing the process")
+            await asyncio.to_thread(self.desk.share_files)
             outputs = await self._with_journal(lambda: deliver(route, message, self.desk))
+        except StoreUnavailable as error:
+            log.warning("waiting for the lake", extra={**context, "error": str(error)})
+            return "returned", []
         except NotInJournal as error:
             return await self._park(route, raw, error)
         except Exception as error:

@@ -1,6 +1,7 @@
 """The home folder, which holds the user's account and so is closed to everyone else."""
 
 import os
+import re
 import stat
 from contextlib import suppress
 from pathlib import Path
@@ -9,6 +10,10 @@ from bokgi.domain.errors import BokgiError
 
 # Lists the files of a restore that is under way, and stays if that is killed.
 UNFINISHED_RESTORE = "restore.unfinished"
+# The user's files as they were when the home last agreed with its bucket.
+AGREED_FILES = "shared-files.json"
+BACKTESTS = "reports/backtests"
+SAVED_BACKTEST = re.compile(rf"{BACKTESTS}/[^/]+\.json")
 
 
 def make_private(path: Path) -> None:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from litestar import get
 
-from bokgi.app.backtests import backtest_files, is_old, read_backtest
+from bokgi.app.backtests import backtest_names, is_old, read_backtest
 from bokgi.app.views.strategies import strategy_card
 from bokgi.domain.errors import BokgiError
 from bokgi.lab.listing import list_strategies
@@ -22,7 +22,7 @@ def _saved_backtests(context: RequestContext) -> Iterator[Widget]:
     A file that is damaged is named, and hides none of the others.
     """
     saved: dict[str, Backtest] = {}
-    for name in backtest_files(context.desk):
+    for name in backtest_names(context.desk):
         try:
             saved[name] = read_backtest(context.desk, name)
         except BokgiError as error:

@@ -7,7 +7,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from bokgi.lib.store.home import UNFINISHED_RESTORE
+from bokgi.lib.store.home import AGREED_FILES, UNFINISHED_RESTORE
 from bokgi.lib.store.journal.database import RECORDS
 
 FORMAT = 1
@@ -28,7 +28,15 @@ KEPT = (
     "prices.toml",
 )
 # Downloads, which can be fetched again, and the SQLite journal, whose rows are copied instead.
-DISPOSABLE = ("cache", "journal.sqlite", "journal.sqlite-wal", "journal.sqlite-shm", RECORDS, UNFINISHED_RESTORE)
+DISPOSABLE = (
+    "cache",
+    "journal.sqlite",
+    "journal.sqlite-wal",
+    "journal.sqlite-shm",
+    RECORDS,
+    UNFINISHED_RESTORE,
+    AGREED_FILES,
+)
 
 
 class StoredTable(Struct, frozen=True):
