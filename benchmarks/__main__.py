@@ -11,7 +11,7 @@ from benchmarks.workspace import Workspace
 
 ROOT = Path(__file__).resolve().parents[1]
 # Each is loaded in its turn. The last three load polars, which would count in the peak memory of later commands.
-BENCHMARKS = ("discover", "backtest", "lab", "stack", "soak", "growth")
+BENCHMARKS = ("discover", "backtest", "lab", "daily", "stack", "soak", "growth")
 
 
 def main() -> int:

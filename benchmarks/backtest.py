@@ -1,4 +1,4 @@
-"""`bokgi backtest` of v6, computed afresh with its files, against vectorbt's backtest of the same years."""
+"""`bokgi backtest` of v6, with its files and from no stored result, against vectorbt's backtest of the same years."""
 
 import json
 from importlib.resources import files
@@ -37,8 +37,8 @@ def measure(workspace: Workspace, rounds: int) -> tuple[list[Timing], list[Goal]
         if len(result["trades"]) < MIN_TRADES or result["grid_variants"] != variants:
             raise BenchmarkError(f"{timing.name} did not do the work expected, so its time means nothing.")
     return [peer, ours, grid, wider], [
-        Goal("backtest: time over vectorbt's", ours.seconds / peer.seconds, 1 / 3),
-        Goal("backtest: peak memory, MB", ours.peak_mb, 2000),
+        Goal("backtest: time over vectorbt's", ours.seconds / peer.seconds, 1 / 6),
+        Goal("backtest: peak memory, MB", ours.peak_mb, 1000),
         Goal("backtest: time of 100 variants", grid.seconds / ours.seconds, 10),
         Goal("backtest: time at ten times the stocks", wider.seconds / ours.seconds, 10),
     ]

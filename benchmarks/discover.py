@@ -2,13 +2,11 @@
 
 import json
 
-from benchmarks.harness import BenchmarkError, Goal, Timing, compare
+from benchmarks.harness import NOISE, BenchmarkError, Goal, Timing, compare
 from benchmarks.workspace import Workspace
 
 DAY = "2026-05-26"
 PICK = "069540"
-# Medians of one and the same command differ by about this much on a shared machine.
-NOISE = 1.15
 
 
 def measure(workspace: Workspace, rounds: int) -> tuple[list[Timing], list[Goal]]:

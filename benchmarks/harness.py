@@ -16,6 +16,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 RSS_UNIT_BYTES = 1 if sys.platform == "darwin" else 1024
+# Medians of one and the same command differ by about this much on a shared machine.
+NOISE = 1.15
 
 
 class BenchmarkError(Exception):
@@ -38,6 +40,7 @@ class Sample:
     """One run's time, peak memory and output."""
 
     seconds: float
+    cpu_seconds: float
     peak_mb: float
     output: str
 
@@ -52,6 +55,10 @@ class Timing:
     @property
     def seconds(self) -> float:
         return statistics.median(sample.seconds for sample in self.samples)
+
+    @property
+    def cpu_seconds(self) -> float:
+        return statistics.median(sample.cpu_seconds for sample in self.samples)
 
     @property
     def peak_mb(self) -> float:
@@ -88,7 +95,8 @@ def run(job: Job) -> Sample:
         errors.seek(0)
         if process.returncode:
             raise BenchmarkError(f"{job.name} exited with {process.returncode}:\n{errors.read().decode()[-2000:]}")
-        return Sample(seconds, usage.ru_maxrss * RSS_UNIT_BYTES / 1e6, output.read().decode())
+        peak_mb = usage.ru_maxrss * RSS_UNIT_BYTES / 1e6
+        return Sample(seconds, usage.ru_utime + usage.ru_stime, peak_mb, output.read().decode())
 
 
 def compare(jobs: Sequence[Job], rounds: int) -> list[Timing]:
@@ -108,11 +116,11 @@ def progress(step: str) -> None:
 
 
 def print_tables(timings: Sequence[Timing], goals: Sequence[Goal]) -> None:
-    print(f"\n{'Process':<52}{'Median s':>10}{'Range s':>14}{'Peak MB':>10}")
+    print(f"\n{'Process':<52}{'Median s':>10}{'Range s':>14}{'CPU s':>8}{'Peak MB':>10}")
     for timing in timings:
         seconds = [sample.seconds for sample in timing.samples]
         spread = f"{min(seconds):.2f}-{max(seconds):.2f}"
-        print(f"{timing.name:<52}{timing.seconds:>10.2f}{spread:>14}{timing.peak_mb:>10.0f}")
+        print(f"{timing.name:<52}{timing.seconds:>10.2f}{spread:>14}{timing.cpu_seconds:>8.2f}{timing.peak_mb:>10.0f}")
     print(f"\n{'Goal':<52}{'Measured':>10}{'At most':>14}")
     for goal in goals:
         print(f"{goal.name:<52}{goal.measured:>10.3g}{goal.limit:>14.3g}{'met' if goal.met else 'MISSED':>10}")

@@ -9,6 +9,8 @@ from pathlib import Path
 from benchmarks.harness import Job, progress, run
 
 BOKGI = Path(sys.executable).with_name("bokgi")
+# No timed command writes to these.
+LINKED = ("lake", "cache")
 
 
 @dataclass
@@ -33,10 +35,17 @@ class Workspace:
         home = shutil.copytree(self.imported_home, self.scratch / f"history-{times}x")
         for copy in range(1, times):
             progress(f"Importing older copy {copy} of {times - 1}")
-            older = self.scratch / "older"
-            run(Job("older copy", [sys.executable, "-m", "benchmarks.history", self.market, older, str(copy)]))
+            older = self.older_copy(copy)
             run(Job("bokgi import", [BOKGI, "import", older, "--no-measure"], {"BOKGI_HOME": str(home)}))
         return home
+
+    def older_copy(self, spans_back: int) -> Path:
+        """Returns a folder with the market as if it had been so many of its spans earlier."""
+        folder = self.scratch / f"older-{spans_back}"
+        if not folder.exists():
+            command = [sys.executable, "-m", "benchmarks.history", "older", self.market, folder, str(spans_back)]
+            run(Job("older copy", command))
+        return folder
 
     def wider_home(self, times: int) -> Path:
         """Returns a home with this many times the stocks."""
@@ -46,6 +55,7 @@ class Workspace:
         run(Job("twins", [sys.executable, "-m", "benchmarks.twins", self.market, twins, str(times - 1)]))
         for part in sorted(twins.iterdir()):
             run(Job("bokgi import", [BOKGI, "import", part, "--no-measure"], {"BOKGI_HOME": str(home)}))
+        run(Job("bokgi measure", [BOKGI, "measure"], {"BOKGI_HOME": str(home)}))
         return home
 
     def bokgi(self, name: str, imported: Path, *arguments: str) -> Job:
@@ -57,8 +67,9 @@ class Workspace:
 
         def start_afresh() -> None:
             shutil.rmtree(home, ignore_errors=True)
-            shutil.copytree(imported, home, ignore=shutil.ignore_patterns("lake"))
-            (home / "lake").symlink_to(imported / "lake")
+            shutil.copytree(imported, home, ignore=shutil.ignore_patterns(*LINKED))
+            for name in LINKED:
+                (home / name).symlink_to(imported / name)
 
         return Job(name, [BOKGI, *arguments], {"BOKGI_HOME": str(home), "BOKGI_OFFLINE": "1"}, start_afresh)
 

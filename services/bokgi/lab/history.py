@@ -223,7 +223,7 @@ class History:
         for day in self.sessions[entry:leave]:
             mark = closes.get(day, mark)
             marks.append(mark)
-        return np.divide(marks, held[0].factor, dtype=np.float64)
+        return np.array([mark / held[0].factor for mark in marks], np.float64)
 
     @cached_property
     def _delistings(self) -> dict[str, dt.date]:
