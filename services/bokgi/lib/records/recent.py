@@ -6,7 +6,7 @@ The one writer of outcomes and dead letters is the `Journal`.
 import datetime as dt
 from dataclasses import dataclass
 
-from sqlalchemy import Column, ColumnElement, func, select
+from sqlalchemy import ColumnElement, Text, cast, func, select
 
 from bokgi.lib.store.journal.logbook import rows_since
 from bokgi.lib.store.journal.schema import dead_letters, outcomes, runs
@@ -57,10 +57,12 @@ def last_discovery(journal: Journal) -> str | None:
 
 def last_retro(journal: Journal) -> str | None:
     """Returns the id of the latest week's retrospective, so that reviewing an old week does not take its place."""
-    return _last_run_id(journal, (outcomes.c.status == "WRITTEN") & (runs.c.kind == RETRO.name), runs.c.date)
+    # As text, or SQLite would go through every run by the index of their dates.
+    week = cast(runs.c.date, Text)
+    return _last_run_id(journal, (outcomes.c.status == "WRITTEN") & (runs.c.kind == RETRO.name), week)
 
 
-def _last_run_id(journal: Journal, wanted: ColumnElement[bool], *first_by: Column[dt.date]) -> str | None:
+def _last_run_id(journal: Journal, wanted: ColumnElement[bool], *first_by: ColumnElement[str]) -> str | None:
     """Returns the id of the wanted run that is greatest in `first_by` and then ended last, among recent runs."""
     query = select(runs.c.id).join_from(outcomes, runs, runs.c.id == outcomes.c.run_id).where(wanted)
     query = query.order_by(*(column.desc() for column in (*first_by, outcomes.c.seq)))
