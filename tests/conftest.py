@@ -1,10 +1,13 @@
 import gc
 import os
 import shutil
+import sqlite3
 from contextlib import closing
+from unittest.mock import patch
 
 import pytest
 from hypothesis import HealthCheck, settings
+from sqlalchemy import Engine, event
 
 from bokgi.collector.files.importer import import_files
 from bokgi.lib.clock import system_clock
@@ -26,6 +29,26 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if {"real_lake", "seaweed"}.intersection(item.fixturenames):
             item.add_marker(pytest.mark.slow)
+    # Their files are the longest, and at the end they would leave the other workers idle.
+    items.sort(key=lambda item: not item.nodeid.startswith(("tests/web/", "tests/system/")))
+
+
+def pytest_collection_finish():
+    # Hypothesis and pytest ask for full collections, which would scan every module and test each time.
+    gc.freeze()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def without_waiting_for_the_disk():
+    """No test cuts the power, and a killed process loses nothing that it has written."""
+
+    def skip_syncs(connection, record):
+        if isinstance(connection, sqlite3.Connection):
+            connection.execute("PRAGMA synchronous=OFF")
+
+    event.listen(Engine, "connect", skip_syncs)
+    with patch("os.fsync", lambda descriptor: None):
+        yield
 
 
 @pytest.fixture(autouse=True)
