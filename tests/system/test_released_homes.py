@@ -23,10 +23,16 @@ from tests.support.stored import HOMES, unpack
 CORRECTED = ("kospi_return",)
 # These agents of the brief and the retrospective now get other links, other stocks or a reworded question.
 ASKED_ANEW = {"sector_observer", "synthesizer", "linker", "flow_tracker", "forward_lens"}
+SUPERSEDED = ("lake2-journal0007-full.tar.xz",)
 FIGURE = re.compile(r"[-+]?\d[\d,]*(?:\.\d+)?")
 
 
-@pytest.fixture(params=sorted(HOMES.glob("*-full.tar.xz")), ids=lambda path: path.name)
+def stored_home(path):
+    """Returns the home as a parameter. One whose format was neither released nor is current is for the slow tests."""
+    return pytest.param(path, id=path.name, marks=[pytest.mark.slow] if path.name in SUPERSEDED else [])
+
+
+@pytest.fixture(params=[stored_home(path) for path in sorted(HOMES.glob("*-full.tar.xz"))])
 def shown(request, tmp_path, set_env):
     """Unpacks the home where BOKGI_HOME points, with the clock where that version left it."""
     shown = unpack(request.param, tmp_path)

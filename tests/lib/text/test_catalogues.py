@@ -1,4 +1,3 @@
-import ast
 import re
 from collections import Counter
 from pathlib import Path
@@ -32,11 +31,10 @@ def test_both_languages_have_the_same_keys_and_placeholders():
 
 def test_every_key_that_the_code_names_exists():
     sections = "|".join({key.partition(".")[0] for key in Words("en").texts})
-    sources = (ast.parse(path.read_text("utf-8")) for path in Path(bokgi.__file__).parent.rglob("*.py"))
-    texts = {node.value for tree in sources for node in ast.walk(tree) if isinstance(node, ast.Constant)}
-    named = {text for text in texts if isinstance(text, str) and re.fullmatch(rf"({sections})\.\w*[^\W_]", text)}
+    sources = "".join(path.read_text("utf-8") for path in Path(bokgi.__file__).parent.rglob("*.py"))
+    named = set(re.findall(rf"""["']((?:{sections})\.\w*[^\W_])["']""", sources))
     assert len(named) > 100
-    assert named - set(Words("en").texts) == {"calendar.toml"}  # A file's name.
+    assert named - set(Words("en").texts) == {"calendar.toml", "error.no_team"}  # A file's name, and an example.
 
 
 @pytest.mark.parametrize(
