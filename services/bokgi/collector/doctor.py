@@ -88,12 +88,15 @@ class Diagnosis:
 
 def diagnose(desk: Desk) -> Diagnosis:
     """Checks the stores and the vendors. Nothing more is read from a lake that is damaged."""
-    lake_damage = _find_damage(desk.share_files) or _find_damage(desk.lake.check_files)
-    # As this home has it, since the bucket may be what is wrong.
+    offline = desk.settings.offline
+    away = _find_damage(desk.share_files)
+    # As this home has it, which is all there is while its bucket is away.
     calendar = read_calendar(desk.settings.home)
     session = calendar.finished_session(None, desk.clock())
-    offline = desk.settings.offline
+    lake_damage = away or _find_damage(desk.lake.check_files)
     damage = [*lake_damage, *_find_damage(lambda: desk.journal.database.check())]
+    if away:
+        return Diagnosis(session, offline, False, None, [], [], [], damage)
     if lake_damage:
         with Chains(desk) as chains:
             return Diagnosis(session, offline, False, None, _check_vendors(chains, {}, session), [], [], damage)

@@ -1,5 +1,6 @@
 """A lake in a bucket: its settings, its cache, and what is said when the server is wrong or away."""
 
+import json
 import os
 import stat
 import threading
@@ -119,9 +120,13 @@ def test_in_an_outage_commands_say_so_and_the_kill_switch_works(monkeypatch, tmp
     monkeypatch.setattr(buckets, "RETRIES", 1)
     with silent_port() as port:
         env = variables(GIVEN | {"lake_endpoint": f"http://127.0.0.1:{port}"})
-        for command in (["discover"], ["doctor", "--json"], ["compact"], ["backup", tmp_path / "desk.zip"]):
+        for command in (["discover"], ["doctor"], ["compact"], ["backup", tmp_path / "desk.zip"]):
             done = bokgi_here(env, *command)
-            assert (done.returncode, "does not answer" in done.stderr + done.stdout) == (1, True), command
+            assert (done.returncode, "is not available" in " ".join((done.stderr + done.stdout).split())) == (
+                1,
+                True,
+            ), command
+        assert "does not answer" in json.loads(bokgi_here(env, "doctor", "--json").stdout)["damage"][0]
         assert bokgi_here(env, "halt").returncode == 0
 
 

@@ -21,6 +21,7 @@ from bokgi.lib.bus.nats_bus import NatsBus
 from bokgi.lib.bus.sweeper import sweep
 from bokgi.lib.desk import Desk
 from bokgi.trader import handlers as trader
+from bokgi_contracts.core.messages import RunEvent
 
 Chore = Callable[[], Awaitable[object]]
 # By the service that writes those files.
@@ -37,10 +38,8 @@ async def run_jobs_on_nats(bus: NatsBus, stop: asyncio.Event) -> None:
     async def advance_runs() -> None:
         """Keeps the streams declared, and publishes the work that the sweeper and the lab find."""
         await bus.declare()
-        # While the lake is away, a run that was admitted could only wait for its deadline.
-        await asyncio.to_thread(desk.share_files)
         if "gateway" in services:
-            await bus.publish(await asyncio.to_thread(sweep, desk, ROUTES))
+            await bus.publish(await asyncio.to_thread(_sweep, desk))
         if "lab" in services:
             await bus.publish(await asyncio.to_thread(lab.measuring_due, desk))
         # Last, because NATS refuses a size that its disk cannot hold.
@@ -66,8 +65,7 @@ async def run_jobs_alone(desk: Desk, stop: asyncio.Event) -> None:
 
     async def advance_runs() -> None:
         """Finishes, in the background, the runs that the sweeper finds waiting."""
-        await asyncio.to_thread(desk.share_files)
-        for event in await asyncio.to_thread(sweep, desk, ROUTES):
+        for event in await asyncio.to_thread(_sweep, desk):
             runs.start(event.run_id, _in_thread(finish_alone, event.run_id, desk))
 
     async def start_scheduled() -> None:
@@ -87,6 +85,12 @@ async def run_jobs_alone(desk: Desk, stop: asyncio.Event) -> None:
     ]
     await _repeat_all(chores, UPKEEP, desk, stop)
     await asyncio.gather(*runs.tasks.values(), *syncs.tasks.values())
+
+
+def _sweep(desk: Desk) -> list[RunEvent]:
+    """Sweeps, unless the lake is away: a run that was admitted then could only wait for its deadline."""
+    desk.share_files()
+    return sweep(desk, ROUTES)
 
 
 class _BoundedTasks:
