@@ -96,6 +96,13 @@ def test_the_aws_names_serve_and_bokgis_own_come_first(set_env, tmp_path):
     assert vendor_settings_digest() == digest
 
 
+def test_a_system_without_certificates_is_told_so(monkeypatch, tmp_path):
+    monkeypatch.delenv("SSL_CERT_FILE", raising=False)
+    monkeypatch.setenv("SSL_CERT_DIR", str(tmp_path))
+    with pytest.raises(BadInput, match="CA certificates"):
+        desk_at(tmp_path, **NOWHERE)
+
+
 def test_a_server_that_ignores_the_condition_gets_no_data(tmp_path):
     with scripted_server(200) as (settings, requests):
         objects = desk_at(tmp_path, **settings).lake.objects

@@ -1,9 +1,11 @@
 """Separate processes on real servers, through a seeded plan of faults, against one undisturbed process."""
 
 import os
+import re
 from collections import Counter
 from contextlib import ExitStack, closing, contextmanager
 
+import certifi
 import pytest
 from sqlalchemy import text
 
@@ -23,6 +25,7 @@ from tests.system.faults.storm import Storm
 SEED = int(os.environ.get("FAULT_SEED") or 1)
 # More than one batch holds, so that a gate has parts to join.
 COMPANIES = 60
+ONE_CERTIFICATE = "-----BEGIN.*?END CERTIFICATE-----"
 SETTINGS = {
     # Nothing here is timed: a run must end by its answer, however slow the machine.
     "BOKGI_RUN_DEADLINE_SECONDS": "3600",
@@ -41,7 +44,10 @@ def weathered(plan, market, folder):
         model = parts.enter_context(closing(ModelServer()))
         patch = parts.enter_context(pytest.MonkeyPatch.context())
         # The model speaks plain HTTP, and loading certificates would take longer than calling it.
-        settings = SETTINGS | model.environment() | {"SSL_CERT_DIR": str(folder), "BOKGI_OFFLINE": "1"}
+        # The S3 client insists on having one.
+        (folder / "certificates").mkdir()
+        (folder / "certificates/one.pem").write_text(re.search(ONE_CERTIFICATE, certifi.contents(), re.DOTALL)[0])
+        settings = SETTINGS | model.environment() | {"SSL_CERT_DIR": str(folder / "certificates"), "BOKGI_OFFLINE": "1"}
         for name in [name for name in os.environ if name.startswith(("BOKGI_", "ANTHROPIC_", "SSL_CERT_"))]:
             patch.delenv(name)
         for name, value in settings.items():

@@ -51,7 +51,11 @@ class Bucket:
     def __init__(self, access: BucketAccess, cache: FileCache) -> None:
         self.access = access
         self.cache = cache
-        self._store = _open_store(access)
+        try:
+            self._store = _open_store(access)
+        except BaseError as error:
+            # The settings have been checked, so what is left is the client's need for certificates, even without TLS.
+            raise BadInput("error.bucket_no_client") from error
         self._is_probed = False
 
     def place(self, name: str = "") -> str:
