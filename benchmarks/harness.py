@@ -2,9 +2,11 @@
 
 Seconds depend on the machine and on what else it is doing, so goals are ratios within one run, and the
 contenders take turns. Keep heavy imports out of the measuring process: a child's peak memory starts
+import math
 from its parent's.
 """
 
+import math
 import os
 import statistics
 import subprocess
@@ -40,9 +42,10 @@ class Sample:
     """One run's time, peak memory and output."""
 
     seconds: float
-    cpu_seconds: float
     peak_mb: float
     output: str
+    cpu_seconds: float = math.nan
+    """Known only of a single process."""
 
 
 @dataclass(frozen=True)
@@ -96,7 +99,7 @@ def run(job: Job) -> Sample:
         if process.returncode:
             raise BenchmarkError(f"{job.name} exited with {process.returncode}:\n{errors.read().decode()[-2000:]}")
         peak_mb = usage.ru_maxrss * RSS_UNIT_BYTES / 1e6
-        return Sample(seconds, usage.ru_utime + usage.ru_stime, peak_mb, output.read().decode())
+        return Sample(seconds, peak_mb, output.read().decode(), usage.ru_utime + usage.ru_stime)
 
 
 def compare(jobs: Sequence[Job], rounds: int) -> list[Timing]:

@@ -33,7 +33,7 @@ def write_older_copy(market: Path, folder: Path, spans_back: int) -> None:
         years = spans_back * max(spans[name], spans["bars"])
         if name in ("bars", "indices"):
             moved = col("date").replace_strict(sessions, earlier, default=None)
-            older = rows.with_columns(moved).drop_nulls("date")
+            older = rows.with_columns(moved).filter(col("date") < rows["date"].min())
         elif name == "financials":
             older = rows.with_columns(col("year") - years, col("filed").dt.offset_by(f"-{years}y"))
         else:

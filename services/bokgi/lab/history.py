@@ -192,7 +192,7 @@ class History:
             held = self.members(universe, session - 1)
             if len(held):
                 growth[session] = (self.closes(session)[held] / self.closes(session - 1)[held]).sum() / len(held)
-        return np.cumprod(growth)
+        return np.cumprod(growth, dtype=np.float64)
 
     def order(
         self, code: str, signal: int, hold: int, stop_loss: float | None, target_gain: float | None
@@ -223,7 +223,7 @@ class History:
         for day in self.sessions[entry:leave]:
             mark = closes.get(day, mark)
             marks.append(mark)
-        return np.array([mark / held[0].factor for mark in marks], np.float64)
+        return np.divide(marks, held[0].factor)
 
     @cached_property
     def _delistings(self) -> dict[str, dt.date]:
