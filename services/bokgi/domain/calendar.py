@@ -2,8 +2,9 @@
 
 import datetime as dt
 import re
+from bisect import bisect_left, bisect_right
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from typing import ClassVar, NamedTuple
 from zoneinfo import ZoneInfo
 
@@ -107,8 +108,8 @@ class Calendar:
 
     def sessions(self, first: dt.date, last: dt.date) -> list[dt.date]:
         """Returns the sessions from `first` to `last`, both included."""
-        days = (first + offset * DAY for offset in range((last - first).days + 1))
-        return [day for day in days if self.is_session(day)]
+        years = (_sessions_of_year(self, year) for year in range(first.year, last.year + 1))
+        return [day for days in years for day in days[bisect_left(days, first) : bisect_right(days, last)]]
 
     def opens_at(self, day: dt.date) -> dt.datetime:
         """Returns when the session opens: an hour late on the exam day and on the year's first session."""
@@ -157,3 +158,9 @@ class Calendar:
         if day > latest:
             raise BadInput("error.session_not_closed", day=day, latest=latest)
         return day
+
+
+@lru_cache(maxsize=512)
+def _sessions_of_year(calendar: Calendar, year: int) -> tuple[dt.date, ...]:
+    days = range(dt.date(year, 1, 1).toordinal(), dt.date(year, 12, 31).toordinal() + 1)
+    return tuple(filter(calendar.is_session, map(dt.date.fromordinal, days)))

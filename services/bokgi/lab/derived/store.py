@@ -2,7 +2,8 @@
 
 import datetime as dt
 import hashlib
-from collections.abc import Callable, Collection, Iterator
+import os
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache, cached_property
@@ -38,16 +39,14 @@ class Item:
 
 
 class Stored(NamedTuple):
-    """An item's file, with what its name says."""
+    """An item's file, by what its name says."""
 
     day: dt.date
     key: int
-    path: Path
 
-    @classmethod
-    def at(cls, path: Path) -> "Stored":
-        day, key = path.name.split(".")
-        return cls(dt.date.fromisoformat(day), int(key, 16), path)
+    @property
+    def name(self) -> str:
+        return f"{self.day}.{self.key:016x}"
 
 
 class DerivedStore:
@@ -87,7 +86,7 @@ class DerivedStore:
     def read_any(self, item: Item, day: dt.date) -> bytes | None:
         """Returns the item's file of this day's month, even if it is of another day or of other inputs."""
         stored = self._by_month(item).get(_month(day))
-        return read_checked(stored.path) if stored else None
+        return read_checked(self._root / item.folder / stored.name) if stored else None
 
     def latest(self, item: Item, until: dt.date) -> tuple[dt.date, bytes] | None:
         """Returns the last day up to `until` for which the item is stored, and its content."""
@@ -97,10 +96,9 @@ class DerivedStore:
     def write(self, item: Item, day: dt.date, encode: Callable[[], bytes]) -> None:
         """Stores the item as it is on this day, in place of its month's file. A store that only reads does nothing."""
         if self.writes:
-            key = self.key(item, day)
-            path = self._root / item.folder / f"{day}.{key:016x}"
-            write_checked(path, encode())
-            self._by_month(item)[_month(day)] = Stored(day, key, path)
+            stored = Stored(day, self.key(item, day))
+            write_checked(self._root / item.folder / stored.name, encode())
+            self._by_month(item)[_month(day)] = stored
 
     def keep_only(self, item: Item, days: Collection[dt.date]) -> None:
         """Lets `finish` delete the item's files of any other days."""
@@ -109,11 +107,9 @@ class DerivedStore:
     def finish(self) -> None:
         """Remembers the inputs' fingerprints, and deletes the replaced files and the items that nobody asked for."""
         self._inputs.remember()
-        kept = {stored.path for by_month in self._files.values() for stored in by_month.values()}
         for folder in self._root.glob("*-*"):
-            for stored in _files_in(folder):
-                if stored.path not in kept:
-                    stored.path.unlink(missing_ok=True)
+            for stored in set(_files_in(folder)).difference(self._files.get(folder.name, {}).values()):
+                (folder / stored.name).unlink(missing_ok=True)
             if folder.name not in self._files:
                 with suppress(OSError):
                     folder.rmdir()
@@ -124,11 +120,14 @@ class DerivedStore:
         return self._files[item.folder]
 
 
-def _files_in(folder: Path) -> Iterator[Stored]:
-    """Yields a folder's files in the order of their days. Whatever is named otherwise is not ours."""
-    for path in sorted(folder.glob("*.*")):
-        with suppress(ValueError):
-            yield Stored.at(path)
+def _files_in(folder: Path) -> list[Stored]:
+    """Returns a folder's files in the order of their days. Whatever is named otherwise is not ours."""
+    files = []
+    with suppress(FileNotFoundError, NotADirectoryError):
+        for day, _, key in (entry.name.partition(".") for entry in os.scandir(folder)):
+            with suppress(ValueError):
+                files.append(Stored(dt.date.fromisoformat(day), int(key, 16)))
+    return sorted(files)
 
 
 def _month(day: dt.date) -> tuple[int, int]:

@@ -1,6 +1,7 @@
 """Derived rows that each belong to one session, kept by month and extended a session at a time."""
 
 import datetime as dt
+import gc
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -84,7 +85,10 @@ class Tables:
             work = {table: months for table, months in work.items() if months}
             for table, months in work.items():
                 self._complete(table, months, self._market(work))
-        self._part = self._whole
+            if any(len(months) > FEW_MONTHS for months in work.values()):
+                self._part = self._whole
+                # A market's panels refer back to it, so its gigabyte would wait for the next collection.
+                gc.collect()
 
     def _days_of(self, table: Table) -> list[Days]:
         """Returns the table's days, for each month that has any."""

@@ -174,6 +174,11 @@ class Snapshot:
         """Returns `as_of` as an expression, made once: polars runs a query to make a literal with a time zone."""
         return pl.lit(self.as_of)
 
+    @cached_property
+    def _periods(self) -> dict[str, list[Period]]:
+        """The periods of the tables that have been asked for."""
+        return {}
+
     def with_table(self, table: str, source: Manifest) -> "Snapshot":
         """Returns this snapshot with one table taken from another version of the lake."""
         tables = self.manifest.tables | {name: parts for name, parts in source.tables.items() if name == table}
@@ -181,8 +186,11 @@ class Snapshot:
 
     def periods(self, table: str) -> list[Period]:
         """Returns the table's periods, oldest first, without those that are wholly about the future."""
-        today = self.as_of.date()
-        return [period for period in self.manifest.periods(table) if period.first is None or period.first <= today]
+        if table not in self._periods:
+            today = self.as_of.date()
+            periods = self.manifest.periods(table)
+            self._periods[table] = [period for period in periods if period.first is None or period.first <= today]
+        return self._periods[table]
 
     def scan(self, table: str, first: dt.date | None = None, last: dt.date | None = None) -> pl.LazyFrame:
         """Scans the known rows about the days from `first` to `last`. Other periods' files are not opened."""
