@@ -30,11 +30,10 @@ MACRO = Table(Item("macro", ("macro", "us_bars")), lambda market: market.macro)
 
 def members_of(universe: Universe) -> Table:
     """Returns the table of the universe's (date, stock) rows."""
-
-    def compute(market: Market) -> pl.DataFrame:
-        return market.subjects.filter(market.inside(universe)).select("date", "stock")
-
-    return Table(Item("members", _tables_read_by(universe.formulas), repr(universe)), compute, universe)
+    item = Item("members", _tables_read_by(universe.formulas), repr(universe))
+    if not universe.most_traded:
+        return Table(item, lambda market: market.formula_values(universe, {}).select("date", "stock"))
+    return Table(item, lambda market: market.subjects.filter(market.inside(universe)).select("date", "stock"), universe)
 
 
 def figures_of(strategy: Strategy) -> Table:

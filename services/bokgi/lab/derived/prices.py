@@ -124,8 +124,9 @@ class Prices:
 
     def prepare(self) -> None:
         """Computes the months that the store lacks."""
+        lacking = self._store.lacking(PRICES, [days[-1] for days in self.sessions])
         for index, days in enumerate(self.sessions):
-            if not self._store.has(PRICES, days[-1]):
+            if days[-1] in lacking:
                 self.month(index)
 
     def _read(self, index: int) -> MonthPrices | None:

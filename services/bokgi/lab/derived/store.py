@@ -3,10 +3,11 @@
 import datetime as dt
 import hashlib
 import os
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache, cached_property
+from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -78,6 +79,14 @@ class DerivedStore:
         """Tells whether there is a file of the item as it is on this day."""
         stored = self._by_month(item).get(_month(day))
         return stored is not None and stored.day == day and stored.key == self.key(item, day)
+
+    def lacking(self, item: Item, days: Sequence[dt.date]) -> set[dt.date]:
+        """Returns those of these days, which are in order, for which the item has to be written.
+
+        Files are written oldest first, so those before one that still stands need only be there.
+        """
+        outdated = set(takewhile(lambda day: not self.has(item, day), reversed(days)))
+        return outdated | set(days).difference(stored.day for stored in self._by_month(item).values())
 
     def read(self, item: Item, day: dt.date) -> bytes | None:
         """Returns the item as it is on this day, or None if that has to be computed."""

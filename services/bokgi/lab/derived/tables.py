@@ -71,24 +71,31 @@ class Tables:
     def prepare(self, until: Mapping[Table, dt.date]) -> None:
         """Stores what each table lacks of the months that end by its day. They share each reading of the lake."""
         lacking = {
-            table: [
-                days for days in self._days_of(table) if days[-1] <= last and not self._store.has(table.item, days[-1])
-            ]
+            table: self._store.lacking(table.item, [days[-1] for days in self._days_of(table) if days[-1] <= last])
             for table, last in until.items()
         }
         for start in range(0, len(self._months), MONTHS_AT_A_TIME):
             sessions = {day for days in self._months[start : start + MONTHS_AT_A_TIME] for day in days}
             work = {
-                table: [self._read(table, days) for days in months if days[-1] in sessions]
-                for table, months in lacking.items()
+                table: [self._read(table, days) for days in self._days_of(table) if days[-1] in due]
+                for table, ends in lacking.items()
+                if (due := ends & sessions)
             }
-            work = {table: months for table, months in work.items() if months}
-            for table, months in work.items():
-                self._complete(table, months, self._market(work))
             if any(len(months) > FEW_MONTHS for months in work.values()):
+                self._complete_together(work)
                 self._part = self._whole
                 # A market's panels refer back to it, so its gigabyte would wait for the next collection.
                 gc.collect()
+            else:
+                # One table that lacks a month must not make the others work out more than their day.
+                since = {table: min(_days_to_compute(months)) for table, months in work.items()}
+                for day in sorted(set(since.values())):
+                    self._complete_together({table: work[table] for table in work if since[table] == day})
+
+    def _complete_together(self, work: Mapping[Table, Sequence[_Month]]) -> None:
+        market = self._market(work)
+        for table, months in work.items():
+            self._complete(table, months, market)
 
     def _days_of(self, table: Table) -> list[Days]:
         """Returns the table's days, for each month that has any."""
@@ -114,7 +121,7 @@ class Tables:
         whole = self._whole
         if max(map(len, work.values())) > FEW_MONTHS and not self._store.writes:
             return whole
-        days = [day for months in work.values() for month in months for day in month.missing or month.days[-1:]]
+        days = [day for months in work.values() for day in _days_to_compute(months)]
         universes = (table.universe for table in work if table.universe)
         wanted = Market.of(whole.snapshot, whole.calendar, min(days), max(days), universes)
         if wanted != self._part:
@@ -140,3 +147,8 @@ class Tables:
     def _encode(self, table: Table, days: Days, rows: pl.DataFrame) -> bytes:
         keys = pl.Series([self._store.key(table.item, day) for day in days], dtype=pl.UInt64)
         return to_parquet(rows.with_columns(col("date").replace_strict(days, keys, return_dtype=pl.UInt64).alias(KEY)))
+
+
+def _days_to_compute(months: Sequence[_Month]) -> Days:
+    """Returns the months' missing days. A month that only has to be written anew counts with its last."""
+    return [day for month in months for day in month.missing or month.days[-1:]]
