@@ -110,3 +110,15 @@ def test_two_syncs_at_once_download_each_file_once(live, start):
     assert set(
         Counter(call for call in live.take_calls() if call[0] == "marcap" or "/index/year" in call[1]).values()
     ) == {1}
+
+
+def test_a_sync_into_a_bucket_leaves_another_host_nothing_to_download(live, seaweed, tmp_path):
+    bucket = seaweed.new_lake()
+    live.desk = live.new_desk(tmp_path / "first", **bucket)
+    live.sync(*KINDS, first=FIRST)
+    assert live.take_calls()
+
+    live.desk = live.new_desk(tmp_path / "second", **bucket)
+    live.sync(*KINDS, first=FIRST)
+
+    assert (has_the_market(live), live.take_calls()) == (True, [])
