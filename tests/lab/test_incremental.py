@@ -14,18 +14,23 @@ from bokgi.app.demo.market import LAST_DAY
 from bokgi.app.submit import run_here
 from bokgi.domain.calendar import Calendar, in_seoul
 from bokgi.lab.backtest import BacktestRequest, backtest
+from bokgi.lab.derived.inputs import Inputs
 from bokgi.lab.derived.store import FOLDER
 from bokgi.lab.records import measure
 from bokgi.lib.market.features import Market
 from bokgi.lib.records.statistics import LATEST_SIGNALS
 from bokgi.lib.store.journal.schema import statistics
+from bokgi.lib.store.lake.tables import TABLES
 from bokgi_contracts.discovery.events import Trigger
+from tests.lib.market.support import YEARS_LATER, fetch, store
+from tests.support.hand_made import table
 from tests.support.markets import desk_at, load, small_market
 from tests.support.strategies import MOMENTUM, add_strategy, cut_after
 
 CALENDAR = Calendar()
 SESSIONS = CALENDAR.sessions(CALENDAR.shift(LAST_DAY, -169), LAST_DAY)
 PRICES = ("open", "high", "low", "close")
+ADDED = {"valuations", "stock_flows", "actions"}
 WEEKLY = """
 [universe]
 where = "mean(value, 5) > 0"
@@ -38,6 +43,15 @@ rebalance = "weekly"
 hold = 12
 keep_within = 18
 """
+VALUED = WEEKLY.replace("change(close, 10)", "rank(foreign_net_buy) - rank(pbr) + change(close, 10)")
+# Each seed revises the market in three of these ways.
+REVISIONS = [
+    ("bars", "actions", "macro"),
+    ("split", "themes", "valuations"),
+    ("indices", "financials", "intraday"),
+    ("macro", "instruments", "stock_flows"),
+]
+SCALED = {"valuations": "pbr", "stock_flows": "foreign_net_shares", "intraday": "volume"}
 STOPPED = MOMENTUM.replace("picks = 2", "picks = 6").replace("= 5", "= 25\nstop_loss = 0.1")
 
 
@@ -62,7 +76,14 @@ def eventful_market(random):
         if event in ("delisting", "listing"):
             date = f"{event}_date"
             instruments = instruments.with_columns(pl.when(code=code).then(day).otherwise(date).alias(date))
-    return tables | {"bars": bars, "instruments": instruments}
+    month_ends = bars.filter(col("date") == col("date").max().over(col("date").dt.month()))
+    shares = {"inst_net_shares": -col("volume") // 9, "foreign_net_shares": col("volume") // 7}
+    return tables | {
+        "bars": bars,
+        "instruments": instruments,
+        "valuations": month_ends.select("date", "code", per=col("close") / 900, pbr=col("close") / 9_000),
+        "stock_flows": bars.select("date", "code", **shares, foreign_pct=12.5),
+    }
 
 
 def split(bars, rows, ratio):
@@ -75,7 +96,12 @@ def listed_by(tables, day):
     """The market as a user had it on `day`, with no later listing or delisting in its list."""
     listing = tables["instruments"].filter(col("listing_date").fill_null(day) <= day)
     known = listing.with_columns(pl.when(col("delisting_date") <= day).then("delisting_date"))
-    return cut_after(tables, day) | {"instruments": known}
+    cut = {name: rows.filter(TABLES[name].day <= day) for name, rows in tables.items() if name in ADDED}
+    return cut_after({name: tables[name] for name in tables.keys() - ADDED}, day) | cut | {"instruments": known}
+
+
+def revise_split(tables, code, day):
+    return {"bars": split(tables["bars"], (col("code") == code) & (col("date") >= day), 2)}
 
 
 def revise(tables, kind, day, random):
@@ -85,7 +111,7 @@ def revise(tables, kind, day, random):
     if kind == "bars":
         return {"bars": tables["bars"].with_columns(value=pl.when(on_day, code=code).then(10**12).otherwise("value"))}
     if kind == "split":
-        return {"bars": split(tables["bars"], (col("code") == code) & (col("date") >= day), 2)}
+        return revise_split(tables, code, day)
     if kind == "indices":
         return {"indices": tables["indices"].with_columns(open=pl.when(on_day).then("close").otherwise("open"))}
     if kind == "macro":
@@ -94,6 +120,16 @@ def revise(tables, kind, day, random):
         filed_late = col("filed") >= day - dt.timedelta(days=60)
         income = pl.when(filed_late, code=code).then(col("op_income") * 5).otherwise("op_income")
         return {"financials": tables["financials"].with_columns(op_income=income)}
+    if kind == "actions":
+        bonus = {"date": day, "code": code, "kind": "bonus", "ratio": 2.0}
+        return revise_split(tables, code, day) | {"actions": pl.DataFrame([bonus], TABLES["actions"].columns)}
+    if kind == "themes":
+        return {"themes": tables["themes"].with_columns(col("code").reverse(), as_of=day).unique(["theme", "code"])}
+    if kind in SCALED:
+        figure = col(SCALED[kind])
+        near = TABLES[kind].day.is_between(day - dt.timedelta(days=31), day)
+        scaled = figure * (1 + col("code").hash(0) % 9).cast(pl.Int64)
+        return {kind: tables[kind].with_columns(pl.when(near).then(scaled).otherwise(figure))}
     industry = pl.when(code=code).then(pl.lit(tables["instruments"]["industry"][0])).otherwise("industry")
     return {"instruments": tables["instruments"].with_columns(industry=industry)}
 
@@ -115,7 +151,7 @@ def afresh(desk, home):
 
 
 def results(desk, **request):
-    found = backtest(BacktestRequest(["v6", "mine", "weekly"], placebos=0, reveal=True, **request), desk)
+    found = backtest(BacktestRequest(["v6", "mine", "weekly", "valued"], placebos=0, reveal=True, **request), desk)
     return [replace(item, looks=None, metrics=replace(item.metrics, deflated_sharpe=None)) for item in found]
 
 
@@ -126,7 +162,8 @@ def test_extended_records_equal_those_computed_afresh(seed, tmp_path):
     desk = desk_at(tmp_path / "home")
     add_strategy(desk, "mine", STOPPED)
     add_strategy(desk, "weekly", WEEKLY)
-    kinds = random.sample(["bars", "split", "indices", "macro", "financials", "instruments"], 3)
+    add_strategy(desk, "valued", VALUED)
+    kinds = REVISIONS[seed]
     places = sorted(random.sample(range(75, len(SESSIONS) - 2), 4))
     for step, place in enumerate([*places, len(SESSIONS) - 2, len(SESSIONS) - 1]):
         day = SESSIONS[place]
@@ -204,7 +241,22 @@ def test_derived_files_that_are_deleted_or_damaged_change_no_result(lab_desk):
             path.write_bytes(content[: len(content) // 3] if fate == "cut" else content)
 
     assert backtest(request, lab_desk) == before
-    assert measure(lab_desk).rows_published == 0
+    with lab_desk.journal.database.writing("statistics") as connection:
+        connection.execute(statistics.delete().where(statistics.c.subject.startswith("inputs:")))
+    records = records_of(lab_desk)
+    measure(lab_desk)
+    assert records_of(lab_desk) == records
+
+
+def test_deleting_the_derived_data_has_a_wrong_record_published_again(lab_desk):
+    records = records_of(lab_desk)
+    subject, day = min(key for key in records if key[0].startswith("backtest"))
+    with lab_desk.journal.database.writing("statistics") as connection:
+        connection.execute(statistics.delete().where(statistics.c.subject == subject, statistics.c.date == day))
+
+    shutil.rmtree(lab_desk.settings.home / FOLDER)
+    assert measure(lab_desk).rows_published == 1
+    assert records_of(lab_desk) == records
 
 
 def test_the_derived_data_of_a_strategy_goes_with_it(lab_desk):
@@ -219,3 +271,16 @@ def test_the_derived_data_of_a_strategy_goes_with_it(lab_desk):
     (lab_desk.strategies.folder / "mine.toml").unlink()
     measure(lab_desk)
     assert folders() == shipped
+
+
+def test_a_vendor_that_confirms_an_imported_dividend_changes_the_fingerprint(tmp_path):
+    lake = desk_at(tmp_path).lake
+    paid = table("dividends", [("DM0001", SESSIONS[0], None, None, 100, SESSIONS[0])])
+
+    def fingerprint():
+        return Inputs(lake.snapshot(YEARS_LATER), tmp_path / "inputs").through("dividends", LAST_DAY)
+
+    store(lake, dividends=paid)
+    imported = fingerprint()
+    fetch(lake, in_seoul(LAST_DAY, dt.time(9)), "dividends", paid)
+    assert fingerprint() != imported

@@ -74,13 +74,13 @@ def running(desk, routes=DAILY_ROUTES):
             yield lambda day: send(desk, day).result
 
 
-def failing(kind, fails):
+def failing(kind, fails, error=None):
     """Every route, with the handler of `kind` raising whenever `fails()` says so."""
 
     def faulty(route):
         def handler(message, desk):
             if fails():
-                raise RuntimeError("planted fault")
+                raise error or RuntimeError("planted fault")
             return route.handler(message, desk)
 
         return replace(route, handler=handler)

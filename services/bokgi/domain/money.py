@@ -7,6 +7,7 @@ from bokgi.domain.fills import FillRules
 from bokgi_contracts.account.book import Currency
 
 ZERO = Decimal(0)
+ONE = Decimal(1)
 
 
 def to_decimal(number: float) -> Decimal:

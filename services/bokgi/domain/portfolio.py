@@ -67,14 +67,17 @@ def is_anchor(candidate: Candidate, construction: Construction) -> bool:
 
 def ranked(candidates: Sequence[Candidate], construction: Construction) -> list[Candidate]:
     """Returns the stocks with a score and a size that are no anchor, best first. Ties go by code."""
-    usable = (item for item in candidates if item.score is not None and (item.size or 0) > 0)
-    others = (item for item in usable if not is_anchor(item, construction))
+    others = (item for item in candidates if _can_rank(item, construction))
     return sorted(others, key=lambda item: (-(item.score or 0), item.code))
+
+
+def _can_rank(candidate: Candidate, construction: Construction) -> bool:
+    return candidate.score is not None and (candidate.size or 0) > 0 and not is_anchor(candidate, construction)
 
 
 def can_decide(candidates: Sequence[Candidate], construction: Construction) -> bool:
     """Returns whether a day gives a decision. If its stocks all lack a score, data is missing: no reason to sell."""
-    return not candidates or bool(ranked(candidates, construction))
+    return not candidates or any(_can_rank(item, construction) for item in candidates)
 
 
 def choose_targets(candidates: Sequence[Candidate], held: Collection[str], construction: Construction) -> list[Target]:

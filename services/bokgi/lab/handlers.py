@@ -10,7 +10,7 @@ from bokgi.lib.records.statistics import Statistics
 from bokgi_contracts.core.messages import LakeChanged, Message
 from bokgi_contracts.discovery.events import DataSynced, RecordsMeasured
 
-# A run and the upkeep may find the same new data, and measuring it takes gigabytes.
+# A run and the upkeep may find the same new data, and a first measuring takes gigabytes.
 _MEASURING = threading.Lock()
 
 

@@ -240,6 +240,8 @@ class History:
     def delisted_among(self, codes: Sequence[str], session: int) -> list[str]:
         """Returns those of these stocks that are known to be gone by this session."""
         month, row = self._place(session)
+        if month.silent[row].isdisjoint(map(self.column_of.get, codes)):
+            return []
         silent = (code for code in codes if self.column_of[code] in month.silent[row])
         return [
             code

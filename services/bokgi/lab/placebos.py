@@ -15,7 +15,7 @@ from polars import col
 from bokgi.domain.estimates import Floats, rounded
 from bokgi.domain.fills import FillRules
 from bokgi.domain.formulas.functions import percentile
-from bokgi.domain.portfolio import Candidate
+from bokgi.domain.portfolio import Candidate, is_anchor, ranked
 from bokgi.domain.selection import Selection, scored_survivors
 from bokgi.domain.strategy import Portfolio, Strategy
 from bokgi.lab.account import Opening, SimulatedAccount, intents_of, simulate_account
@@ -54,16 +54,28 @@ def placebos_of_portfolio(
     schema = {"date": pl.Int64, "code": pl.String, "score": pl.Float64}
     pool = pl.DataFrame(list(rows), schema, orient="row").drop_nulls()
 
+    construction = portfolio.portfolio
+    anchors = {
+        session: [item for item in items if is_anchor(item, construction)] for session, items in decisions.items()
+    }
+    contenders = {session: ranked(items, construction) for session, items in decisions.items()}
+    row_of = {key: row for row, key in enumerate(pool.select("date", "code").iter_rows())}
+    rows_of = {session: [row_of[session, item.code] for item in items] for session, items in contenders.items()}
+
+    def shortlist(session: int, scores: Floats) -> list[Candidate]:
+        """Returns the anchors and the best stocks by these scores. No other could be chosen."""
+        drawn = scores[rows_of[session]]
+        best = np.argsort(-drawn)[: construction.keep_within or construction.hold]
+        chosen = zip((contenders[session][place] for place in best.tolist()), drawn[best].tolist(), strict=True)
+        return [*anchors[session], *(Candidate(item.code, item.close, score, *item[3:]) for item, score in chosen)]
+
     def final_equity(scores: Floats) -> float:
-        drawn = iter(scores.tolist())
-
-        def rescored(item: Candidate) -> Candidate:
-            return item if item.score is None else Candidate(item.code, item.close, next(drawn), *item[3:])
-
-        placebo = {session: list(map(rescored, items)) for session, items in decisions.items()}
-        return float(
-            Rebalancer(portfolio, history, rules, Holdings(cash=Decimal(int(own.equity[0])))).trade(placebo)[-1]
-        )
+        placebo = {
+            session: shortlist(session, scores) if contenders[session] else items
+            for session, items in decisions.items()
+        }
+        holdings = Holdings(cash=Decimal(int(own.equity[0])))
+        return float(Rebalancer(portfolio, history, rules, holdings).trade(placebo)[-1])
 
     return _compare(own, pool, final_equity, count)
 

@@ -10,15 +10,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
 from itertools import dropwhile
-from typing import NamedTuple
 
 import msgspec
 import numpy as np
+from msgspec.structs import replace
 
 from bokgi.domain import money
 from bokgi.domain.estimates import Floats
 from bokgi.domain.fills import Bar, FillRules, Outcome, PlannedTrade, Trip, price_at_open, settlement_price
-from bokgi.domain.money import ZERO, to_decimal
+from bokgi.domain.money import ONE, ZERO, to_decimal
 from bokgi.domain.portfolio import (
     SESSIONS_BETWEEN,
     Candidate,
@@ -40,7 +40,7 @@ Decisions = Mapping[int, Sequence[Candidate]]
 """The candidates of each session on which a portfolio decides."""
 
 
-class _Shares(NamedTuple):
+class _Shares(msgspec.Struct, frozen=True, array_like=True, gc=False):
     """Some of the shares of one purchase, counted as on its day, with their cost."""
 
     code: str
@@ -51,7 +51,7 @@ class _Shares(NamedTuple):
     cost: Decimal
 
 
-class _Sale(NamedTuple):
+class _Sale(msgspec.Struct, frozen=True, array_like=True, gc=False):
     """How some shares left."""
 
     session: int
@@ -113,7 +113,8 @@ class Rebalancer:
         for session in sessions or range(min(decisions), len(history.sessions)):
             if self.rules.settles_delistings:
                 self._settle_delistings(session)
-            holdings.orders = self._fill(holdings.orders, session)
+            if any(holdings.orders):
+                holdings.orders = self._fill(holdings.orders, session)
             closes = history.closes(session)
             value = float(holdings.cash) + float(self._units[: len(closes)] @ closes)
             equity.append(round(value) if self.rules.whole_units else value)
@@ -138,7 +139,10 @@ class Rebalancer:
 
     def _shares_of(self, code: str, bar: Bar) -> Decimal:
         """Returns the shares held, counted as on this bar's day."""
-        return sum((part.shares * _growth(part, bar) for part in self._held[code]), ZERO)
+        shares = ZERO
+        for part in self._held[code]:
+            shares += part.shares if part.bar.factor == bar.factor else part.shares * _growth(part, bar)
+        return shares
 
     def _fill(self, orders: Orders, session: int) -> Orders:
         """Fills the orders at the session's open, and returns the sales that have to wait."""
@@ -158,7 +162,7 @@ class Rebalancer:
         if isinstance(price, str):
             return False
         decided_on = self.history.last_bar(code, self.holdings.decided)
-        part = min(shares / self._shares_of(code, decided_on), Decimal(1))
+        part = min(shares / self._shares_of(code, decided_on), ONE)
         self._sell(code, part, _Sale(session, bar, price, ZERO, "exited"))
         return True
 
@@ -183,7 +187,7 @@ class Rebalancer:
         """Sells, at their last close, the stocks whose delisting is known on this session."""
         for code in self.history.delisted_among(list(self._held), session):
             bar = self.history.last_bar(code, session)
-            self._sell(code, Decimal(1), _Sale(session, bar, settlement_price(bar, self.rules), ZERO, "delisted"))
+            self._sell(code, ONE, _Sale(session, bar, settlement_price(bar, self.rules), ZERO, "delisted"))
 
     def _sell(self, code: str, part: Decimal, sale: _Sale) -> None:
         """Sells this part of a holding, oldest shares first."""
@@ -194,13 +198,13 @@ class Rebalancer:
             oldest = held.pop(0)
             growth = _growth(oldest, sale.bar)
             taken = oldest.shares if part == 1 else min(oldest.shares, left / growth)
-            sold = oldest._replace(shares=taken, cost=oldest.cost * taken / oldest.shares)
+            sold = replace(oldest, shares=taken, cost=oldest.cost * taken / oldest.shares)
             proceeds = money.proceeds_of(taken * growth, sale.price, self.history.sessions[sale.session], self.rules)
             self.holdings.cash += proceeds
-            self._sold.append((sold, sale._replace(proceeds=proceeds)))
+            self._sold.append((sold, replace(sale, proceeds=proceeds)))
             left -= taken * growth
             if taken < oldest.shares:
-                held.insert(0, oldest._replace(shares=oldest.shares - taken, cost=oldest.cost - sold.cost))
+                held.insert(0, replace(oldest, shares=oldest.shares - taken, cost=oldest.cost - sold.cost))
                 break
         self._count_units(code)
         if not held:
@@ -232,4 +236,4 @@ class Rebalancer:
 
 def _growth(part: _Shares, bar: Bar) -> Decimal:
     """Returns how many shares one of these has become by this bar."""
-    return Decimal(1) if bar.factor == part.bar.factor else to_decimal(bar.factor / part.bar.factor)
+    return ONE if bar.factor == part.bar.factor else to_decimal(bar.factor / part.bar.factor)

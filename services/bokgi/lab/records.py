@@ -229,8 +229,8 @@ class _Update:
         """Returns the first session of the first month that was published from other inputs, and adds the new keys."""
         months = by_month(self.history.sessions)
         keys = {days[0]: f"{self.history.store.key(item, days[-1]):x}" for days in months}
-        stored = published(self.journal, f"inputs:{subject}", str)
-        self.subjects[f"inputs:{subject}"] = outdated = {
-            day: key for day, key in keys.items() if stored.get(day) != key
-        }
+        # So that deleting the derived data has every record worked out afresh.
+        stored = {} if self.history.store.is_new else published(self.journal, f"inputs:{subject}", str)
+        outdated = {day: key for day, key in keys.items() if stored.get(day) != key}
+        self.subjects[f"inputs:{subject}"] = outdated
         return self.history.session_of[min(outdated)] if outdated else len(self.history.sessions)

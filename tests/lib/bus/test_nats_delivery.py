@@ -16,6 +16,7 @@ from bokgi.lib.bus.nats_bus import MAX_DELIVERIES
 from bokgi.lib.bus.nats_link import STREAM
 from bokgi.lib.records.discoveries import discovery_result
 from bokgi.lib.store import wire
+from bokgi.lib.store.outage import StoreUnavailable
 from bokgi_contracts.discovery.events import D1Packages, D9Packages, RunStarted, Trigger
 from tests.support.runs import DAILY_ROUTES, failing, record, rows, send, serving, with_client
 from tests.support.servers import PATIENCE_SECONDS, eventually
@@ -57,8 +58,9 @@ def test_bad_messages_are_parked_once_with_their_reasons_and_work_goes_on(nats_d
             retry(letter.seq, nats_desk)
 
 
-def test_trigger_that_kept_failing_is_parked_and_can_be_retried(nats_desk, nats_server):
-    with serving(nats_desk, failing(Trigger, lambda: not nats_desk.journal.dead_letters())):
+@pytest.mark.parametrize("error", [None, StoreUnavailable("a store that answers, and takes no writes")])
+def test_trigger_that_kept_failing_is_parked_and_can_be_retried(error, nats_desk, nats_server):
+    with serving(nats_desk, failing(Trigger, lambda: not nats_desk.journal.dead_letters(), error)):
         publish(nats_server, [(Trigger.subject(), msgspec.json.encode({"date": LAST_DAY}))])
         (letter,) = eventually(nats_desk.journal.dead_letters, "the dead letter")
         result = retry(letter.seq, nats_desk)

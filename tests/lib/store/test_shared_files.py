@@ -2,6 +2,7 @@
 
 import errno
 import json
+import shutil
 
 import pytest
 
@@ -39,6 +40,13 @@ def test_edits_of_different_files_and_a_deletion_reach_the_other_home(homes):
     exchange(first, second, first)
     assert files_in(second) == {"calendar.toml": b"closed", "research/prompts/한글.toml": b"prompt"}
     assert files_in(first) == files_in(second) | {"keys.toml": b"not shared"}
+
+
+def test_a_folder_that_is_gone_comes_back_and_is_deleted_nowhere(homes):
+    first, second = homes
+    shutil.rmtree(first.home.root / "strategies")
+    exchange(first, second)
+    assert files_in(first) == files_in(second) == {MINE: b"1"}
 
 
 def test_a_file_changed_in_two_homes_stops_the_later_until_it_gives_way(homes):

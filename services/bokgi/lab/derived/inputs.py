@@ -61,7 +61,9 @@ INPUTS = {
     "valuations": Input(col("date"), stamps=("known_at",)),
     "stock_flows": Input(col("date"), (Snapshot.vintages,), stamps=("known_at",)),
     # A file of dividends says by its extent that the other stocks paid none, so any row can change any day.
-    "dividends": Input(ALWAYS, (Snapshot.scan, Snapshot.vintages), stamps=("known_at", "source")),
+    "dividends": Input(
+        ALWAYS, (Snapshot.scan, Snapshot.vintages), stamps=("known_at", "source", "grade", "provisional")
+    ),
 }
 
 

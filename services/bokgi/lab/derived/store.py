@@ -3,6 +3,7 @@
 import datetime as dt
 import hashlib
 import os
+from bisect import bisect_right
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -64,6 +65,9 @@ class DerivedStore:
         self._root = home / FOLDER
         self._inputs = Inputs(snapshot, self._root / FINGERPRINTS)
         self._method = _digest(repr((METHOD_REVISION, starts, *calendar.corrections)))
+        self._sessions = calendar.sessions(starts, snapshot.as_of.date())
+        self.is_new = not (self._root / FINGERPRINTS).exists()
+        """Whether no measuring had finished here, as after the folder has been deleted."""
         self._lake_through = cache(self._read_lake_through)
         self._files: dict[str, dict[tuple[int, int], Stored]] = {}
 
@@ -73,7 +77,9 @@ class DerivedStore:
         return _digest(f"{self._method} {item.folder} {inputs}")
 
     def _read_lake_through(self, tables: tuple[str, ...], day: dt.date) -> str:
-        return f"{day} {[self._inputs.through(table, day) for table in (*MARKET_TABLES, *tables)]}"
+        # Sessions are stored by their number, which a newer list of holidays could shift.
+        session = bisect_right(self._sessions, day)
+        return f"{day} {session} {[self._inputs.through(table, day) for table in (*MARKET_TABLES, *tables)]}"
 
     def has(self, item: Item, day: dt.date) -> bool:
         """Tells whether there is a file of the item as it is on this day."""

@@ -112,8 +112,8 @@ class Tables:
         if self._store.has(table.item, days[-1]):
             return _Month(days, rows.drop(KEY), [])
         keys = dict(rows.select("date", KEY).unique().collect().iter_rows())
-        standing = (day for day in reversed(days) if keys.get(day) == self._store.key(table.item, day))
-        through = next(standing, dt.date.min)
+        unchanged = (day for day in reversed(days) if keys.get(day) == self._store.key(table.item, day))
+        through = next(unchanged, dt.date.min)
         return _Month(days, rows.filter(col("date") <= through).drop(KEY), [day for day in days if day > through])
 
     def _market(self, work: Mapping[Table, Sequence[_Month]]) -> Market:

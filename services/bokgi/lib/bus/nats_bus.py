@@ -193,12 +193,13 @@ class NatsBus:
                 raise RuntimeError(f"taken {MAX_DELIVERIES} times and never finished; it may be killing the process")
             await asyncio.to_thread(self.desk.share_files)
             outputs = await self._with_journal(lambda: deliver(route, message, self.desk))
-        except StoreUnavailable as error:
-            log.warning("waiting for the lake", extra={**context, "error": str(error)})
-            return "returned", []
         except NotInJournal as error:
             return await self._park(route, raw, error)
         except Exception as error:
+            # A store that answers, and yet refused this work, may go on refusing it. That costs a try.
+            if isinstance(error, StoreUnavailable) and not await asyncio.to_thread(self.desk.can_share_files):
+                log.warning("waiting for the lake", extra={**context, "error": str(error)})
+                return "returned", []
             if tries < TRIES:
                 log.warning("will retry", extra={**context, "error": describe_error(error)})
                 return "retried", []

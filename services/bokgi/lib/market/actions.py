@@ -1,7 +1,7 @@
 """The table of corporate actions as a snapshot knows it, and the prices that are adjusted by it.
 
 The table is worked out whenever bars are read: from their resets and listed shares, and from the lake's reported
-actions, which win. Nothing derived is stored, so a revised bar revises its action.
+actions, which win. So a revised bar revises its action.
 """
 
 import datetime as dt

@@ -43,7 +43,7 @@ def replacing(path: Path, *, only_if_new: bool = False) -> Iterator[BinaryIO]:
             file.flush()
             os.fsync(file.fileno())
         if only_if_new:
-            path.hardlink_to(draft)
+            _link(path, draft)
         else:
             draft.replace(path)
     except OSError as error:
@@ -69,6 +69,16 @@ def explain_os_error(error: OSError) -> str:
     if advice := ADVICE.get(error.errno or 0):
         return str(BokgiError("error.disk_problem", cause=cause, advice=advice))
     return cause.strip()
+
+
+def _link(path: Path, draft: Path) -> None:
+    """Gives the draft a second name. It was just written in the same folder, so a refusal is the disk's."""
+    try:
+        path.hardlink_to(draft)
+    except OSError as error:
+        if error.errno in (errno.EPERM, errno.ENOTSUP):
+            raise BokgiError("error.disk_no_links", path=path.parent) from error
+        raise
 
 
 @contextmanager

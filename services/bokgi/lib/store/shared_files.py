@@ -84,7 +84,10 @@ class SharedFiles:
         """Returns the bucket's latest state, after adding one with this home's edits if it has any."""
         while True:
             shared = self._latest()
-            files = self._merged_files(self._agreed(shared).files, own, shared.files)
+            # A folder that is gone, as when its disk is not mounted, must not empty every other home's.
+            agreed = self._agreed(shared).files
+            at_hand = {name: agreed[name] for name in agreed if (self.home.root / name).parent.is_dir()}
+            files = self._merged_files(at_hand, own, shared.files)
             if files == shared.files:
                 return shared
             state = State(shared.origin or uuid.uuid4().hex, shared.number + 1, files)

@@ -126,10 +126,18 @@ class Lake:
     def scan_periods(self, table: str, version: int, periods: Sequence[Period]) -> pl.LazyFrame:
         """Scans every row of a version's periods, superseded or not, from the files that hold them now."""
         seen_at, name = self._packs_seen
-        packs = self._read_packs(name if time.time() - seen_at < PACKS_TRUSTED_SECONDS else self.manifest().packs)
-        if periods and not packs.keeps(version):
-            raise BokgiError("error.lake_version_compacted")
-        return scan_periods(TABLES[table], self.objects, (packs.resolve(period.parts) for period in periods))
+        if time.time() - seen_at >= PACKS_TRUSTED_SECONDS:
+            name = self.manifest().packs
+        try:
+            packs = self._read_packs(name)
+            if periods and not packs.keeps(version):
+                raise BokgiError("error.lake_version_compacted")
+            return scan_periods(TABLES[table], self.objects, (packs.resolve(period.parts) for period in periods))
+        except LakeDamaged:
+            # Downloading can take longer than a compaction keeps the files that it has replaced.
+            if self.manifest().packs == name:
+                raise
+            return self.scan_periods(table, version, periods)
 
     def _current_manifest(self) -> Manifest:
         """Returns the manifest with the highest number. It lists them only if the copy of the latest is of no use."""
