@@ -40,6 +40,7 @@ x-service: &service
     BOKGI_CATCH_UP_DAYS: ${BOKGI_CATCH_UP_DAYS:-}
     BOKGI_NOTIFY_TIMEOUT_SECONDS: ${BOKGI_NOTIFY_TIMEOUT_SECONDS:-}
     BOKGI_MODELS: ${BOKGI_MODELS:-}
+    BOKGI_MODEL_SERVERS: ${BOKGI_MODEL_SERVERS:-}
     BOKGI_MODEL_EFFORT: ${BOKGI_MODEL_EFFORT:-}
     BOKGI_MODEL_MAX_TOKENS: ${BOKGI_MODEL_MAX_TOKENS:-}
     BOKGI_MODEL_TOOL_STEPS: ${BOKGI_MODEL_TOOL_STEPS:-}
@@ -338,10 +339,11 @@ services:
   judge:
     <<: *service
     command: [bokgi, serve, judge, --host, 0.0.0.0, --port, "8000"]
-    environment: &claude
+    environment: &models
       <<: *environment
       ANTHROPIC_API_KEY: ${ANTHROPIC_API_KEY:-}
       ANTHROPIC_BASE_URL: ${ANTHROPIC_BASE_URL:-https://api.anthropic.com}
+      BOKGI_MODEL_KEYS: ${BOKGI_MODEL_KEYS:-}
 
   selector:
     <<: *service
@@ -354,17 +356,17 @@ services:
   research:
     <<: *service
     command: [bokgi, serve, research, --host, 0.0.0.0, --port, "8000"]
-    environment: *claude
+    environment: *models
 
   briefing:
     <<: *service
     command: [bokgi, serve, briefing, --host, 0.0.0.0, --port, "8000"]
-    environment: *claude
+    environment: *models
 
   retro:
     <<: *service
     command: [bokgi, serve, retro, --host, 0.0.0.0, --port, "8000"]
-    environment: *claude
+    environment: *models
 
   trader:
     <<: *service

@@ -36,8 +36,13 @@ class Call:
     @property
     def problems(self):
         """What was sent back, by case, if this call is a correction."""
-        last = self.body["messages"][-1]["content"]
-        return data_in(last).get("problems") if isinstance(last, str) else None
+        return self.earlier.get("problems")
+
+    @property
+    def earlier(self):
+        """A correction's `tool_results`, `earlier_answers` and `problems`, which follow its cases."""
+        after_cases = self.body["messages"][0]["content"].partition("</data>")[2]
+        return data_in(after_cases) if "<data>" in after_cases else {}
 
     @property
     def tool_results(self):
@@ -46,8 +51,7 @@ class Call:
 
     @property
     def cases(self):
-        cases = data_in(self.body["messages"][0]["content"])["cases"]
-        return [case for case in cases if not self.problems or case["id"] in self.problems]
+        return data_in(self.body["messages"][0]["content"])["cases"]
 
 
 def message(*content, stop_reason="end_turn", usage=USAGE):

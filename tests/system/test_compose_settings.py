@@ -35,6 +35,7 @@ def readers():
     found |= {
         "BOKGI_SCHEDULE": {"gateway"},
         "BOKGI_GATEWAY_TOKEN": {"gateway", "prometheus"},
+        "BOKGI_MODEL_KEYS": AGENTS,
         "ANTHROPIC_API_KEY": AGENTS,
         "ANTHROPIC_BASE_URL": AGENTS,
     }

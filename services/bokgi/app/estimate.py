@@ -112,19 +112,23 @@ def _estimate_agent(agent: Agent, cases: Sequence[Case], client: ModelClient, pr
     """Returns the calls, tokens and dollars that the agent's unanswered cases would take."""
     definition = JUDGES[agent].definition(client.desk.settings.home)
     waiting = client.unanswered(definition, cases)
-    request_bytes = [
-        len((definition.system_prompt + opening_message(batch)).encode()) for batch in in_even_batches(waiting)
-    ]
-    usage = Usage(
-        input_tokens=sum(round(size / BYTES_A_TOKEN) + OVERHEAD_TOKENS for size in request_bytes),
-        output_tokens=len(waiting) * ANSWER_TOKENS + len(request_bytes) * THINKING_TOKENS_A_CALL,
-    )
+    # Call by call, because a long prompt may have a price of its own.
+    calls = [_estimate_call(definition, batch) for batch in in_even_batches(waiting)]
     return AgentEstimate(
         agent=agent,
         cases=len(waiting),
         stored=len(cases) - len(waiting),
-        calls=len(request_bytes),
-        input_tokens=usage.input_tokens,
-        output_tokens=usage.output_tokens,
-        usd=price.micro_usd(usage) / MICRO,
+        calls=len(calls),
+        input_tokens=sum(call.input_tokens for call in calls),
+        output_tokens=sum(call.output_tokens for call in calls),
+        usd=sum(map(price.micro_usd, calls)) / MICRO,
+    )
+
+
+def _estimate_call(definition: Definition, cases: Sequence[Case]) -> Usage:
+    """Returns the tokens that one call about these cases would take."""
+    request_bytes = len((definition.system_prompt + opening_message(cases)).encode())
+    return Usage(
+        input_tokens=round(request_bytes / BYTES_A_TOKEN) + OVERHEAD_TOKENS,
+        output_tokens=len(cases) * ANSWER_TOKENS + THINKING_TOKENS_A_CALL,
     )

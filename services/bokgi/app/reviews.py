@@ -22,7 +22,7 @@ from bokgi.lib.analysis.thesis import (
     origin_of,
 )
 from bokgi.lib.desk import Desk
-from bokgi.lib.llm.access import api_key, default_judge
+from bokgi.lib.llm.access import default_judge, has_model
 from bokgi.lib.llm.agent import run_agent
 from bokgi.lib.llm.client import ModelClient
 from bokgi.lib.market.articles import for_model
@@ -60,7 +60,7 @@ class Reviewer:
         self.account, self.day = account_on(desk, self.book, self.date)
         self.online = not (desk.settings.offline or desk.lake.manifest().demo)
         self.by_model = (self.judge or default_judge(desk.settings, online=self.online)) != "rules"
-        if self.by_model and api_key() is None and not has_answers(desk.journal):
+        if self.by_model and not has_model(desk.settings) and not has_answers(desk.journal):
             raise BadInput("error.review_needs_key", kind=self._kind_in_words)
         if self.fresh and not self.by_model:
             raise BadInput("error.review_fresh_by_rules", kind=self._kind_in_words)

@@ -14,7 +14,7 @@ from bokgi.gateway.intake import accept, mode_of
 from bokgi.lib.bus import local
 from bokgi.lib.bus.delivery import Route
 from bokgi.lib.desk import Desk
-from bokgi.lib.llm.access import api_key
+from bokgi.lib.llm.access import has_model
 from bokgi.lib.records.instruments import find_instrument
 from bokgi.lib.records.model_answers import has_answers
 from bokgi_contracts.core.kind import R, RunAnswered, RunTrigger
@@ -72,8 +72,8 @@ def judge_for(desk: Desk, judge: Judge | None = None, *, offline: bool = False) 
 
 
 def require_model(judge: Judge, desk: Desk) -> None:
-    """Raises BadInput if this judge asks a model, and there is neither a key nor a stored answer."""
-    if judge != "rules" and api_key() is None and not has_answers(desk.journal):
+    """Raises BadInput if this judge asks a model, and there is neither one to ask nor a stored answer."""
+    if judge != "rules" and not has_model(desk.settings) and not has_answers(desk.journal):
         raise BadInput("error.needs_key", judge=judge)
 
 

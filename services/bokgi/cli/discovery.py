@@ -173,7 +173,7 @@ def _show_discovery(result: "Result", cli: Command) -> None:
         if result.message:
             print_note(result.message)
         for fallback in result.model.fallbacks if result.model else ():
-            if fallback.reason.key == "model.bad_key":
+            if fallback.reason.key in ("model.bad_key", "model.bad_server_key"):
                 print_note(cli.words.reason(fallback.reason))
     else:
         cli.show(daily_report(result, cli.words))

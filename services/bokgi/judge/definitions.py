@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 from bokgi.domain.errors import BadInput
 from bokgi.domain.strategy import Strategy
 from bokgi.judge.base import Assignment, DiscoveryAgent
-from bokgi.lib.llm import access
 from bokgi.lib.llm.agent import run_agent
 from bokgi.lib.settings import Settings
 from bokgi_contracts.core.common import Agent, Package
@@ -37,7 +36,6 @@ def check_setup(settings: Settings) -> None:
     from bokgi.lib.llm.definitions import FOLDER
     from bokgi.lib.llm.prices import chain_prices
 
-    access.base_url()
     chain_prices(settings)
     for agent in JUDGES.values():
         agent.definition(settings.home)

@@ -10,7 +10,7 @@ from typing import Any, Literal
 from urllib.parse import urlsplit
 
 from platformdirs import user_data_path
-from pydantic import Field, SecretStr, ValidationError, field_validator
+from pydantic import Field, SecretStr, ValidationError, ValidationInfo, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from bokgi.domain.calendar import FIRST_YEAR, SEOUL
@@ -19,8 +19,10 @@ from bokgi.domain.parsing import InvalidValue
 from bokgi_contracts.core.runs import Judge
 
 Language = Literal["en", "ko"]
+Effort = Literal["low", "medium", "high", "xhigh", "max"]
 # Where the holiday library's KRX calendar ends.
 LAST_CLOCK_YEAR = 2100
+NAMED_VALUE = re.compile(r"([\w.-]+)=([!-~]+)", re.ASCII)
 VENDOR_SETTING = re.compile(
     r"BOKGI_(?!NATS_|JOURNAL_|LAKE_|TELEGRAM_)(\w+_(KEY|SECRET|CONTACT|PLATFORM|URL)|CHAIN_\w+|VENDORS_OFF)"
 )
@@ -71,7 +73,11 @@ class Settings(BaseSettings):
 
     judge: Judge | None = None
     models: str = Field(default="claude-sonnet-5-5,claude-haiku-5-5", pattern=r"[^\s,]")
-    model_effort: Literal["default", "low", "medium", "high", "xhigh", "max"] = "medium"
+    model_servers: str = ""
+    """OpenAI-compatible servers, as `name=address`, parted by commas."""
+    model_keys: SecretStr | None = None
+    """Their keys, as `name=key`, parted by commas."""
+    model_effort: Literal["default", Effort] = "medium"
     model_max_tokens: int = Field(default=16_000, ge=256, le=128_000)
     model_tool_steps: int = Field(default=2, ge=0, le=20)
     model_concurrency: int = Field(default=4, ge=1, le=32)
@@ -107,6 +113,34 @@ class Settings(BaseSettings):
         """Returns the models in BOKGI_MODELS, in the order in which they are tried."""
         return tuple(dict.fromkeys(self.models.replace(",", " ").split()))
 
+    @property
+    def model_server_urls(self) -> dict[str, str]:
+        """Returns the addresses in BOKGI_MODEL_SERVERS, by server."""
+        return {name: url.rstrip("/") for name, url in _named_values(self.model_servers).items()}
+
+    @property
+    def model_server_keys(self) -> dict[str, str]:
+        """Returns the keys in BOKGI_MODEL_KEYS, by server."""
+        return _named_values(self.model_keys.get_secret_value() if self.model_keys else "")
+
+    @field_validator("model_servers")
+    @classmethod
+    def _addresses(cls, given: str) -> str:
+        """Refuses a server whose address is none, or holds a password: every service is given this setting."""
+        for name, url in _named_values(given).items():
+            if not _is_http_address(url) or "@" in urlsplit(url).netloc:
+                raise InvalidValue("error.model_server_not_address", server=name)
+        return given
+
+    @field_validator("model_keys")
+    @classmethod
+    def _keys_of_servers(cls, given: SecretStr | None, info: ValidationInfo) -> SecretStr | None:
+        """Refuses a key for no server. Its name is not quoted, as it may be the start of a key that has none."""
+        servers = _named_values(info.data.get("model_servers", ""))
+        if given and not _named_values(given.get_secret_value()).keys() <= servers.keys():
+            raise InvalidValue("error.model_key_without_server")
+        return given
+
     @field_validator("clock", mode="before")
     @classmethod
     def _read_instant(cls, given: object) -> object:
@@ -131,6 +165,17 @@ class Settings(BaseSettings):
         return home
 
 
+def _named_values(text: str) -> dict[str, str]:
+    """Returns the values of `a=1,b=2` by name. Its error quotes nothing, as the text may hold keys."""
+    values = {}
+    for item in text.replace(",", " ").split():
+        pair = NAMED_VALUE.fullmatch(item)
+        if pair is None or pair[1] in values:
+            raise InvalidValue("error.not_named_values")
+        values[pair[1]] = pair[2]
+    return values
+
+
 def vendor_settings_digest() -> str:
     """Returns a digest of the settings that decide what the vendors will give."""
     chosen = sorted(item for item in os.environ.items() if item[1] and VENDOR_SETTING.fullmatch(item[0]))
@@ -152,13 +197,17 @@ def checked_url(url: str, setting: str) -> str:
 
     The address is not quoted in the error, as it may hold a password.
     """
+    if not _is_http_address(url):
+        raise BadInput("error.setting_not_address", setting=setting)
+    return url.rstrip("/")
+
+
+def _is_http_address(url: str) -> bool:
     try:
         parts = urlsplit(url)
-        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and not parts.query:
-            return url.rstrip("/")
+        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0 and not parts.query
     except ValueError:
-        pass
-    raise BadInput("error.setting_not_address", setting=setting)
+        return False
 
 
 def is_loopback(url: str) -> bool:

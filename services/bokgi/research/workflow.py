@@ -41,7 +41,7 @@ from bokgi_contracts.study.order import order_of
 from bokgi_contracts.study.results import AnalystReport, Decision, DividendYield, Levels, Stage, Team, Turn, Voice
 
 # The model was there and its answer was not a decision. An outage is different: the rules then decide, labelled so.
-INVALID = ("model.rejected", "model.cut_off", "model.refused", "model.stopped")
+INVALID = ("model.rejected", "model.cut_off", "model.refused", "model.refused_as", "model.stopped")
 # One turn's place in the debate: its step, counted from 1, and its voice.
 Slot = tuple[int, Voice]
 

@@ -29,6 +29,7 @@ OUTAGES = (
     "model.no_key",
     "model.offline",
     "model.bad_key",
+    "model.bad_server_key",
     "model.budget",
     "model.deadline",
     "model.unavailable",

@@ -4,15 +4,15 @@ import asyncio
 import json
 import logging
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
-import anthropic
 import stamina
-from anthropic.types import Message
 
 from bokgi.lib.desk import Desk
+from bokgi.lib.llm.access import Server
 from bokgi.lib.llm.prices import Price
+from bokgi.lib.llm.provider import CallFailed, Provider, Reply, Transcript, connect
 from bokgi.lib.records import model_calls
 from bokgi.lib.records.model_calls import UNKNOWN_COST, OverBudget, Usage
 from bokgi_contracts.core.common import Reason
@@ -21,11 +21,6 @@ TRIES = 3
 LONGEST_WAIT_SECONDS = 30
 BUDGET_POLL_SECONDS = 0.2
 WORTH_RETRYING = ("busy", "unreachable", "cut_connection")
-NO_CREDIT = (
-    anthropic.PaymentRequiredError,
-    anthropic.EnforcedSpendLimitReachedError,
-    anthropic.ContractSpendLimitReachedError,
-)
 
 log = logging.getLogger(__name__)
 # A command says it in its report; only a server has a log.
@@ -41,13 +36,15 @@ class NoMoreCalls(Exception):
         self.reason = reason
 
 
-class CallFailed(Exception):
-    """This model did not answer. The next one may."""
+class KeyRefused(Exception):
+    """This server will answer no more calls of this run. Another may."""
 
-    def __init__(self, outcome: str, detail: str, wait_seconds: float | None = None) -> None:
+    def __init__(self, server: Server, detail: str) -> None:
         super().__init__(detail)
-        self.outcome = outcome
-        self.wait_seconds = wait_seconds
+        if server.is_anthropic:
+            self.reason = Reason("model.bad_key", {"detail": detail})
+        else:
+            self.reason = Reason("model.bad_server_key", {"server": server.name, "detail": detail})
 
 
 @dataclass
@@ -55,15 +52,22 @@ class Caller:
     """Makes one agent's calls in one run, and puts each on the bill."""
 
     desk: Desk
-    client: anthropic.AsyncAnthropic
     run_id: str
     agent: str
+    servers: Mapping[str, Server]
+    """The models that may be asked, in order, each with its server."""
     prices: Mapping[str, Price]
     deadline: float
     """When the run's time for models is up, on the event loop's clock."""
+    _providers: dict[Server, Provider] = field(default_factory=dict)
 
-    async def call(self, request: dict[str, Any]) -> Message:
-        """Sends the request, retrying outages, and returns the reply. Raises CallFailed or NoMoreCalls."""
+    async def aclose(self) -> None:
+        """Closes the connections."""
+        for provider in self._providers.values():
+            await provider.close()
+
+    async def call(self, model: str, transcript: Transcript) -> Reply:
+        """Asks the model, retrying outages, and returns its reply. Raises CallFailed, KeyRefused or NoMoreCalls."""
 
         def worth_retrying(error: BaseException) -> bool | float:
             """Returns whether to try again, or the seconds to wait first if the server named them."""
@@ -74,27 +78,35 @@ class Caller:
                 return True
             return wait if wait <= min(LONGEST_WAIT_SECONDS, self._seconds_left()) else False
 
-        pause = 2 * self.desk.settings.retry_delay_seconds
-        self._raise_known_failure(request["model"], before_first_try=True)
+        settings = self.desk.settings
+        pause = 2 * settings.retry_delay_seconds
+        self._raise_known_failure(model, before_first_try=True)
+        server = self.servers[model]
+        if server not in self._providers:
+            self._providers[server] = connect(server)
+        provider = self._providers[server]
+        effort = self.prices[model].effort_for(settings.model_effort)
+        request = provider.request(server.model_id(model), transcript, settings.model_max_tokens, effort)
         async for attempt in stamina.retry_context(
             worth_retrying, TRIES, timeout=None, wait_initial=pause, wait_jitter=pause
         ):
             with attempt:
-                reply = await self._call_once(request)
+                reply = await self._call_once(model, provider, request)
         return reply
 
     def _seconds_left(self) -> float:
         return self.deadline - asyncio.get_running_loop().time()
 
     def _raise_known_failure(self, model: str, *, before_first_try: bool) -> None:
-        """Raises if any agent of the run, in any process, has found the key refused.
+        """Raises if any agent of the run, in any process, has found the key of this model's server refused.
 
         Before a first try, it also raises if this model is unknown to the provider or keeps failing.
         """
         ended = model_calls.outcomes_of(self.desk.journal, self.run_id)
-        for _, outcome, detail in ended:
-            if outcome == "bad_key":
-                raise NoMoreCalls(Reason("model.bad_key", {"detail": detail}))
+        server = self.servers[model]
+        for name, outcome, detail in ended:
+            if outcome == "bad_key" and self.servers.get(name) == server:
+                raise KeyRefused(server, detail)
         of_model = [(outcome, detail) for name, outcome, detail in ended if name == model]
         if not before_first_try or not of_model:
             return
@@ -103,30 +115,38 @@ class Caller:
         if latest[-1] == "no_model" or keeps_failing:
             raise CallFailed(*of_model[-1])
 
-    async def _call_once(self, request: dict[str, Any]) -> Message:
+    async def _call_once(self, model: str, provider: Provider, request: dict[str, Any]) -> Reply:
         """Makes one try: reserves its highest possible cost, sends it, and settles the true cost."""
-        model = request["model"]
-        settings = self.desk.settings
         price = self.prices[model]
-        ceiling = price.ceiling_micro_usd(len(json.dumps(request, ensure_ascii=False).encode()), request["max_tokens"])
+        request_bytes = len(json.dumps(request, ensure_ascii=False).encode(errors="replace"))
+        ceiling = price.ceiling_micro_usd(request_bytes, self.desk.settings.model_max_tokens)
         call_id = await self._reserve(model, ceiling)
-        seconds = min(settings.model_call_seconds, self._seconds_left())
         try:
-            async with asyncio.timeout(seconds):
-                reply = await self.client.messages.create(**request, timeout=settings.model_call_seconds + 1)
-            usage = _usage(reply)
-            content = [block.to_dict() for block in reply.content]
-        except (anthropic.AnthropicError, TimeoutError, ValueError, AttributeError, TypeError) as error:
-            failure = self._classify(error, seconds)
+            reply = await self._send(provider, request)
+        except CallFailed as failure:
             charge = ceiling if failure.outcome in UNKNOWN_COST else 0
             self._settle(call_id, model, failure.outcome, str(failure), Usage(), charge)
             if failure.outcome == "bad_key":
-                log.error("the API key was refused", extra={"run_id": self.run_id, "error": str(failure)})
+                log.error(
+                    "the API key was refused", extra={"run_id": self.run_id, "model": model, "error": str(failure)}
+                )
             self._raise_known_failure(model, before_first_try=False)
-            raise failure from None
-        body = {"stop_reason": reply.stop_reason, "content": content}
-        self._settle(call_id, model, "answered", body, usage, price.micro_usd(usage))
-        return reply  # type: ignore[no-any-return]
+            raise
+        # Tokens that a server does not count must not get past the budget.
+        charge = price.micro_usd(reply.usage) if reply.usage else ceiling
+        body = {"stop_reason": reply.stop_reason, "content": reply.content}
+        self._settle(call_id, model, "answered", body, reply.usage or Usage(), charge)
+        return reply
+
+    async def _send(self, provider: Provider, request: dict[str, Any]) -> Reply:
+        """Sends the request, and raises CallFailed if the call's or the run's time is up before the reply."""
+        call_seconds = self.desk.settings.model_call_seconds
+        seconds = min(call_seconds, self._seconds_left())
+        try:
+            async with asyncio.timeout(seconds):
+                return await provider.send(request, call_seconds + 1)
+        except TimeoutError:
+            raise CallFailed("timeout", f"no answer within {seconds:.3g} s") from None
 
     async def _reserve(self, model: str, micro_usd: int) -> str:
         """Reserves money for a call and returns the call's id, waiting while calls under way hold the budget."""
@@ -149,31 +169,3 @@ class Caller:
         """Records how a call ended and what it cost, on the bill and in the metrics."""
         model_calls.settle_call(self.desk.journal, call_id, outcome, body, usage, micro_usd)
         self.desk.meter(self.agent, model, outcome, vars(usage), micro_usd / model_calls.MICRO)
-
-    def _classify(self, error: Exception, seconds: float) -> CallFailed:
-        """Returns the SDK's error as an outcome for the bill, with a detail that never holds the key."""
-        if isinstance(error, TimeoutError | anthropic.APITimeoutError):
-            return CallFailed("timeout", f"no answer within {seconds:.3g} s")
-        if isinstance(error, anthropic.APIConnectionError):
-            if type(error.__cause__).__name__ in ("ConnectError", "ProxyError"):
-                return CallFailed("unreachable", "no connection")
-            return CallFailed("cut_connection", "the connection was cut")
-        if not isinstance(error, anthropic.APIStatusError):
-            return CallFailed("malformed", "the reply is not a message")
-        api_error = error.body.get("error") if isinstance(error.body, dict) else None
-        text = str(api_error.get("message", "")) if isinstance(api_error, dict) else ""
-        status = error.status_code
-        detail = " ".join(f"HTTP {status} {text.replace(self.client.api_key or '[key]', '[key]')}".split())[:200]
-        if status in (401, 403) or isinstance(error, NO_CREDIT) or "credit balance" in text:
-            return CallFailed("bad_key", detail)
-        if status in (408, 409, 429) or status >= 500:
-            wait = error.response.headers.get("retry-after", "")
-            return CallFailed("busy", detail, float(wait) if wait.isdecimal() else None)
-        return CallFailed("no_model" if status == 404 else "bad_request", detail)
-
-
-def _usage(reply: Message) -> Usage:
-    """Returns the reply's token counts, with 0 for any that is missing or negative."""
-    used = reply.usage
-    counts = (used.input_tokens, used.output_tokens, used.cache_creation_input_tokens, used.cache_read_input_tokens)
-    return Usage(*(max(int(count or 0), 0) for count in counts))

@@ -4,13 +4,13 @@ import asyncio
 import math
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import aclosing, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from bokgi.lib.desk import Desk
-from bokgi.lib.llm import access
+from bokgi.lib.llm.access import Server, chain_servers
 from bokgi.lib.llm.cases import Case
 from bokgi.lib.llm.companies import Companies
 from bokgi.lib.llm.definitions import Definition
@@ -63,11 +63,7 @@ class ModelClient:
         failures: dict[str, Reason] = {}
         with self._exclusive_turn(definition.agent):
             if waiting := self._unanswered(definition, cases):
-                if obstacle := access.unavailable_reason(online=self.online and not self.desk.settings.offline):
-                    failures = {case.id: obstacle for case in waiting}
-                else:
-                    with waiting_out_outages(self.desk.settings.model_call_seconds):
-                        asyncio.run(self._ask_all(definition, waiting, failures))
+                failures = self._ask(definition, waiting)
         # Read back, so that this run shows exactly what a replay of it will.
         history = self._history(definition, cases)
         return {case.id: self._outcome(definition, history[case.id], failures.get(case.id)) for case in cases}
@@ -170,11 +166,26 @@ class ModelClient:
     def _companies(self) -> Companies:
         return Companies(self.snapshot.scan("instruments").select("code", "name", "name_en").collect().iter_rows())
 
-    async def _ask_all(self, definition: Definition, cases: Sequence[Case], failures: dict[str, Reason]) -> None:
-        """Asks about the cases in concurrent batches and stores the answers. Notes in `failures` what went wrong."""
-        # The SDK takes over a second to load, which a replay should not pay.
-        from anthropic import AsyncAnthropic
+    def _ask(self, definition: Definition, cases: Sequence[Case]) -> dict[str, Reason]:
+        """Asks the models that can be asked and stores their answers. Returns, by case id, what went wrong."""
+        settings = self.desk.settings
+        servers = {}
+        failures: dict[str, Reason] = {}
+        for model, server in chain_servers(settings).items():
+            if obstacle := server.unavailable_reason(online=self.online and not settings.offline):
+                failures = {case.id: obstacle for case in cases}
+            else:
+                servers[model] = server
+        if servers:
+            with waiting_out_outages(settings.model_call_seconds):
+                asyncio.run(self._ask_all(definition, cases, servers, failures))
+        return failures
 
+    async def _ask_all(
+        self, definition: Definition, cases: Sequence[Case], servers: dict[str, Server], failures: dict[str, Reason]
+    ) -> None:
+        """Asks about the cases in concurrent batches and stores the answers. Notes in `failures` what went wrong."""
+        # A replay should not wait for the HTTP libraries to load.
         from bokgi.lib.llm.caller import Caller
 
         desk = self.desk
@@ -182,26 +193,28 @@ class ModelClient:
         began = first_call_at(desk.journal, self.run_id)
         left = settings.model_run_seconds - ((desk.clock() - began).total_seconds() if began else 0)
         slots = asyncio.Semaphore(settings.model_concurrency)
-        async with AsyncAnthropic(api_key=access.api_key(), base_url=access.base_url(), max_retries=0) as client:
-            deadline = asyncio.get_running_loop().time() + left
-            caller = Caller(desk, client, self.run_id, definition.agent, chain_prices(settings), deadline)
+        deadline = asyncio.get_running_loop().time() + left
+        caller = Caller(desk, self.run_id, definition.agent, servers, chain_prices(settings), deadline)
 
-            async def ask(batch: Sequence[Case]) -> None:
-                async with slots:
-                    await self._ask_chain(caller, definition, batch, failures)
+        async def ask(batch: Sequence[Case]) -> None:
+            async with slots:
+                await self._ask_chain(caller, definition, batch, failures)
 
+        async with aclosing(caller):
             await asyncio.gather(*map(ask, in_even_batches(cases)))
 
     async def _ask_chain(
         self, caller: "Caller", definition: Definition, cases: Sequence[Case], failures: dict[str, Reason]
     ) -> None:
         """Tries the models in turn on one batch and stores their answers. Notes in `failures` what went wrong."""
-        from bokgi.lib.llm.caller import CallFailed, NoMoreCalls
+        from bokgi.lib.llm.caller import KeyRefused, NoMoreCalls
         from bokgi.lib.llm.conversation import Conversation
+        from bokgi.lib.llm.provider import CallFailed
 
         keys = {case.id: self._key(definition, case) for case in cases}
         outages = []
-        for model in caller.prices:
+        refused_key = None
+        for model in caller.servers:
             history = self._history(definition, cases)
             waiting = [case for case in cases if model in self._models_left(history[case.id])]
             if not waiting:
@@ -213,7 +226,12 @@ class ModelClient:
                     store_attempts(self.desk.journal, {keys[name]: item for name, item in settled.items()})
             except CallFailed as failure:
                 outages.append(f"{model}: {failure}")
-                failures |= dict.fromkeys(keys, Reason("model.unavailable", {"detail": "; ".join(outages)}))
+                # An outage passes by itself, so a refused key is the more useful thing to report.
+                unavailable = Reason("model.unavailable", {"detail": "; ".join(outages)})
+                failures |= dict.fromkeys(keys, refused_key or unavailable)
+            except KeyRefused as refusal:
+                refused_key = refusal.reason
+                failures |= dict.fromkeys(keys, refused_key)
             except NoMoreCalls as stop:
                 failures |= dict.fromkeys(keys, stop.reason)
                 return

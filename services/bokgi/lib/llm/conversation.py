@@ -1,18 +1,17 @@
 """One model and one batch of cases: its tool rounds, its answers, and one chance to correct them."""
 
+import json
 import textwrap
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
-
-import anthropic
-from anthropic.types import Message
 
 from bokgi.lib.llm.answers import reply_type
 from bokgi.lib.llm.caller import Caller
 from bokgi.lib.llm.cases import Case, as_data, as_shown, opening_message
 from bokgi.lib.llm.companies import Companies
 from bokgi.lib.llm.definitions import Definition
+from bokgi.lib.llm.provider import Reply, ToolResult, ToolRound, ToolUse, Transcript
 from bokgi.lib.llm.tools import ToolError, run_tool, tool_specification
 from bokgi.lib.llm.validation import AnswerValidator, Lookup
 from bokgi.lib.records.model_answers import REJECTED, Attempt
@@ -21,19 +20,18 @@ from bokgi_contracts.core.common import Reason
 
 TOOLS_A_ROUND = 12
 PROBLEM_CHARACTERS = 300
-STOPS = {"refusal": "refused", "max_tokens": "cut_off", "model_context_window_exceeded": "cut_off"}
+LABEL_CHARACTERS = 40
 
 
 @dataclass
 class Conversation:
-    """The messages exchanged with one model about one batch of cases."""
+    """The calls made to one model about one batch of cases."""
 
     caller: Caller
     definition: Definition
     model: str
     snapshot: Snapshot
     companies: Companies
-    messages: list[dict[str, Any]] = field(default_factory=list)
     lookups: list[Lookup] = field(default_factory=list)
     tool_rounds: int = 0
 
@@ -43,22 +41,47 @@ class Conversation:
         What was paid for can then be stored before the next call. Answers that fail a check are sent back once.
         """
         waiting = {case.id: case for case in cases}
-        self.messages.append({"role": "user", "content": opening_message(cases)})
+        question = opening_message(cases)
         for corrected in (False, True):
-            reply = await self._next_reply()
-            if reply.stop_reason != "end_turn":
-                key = STOPS.get(str(reply.stop_reason), "stopped")
-                failure = Reason(f"model.{key}", {"model": self.model, "stop_reason": str(reply.stop_reason)[:40]})
-                yield dict.fromkeys(waiting, self._attempt(failure=failure))
+            reply = await self._answer(question)
+            if reply.stop != "answered":
+                yield dict.fromkeys(waiting, self._attempt(failure=self._stop_failure(reply)))
                 return
-            text = "".join(str(block.text) for block in reply.content if block.type == "text")
-            accepted, problems = AnswerValidator(self.definition, self.companies, self.lookups).validate(text, waiting)
+            validator = AnswerValidator(self.definition, self.companies, self.lookups)
+            accepted, problems = validator.validate(reply.text, waiting)
             yield {name: self._attempt(**vars(item), corrected=corrected) for name, item in accepted.items()}
             waiting = {name: case for name, case in waiting.items() if name in problems}
             if not waiting:
                 return
-            self.messages.append({"role": "user", "content": _correction_message(problems)})
+            question = self._correction(waiting, reply.text, problems)
         yield {name: self._rejection(found) for name, found in problems.items()}
+
+    def _correction(self, failed: Mapping[str, Case], reply: str, problems: dict[str, list[str]]) -> str:
+        """Returns a new question about the failed cases alone, so that the rest of a batch is not paid for twice."""
+        cases = list(failed.values())
+        lookups = [lookup for lookup in self.lookups if any(map(lookup.concerns, cases))]
+        earlier = {
+            "tool_results": {label: result for lookup in lookups for label, result in lookup.shown.items()},
+            "earlier_answers": _answers_to(list(failed), reply),
+            "problems": problems,
+        }
+        question = (
+            f"{opening_message(cases)}\n\n"
+            "You have answered these cases before. Code checked your answers against the data, and they did not pass:\n"
+            f"{as_data(earlier)}\n"
+            "Answer them again. Leave out whatever the data does not show, and reconsider the verdict if it rested "
+            "on that."
+        )
+        # A model's JSON may spell half of a character, which cannot be sent.
+        return question.encode(errors="backslashreplace").decode()
+
+    def _stop_failure(self, reply: Reply) -> Reason:
+        """Returns why a reply that did not end as an answer cannot be used."""
+        values = {"model": self.model, "stop_reason": reply.stop_reason[:LABEL_CHARACTERS]}
+        if reply.stop == "refused" and reply.refusal_category:
+            return Reason("model.refused_as", {**values, "category": reply.refusal_category[:LABEL_CHARACTERS]})
+        key = "stopped" if reply.stop == "tool_use" else reply.stop
+        return Reason(f"model.{key}", {**values})
 
     def _rejection(self, problems: list[str]) -> Attempt:
         """Returns the attempt of a case whose answer failed its checks twice."""
@@ -69,65 +92,46 @@ class Conversation:
         """Returns an attempt with these fields, by this model in this run."""
         return Attempt(model=self.model, run_id=self.caller.run_id, **fields)
 
-    async def _next_reply(self) -> Message:
+    async def _answer(self, question: str) -> Reply:
         """Calls the model, runs the tools that it asks for, and returns its first reply that asks for none."""
+        definition = self.definition
+        steps = self.caller.desk.settings.model_tool_steps
+        rounds: list[ToolRound] = []
         while True:
-            may_look_up = self.tool_rounds < self.caller.desk.settings.model_tool_steps
-            reply = await self.caller.call(self._request(may_look_up))
-            # Whole, because the API wants its thinking blocks back as it sent them.
-            content = [block.to_dict() for block in reply.content] or [{"type": "text", "text": "(empty)"}]
-            self.messages.append({"role": "assistant", "content": content})
-            uses = [block for block in reply.content if block.type == "tool_use"]
-            if reply.stop_reason != "tool_use" or not uses or not may_look_up:
+            transcript = Transcript(
+                system=definition.system_prompt,
+                question=question,
+                rounds=rounds,
+                reply_type=reply_type(definition.answer),
+                tools=[tool_specification(tool) for tool in definition.tools] if steps else [],
+                may_use_tools=self.tool_rounds < steps,
+            )
+            reply = await self.caller.call(self.model, transcript)
+            if reply.stop != "tool_use" or not reply.tool_uses or not transcript.may_use_tools:
                 return reply
             self.tool_rounds += 1
-            results = [self._run_tool(use.id, use.name, use.input, place) for place, use in enumerate(uses)]
-            self.messages.append({"role": "user", "content": results})
+            rounds.append(ToolRound(reply, [self._run_tool(use, place) for place, use in enumerate(reply.tool_uses)]))
 
-    def _request(self, may_look_up: bool) -> dict[str, Any]:
-        """Returns the body of the next call. Without `may_look_up` the model must answer now."""
-        settings = self.caller.desk.settings
-        definition = self.definition
-        answer_format = {"type": "json_schema", "schema": anthropic.transform_schema(reply_type(definition.answer))}
-        request: dict[str, Any] = {
-            "model": self.model,
-            "max_tokens": settings.model_max_tokens,
-            "system": [{"type": "text", "text": definition.system_prompt, "cache_control": {"type": "ephemeral"}}],
-            "messages": list(self.messages),
-            "output_config": {"format": answer_format},
-        }
-        if settings.model_effort != "default":
-            request["output_config"]["effort"] = settings.model_effort
-        if definition.tools and settings.model_tool_steps:
-            request["tools"] = [
-                {**tool, "input_schema": anthropic.transform_schema(tool["input_schema"]), "strict": True}
-                for tool in map(tool_specification, definition.tools)
-            ]
-            request["tool_choice"] = {"type": "auto" if may_look_up else "none"}
-        return request
-
-    def _run_tool(self, use_id: str, tool: str, arguments: Any, place: int) -> dict[str, Any]:
-        """Runs the tool that came `place`-th in a reply, and returns its result or error as a content block."""
-        block = {"type": "tool_result", "tool_use_id": use_id}
+    def _run_tool(self, use: ToolUse, place: int) -> ToolResult:
+        """Runs the tool that came `place`-th in a reply, and returns its result or error."""
+        tool = use.name
         try:
             if place >= TOOLS_A_ROUND:
                 raise ToolError(f"At most {TOOLS_A_ROUND} tools can be used at once.")
-            result = as_shown(run_tool(tool, arguments, self.definition.tools, self.snapshot))
+            result = as_shown(run_tool(tool, use.arguments, self.definition.tools, self.snapshot))
         except ToolError as error:
             # Looking and finding nothing is a use of the tool too.
-            if tool in self.definition.tools and isinstance(arguments, dict):
-                self.lookups.append(Lookup(tool, arguments, {}))
-            return {**block, "content": str(error), "is_error": True}
+            if tool in self.definition.tools and isinstance(use.arguments, dict):
+                self.lookups.append(Lookup(tool, use.arguments, {}))
+            return ToolResult(use.id, str(error), is_error=True)
         label = f"{tool}_{sum(lookup.tool == tool for lookup in self.lookups if lookup.shown) + 1}"
-        self.lookups.append(Lookup(tool, {**arguments, **result}, {label: result}))
-        return {**block, "content": as_data({label: result})}
+        self.lookups.append(Lookup(tool, {**use.arguments, **result}, {label: result}))
+        return ToolResult(use.id, as_data({label: result}))
 
 
-def _correction_message(problems: dict[str, list[str]]) -> str:
-    """Returns the message that sends failed answers back, with their problems."""
-    return (
-        "Code checked your answers against the data, and these cases did not pass:\n"
-        f"{as_data({'problems': problems})}\n"
-        "Answer these cases again, and only these. Leave out whatever the data does not show, and reconsider the "
-        "verdict if it rested on that."
-    )
+def _answers_to(case_ids: Sequence[str], reply: str) -> list[Any]:
+    """Returns the reply's answers to these cases as the model wrote them, or none if the reply cannot be read."""
+    try:
+        return [answer for answer in json.loads(reply)["answers"] if answer["id"] in case_ids]
+    except (ValueError, KeyError, TypeError, RecursionError):
+        return []

@@ -6,7 +6,6 @@ from pathlib import Path
 
 from pydantic import Field
 
-from bokgi.lib.llm import access
 from bokgi.lib.llm.answers import Answer, Part, Statement
 from bokgi.lib.llm.definitions import FOLDER, Definition, load_definition
 from bokgi.lib.llm.prices import chain_prices
@@ -65,7 +64,6 @@ def check_setup(team: Team, settings: Settings) -> None:
 
     That is the user's to mend, and must not pass for an analyst who happened to fail.
     """
-    access.base_url()
     chain_prices(settings)
     for agent in (*team.analysts, *(voice for stage in team.stages for voice in stage.voices)):
         load_agent_definition(agent, settings.home)
