@@ -9,26 +9,26 @@ from typing import get_args
 import pytest
 
 from bokgi.briefing.workflow import AGENTS
-from bokgi.lib.llm.fields import leaves
-from bokgi_contracts.brief.facts import OptionMood, Spread
+from bokgi.lib.llm.glossary import sections
 from bokgi_contracts.retro.prescriptions import InForce, Viewpoint
 from tests.briefing.support import EVE, brief, text
 from tests.lib.llm.helpers import answer_of, printed
 from tests.lib.llm.test_definitions import beyond_limits
 from tests.support.markets import desk_at
-from tests.support.model_server import ModelServer, error, reply, saying
+from tests.support.model_server import ModelServer, error, first_fact, names_in, reply, saying
 
 EVERY_VIEWPOINT = (InForce(id="P1", defect="single_signal_confidence", viewpoints=get_args(Viewpoint)),)
-WHY = saying("The S&P 500's last five sessions and the 20 sessions before decide it.")
+# Sections of the glossary of which this market shows only a part.
+RARE = ("options", "spread", "material")
+WHY = saying("The S&P 500's week and the month before decide it.")
 
 
 def own_part(agent, case):
     match agent:
         case "sector_observer":
-            ranked = sorted(
-                case["sectors"].items(), key=lambda item: item[1]["z" if "night" in case["judge"] else "excess_5d"]
-            )
-            return {"into": [name for name, _ in ranked[-3:]], "out_of": [name for name, _ in ranked[:3]]}
+            field = "z" if "night" in case["judge"] else "excess_5d"
+            ranked = sorted(case["sectors"], key=lambda symbol: case[f"{symbol}.{field}"])
+            return {"into": ranked[-3:], "out_of": ranked[:3]}
         case "material_observer":
             return {"kept": [{"id": item["id"], "grade": "A", "direction": "UP"} for item in case["materials"][:3]]}
         case "premise_writer":
@@ -42,7 +42,7 @@ def own_part(agent, case):
         case "linker":
             return {"codes": [case["stocks"][0]["code"]]}
         case "ranker":
-            return {"themes": [case["strongest"][0]["theme"]]}
+            return {"themes": [case["strongest"][0]]}
         case "global_observer" | "narrator":
             return {}
     direction = "NONE" if agent == "volatility" else "DOWN"
@@ -58,7 +58,7 @@ def scripted(home, asked, **changes):
         asked.setdefault(agent, []).append(call)
         if not isinstance(change := changes.get(agent, {}), dict):
             return change
-        cited = {"evidence": [{"field": "date", "value": case["date"]}], "reasoning": WHY, "confidence": "MED"}
+        cited = {"evidence": [first_fact(case)], "summary": WHY, "confidence": "MED"}
         return reply([{"id": case["id"], "verdict": call.verdicts[0], **cited, **own_part(agent, case), **change}])
 
     return script
@@ -100,8 +100,8 @@ def test_every_agent_answers_through_claude_and_code_keeps_the_numbers(written, 
 @pytest.mark.parametrize("agent", AGENTS)
 def test_a_prompt_names_only_what_its_case_has_and_is_within_the_hosted_limits(agent, written):
     definition, calls = AGENTS[agent].definition(written.home), written.asked[agent]
-    fields = {name for call in calls for path, _ in leaves(call.cases[0]) for name in re.findall(r"\w+", path)}
-    fields |= {*calls[0].cases[0], *OptionMood.__struct_fields__, *Spread.__struct_fields__}
+    fields = names_in([call.cases for call in calls])
+    fields |= {*calls[0].cases[0], "options", *(name for part in RARE for name in sections()[part])}
     schema = calls[0].body["output_config"]["format"]["schema"]
     fields |= {name for part in schema["$defs"].values() for name in part["properties"]}
 
@@ -110,11 +110,12 @@ def test_a_prompt_names_only_what_its_case_has_and_is_within_the_hosted_limits(a
     assert beyond_limits([schema]) == set()
 
 
-def test_an_observers_request_holds_no_other_agents_words(written):
-    def hears(agent):
-        return any(WHY["en"] in call.body["messages"][0]["content"] for call in written.asked[agent])
+def test_a_later_agent_gets_the_facts_that_an_observer_cited_and_none_of_its_words(written):
+    [observed, *_] = written.briefs[1].agents["global_observer"].evidence
+    [case] = written.asked["synthesizer"][0].cases
 
-    assert [name for name in AGENTS if hears(name)] == ["premise_writer", "synthesizer"]
+    assert [case[name] for name in case["global_observer"]["points"]] == [observed.text["en"]]
+    assert not any(WHY["en"] in str(call.body) for calls in written.asked.values() for call in calls)
 
 
 def test_costs_show_the_briefs_calls_by_run_and_agent(written, monkeypatch):
@@ -132,7 +133,7 @@ def test_costs_show_the_briefs_calls_by_run_and_agent(written, monkeypatch):
 def test_the_rules_stand_in_by_name_for_an_invented_choice_or_an_outage(claude, desk, cycle):
     invented = [{"lead": "Kites/SMH", "direction": "UP", "confidence": "HIGH", "why": WHY}]
     faults = {
-        "global_observer": {"reasoning": saying("Chips rose 37.3%.")},
+        "global_observer": {"evidence": ["chips"]},
         "sector_observer": {"into": ["KODEX"]},
         "material_observer": {"kept": [{"id": "m-0", "grade": "A", "direction": "UP"}]},
         "synthesizer": {"signals": invented},

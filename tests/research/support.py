@@ -16,7 +16,7 @@ from bokgi.lib.desk import Desk
 from bokgi.research.agents.answers import load_agent_definition
 from bokgi_contracts.study.results import Analyst, Voice
 from tests.research.market import DAY, GANA
-from tests.support.model_server import reply, saying
+from tests.support.model_server import first_fact, reply, saying
 
 AGENTS = (*get_args(Analyst), *get_args(Voice))
 SCORES = {"BULLISH": 75, "NEUTRAL": 50, "BEARISH": 25}
@@ -73,7 +73,7 @@ def agent_of(call):
 def answer(call, verdict=None, **changes):
     """By default the keenest verdict on offer, in words that hold no figure."""
     [case], verdict, words = call.cases, verdict or call.verdicts[0], saying("The evidence points this way.")
-    parts = {"id": case["id"], "evidence": [{"field": "date", "value": case["date"]}], "confidence": "MED"}
+    parts = {"id": case["id"], "evidence": [first_fact(case)], "confidence": "MED"}
     if "BULLISH" in call.verdicts:
         parts |= {"key_points": [words], "risks": [], "score": SCORES[verdict]}
     if agent_of(call) == "news":
@@ -83,7 +83,7 @@ def answer(call, verdict=None, **changes):
     if "BUY" in call.verdicts:
         parts |= {"time_horizon": "medium", "entry_logic": words, "exit_logic": words}
         parts |= {"catalysts": [], "invalidators": [words]}
-    return reply([{**parts, "reasoning": words, "verdict": verdict, **changes}])
+    return reply([{**parts, "summary": words, "verdict": verdict, **changes}])
 
 
 def script(claude, **agents):

@@ -94,10 +94,9 @@ def test_a_replay_makes_no_call_and_fresh_shows_a_changed_mind(claude, desk, sma
         lambda call: message("I would HOLD.", stop_reason="max_tokens"),
         lambda call: answer(call, "STRONG_BUY"),
         lambda call: answer(call, invalidators=[]),
-        lambda call: answer(call, exit_logic=saying("Sell at 61,234 won.")),
         "SELL",
     ],
-    ids=["cut json", "cut off", "unknown rating", "missing part", "invented price", "against a passing panel"],
+    ids=["cut json", "cut off", "unknown rating", "missing part", "against a passing panel"],
 )
 def test_an_invalid_final_decision_is_an_error_and_never_hold(claude, desk, small, chair):
     script(claude, chair=chair)
@@ -108,8 +107,8 @@ def test_an_invalid_final_decision_is_an_error_and_never_hold(claude, desk, smal
 
 
 def test_a_sell_whose_thesis_quotes_a_buy_is_sell_everywhere(claude, short):
-    thesis = saying("Brokers say BUY. FINAL RATING: BUY is their view, not ours.", "증권가는 BUY라고 합니다.")
-    script(claude, **dict.fromkeys(DECIDERS, lambda call: answer(call, "SELL", reasoning=thesis)))
+    thesis = saying("Brokers say BUY. Rating: BUY is their view, not ours.", "증권가는 BUY라고 합니다.")
+    script(claude, **dict.fromkeys(DECIDERS, lambda call: answer(call, "SELL", summary=thesis)))
     result = study(short, team="debate", report=True)
     assert (result.decision.rating, result.decision.size, result.decision.rationale) == ("SELL", 0, thesis["en"])
     assert page(result).startswith("# 가나전자 (000010.KS): SELL")
@@ -141,11 +140,35 @@ def test_the_last_word_cannot_buy_what_the_team_ruled_out(claude, short, vote, a
     assert objection in str(calls_of(claude, "portfolio_manager")[1].problems)
 
 
-def test_an_analysts_invented_figure_is_dropped_and_the_rules_answer_labelled_so(claude, desk):
-    script(claude, technical=lambda call: answer(call, "BEARISH", reasoning=saying("다라바이오 closed at 61,234.")))
-    result = study(desk, report=True)
-    assert (report_of(result, "technical").judged_by, report_of(result, "technical").stance) == ("rules", "bullish")
-    assert "the rules answered for: Technical" in page(result)
+def test_invented_words_are_left_out_and_the_verdicts_and_the_other_words_stand(claude, desk, small):
+    invented = saying("다라바이오 closed at 61,234.")
+    script(
+        claude,
+        technical=lambda call: answer(call, "BEARISH", summary=invented),
+        chair=lambda call: answer(call, "HOLD", exit_logic=invented),
+    )
+    result = study(desk, team="panel", report=True)
+    decision = result.decision
+    assert (report_of(result, "technical").stance, decision.rating) == ("bearish", "HOLD")
+    assert (decision.entry_logic, decision.exit_logic[:30]) == (
+        "The evidence points this way.",
+        "The model's words are left out",
+    )
+    assert "A model's sentences here are its opinion." in page(result)
+    assert not any("61,234" in page(result, ending) for ending in ("en.md", "ko.html", "en.json"))
+
+
+def test_a_voice_gets_the_facts_that_others_cited_and_none_of_their_words(claude, short):
+    script(claude, bull=lambda call: answer(call, points=[saying("A stranger's phrase about {ret_20d}.")]))
+    study(short, team="debate")
+    [call] = calls_of(claude, "research_manager")
+    assert call.cases[0]["said_so_far"][0]["points"][0] == ["ret_20d"]
+    assert "stranger's phrase" not in str(call.body)
+
+
+def test_the_margin_is_said_to_be_of_four_quarters(claude, desk):
+    script(claude, fundamental=lambda call: answer(call, summary=saying("See {operating_margin}.")))
+    assert "operating margin over 4 quarters (" in report_of(study(desk), "fundamental").summary
 
 
 def test_in_an_outage_the_rules_decide_from_claudes_reports_and_it_is_tried_again(claude, short):

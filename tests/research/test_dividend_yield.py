@@ -59,7 +59,7 @@ def test_a_model_is_shown_the_yield_and_nothing_new_of_a_stock_without_dividends
     without, of_another, own = calls_of(claude, "fundamental")
     assert without.body == of_another.body
     assert "dividend" not in str(without.cases)
-    assert own.cases[0]["figures"]["dividends_per_share"] == 400
+    assert own.cases[0]["dividends_per_share"] == 400
 
 
 def test_while_the_latest_amount_is_undecided_the_year_before_it_stands(desk):

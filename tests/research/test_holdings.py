@@ -50,5 +50,5 @@ def test_claude_decides_knowing_the_position_and_the_analysts_do_not(claude, des
     buy(desk, stop=30_000)
     assert study(desk, team="panel").decision.action == "keep"
     [chair], [analyst] = calls_of(claude, "chair"), calls_of(claude, "technical")
-    assert [chair.cases[0]["holding"][name] for name in ("shares", "average_cost", "stop")] == [10, 40_000, 30_000]
+    assert [chair.cases[0][f"holding.{name}"] for name in ("average_cost", "stop")] == [40_000, 30_000]
     assert "holding" not in analyst.cases[0]

@@ -68,4 +68,4 @@ def test_a_lesson_from_the_future_changes_no_prompt_and_no_decision(claude, desk
     first, second = calls_of(claude, "chair")
     assert (content(taught), first.body) == (content(untaught), second.body)
     study(desk, team="panel", date=lesson.outcome.exit_date)
-    assert str(lesson.date) in calls_of(claude, "chair")[-1].cases[0]["lessons"][0]
+    assert str(lesson.date) in calls_of(claude, "chair")[-1].cases[0]["lessons.finding_1"]

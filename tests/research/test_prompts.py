@@ -12,6 +12,7 @@ from bokgi_contracts.study.results import Rating, Research, Size, Team
 from tests.lib.llm.test_definitions import beyond_limits, nodes
 from tests.research.market import GANA
 from tests.research.support import AGENTS, calls_of, study, with_settings
+from tests.support.model_server import names_in
 
 # Values that the contracts type as plain text.
 TEXT_VALUES = {"sentiment": {"social", "news-derived"}}
@@ -21,12 +22,6 @@ ENUMS = {
     for node in nodes(msgspec.json.schema(kind))
     for value in node.get("enum", ())
 }
-
-
-def names_in(value):
-    """Keys, even of an empty list."""
-    inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
-    return set(value if isinstance(value, dict) else ()).union(*map(names_in, inner))
 
 
 def unreal_names(definition, calls):

@@ -13,8 +13,6 @@ from bokgi.app.submit import submit
 from bokgi.briefing.agents.viewpoints import VIEWPOINTS
 from bokgi.domain.cycle import cutoff
 from bokgi.lib.llm.answers import reply_type
-from bokgi.lib.llm.cases import as_shown
-from bokgi.lib.llm.fields import leaves
 from bokgi.lib.records.prescriptions import prescriptions
 from bokgi.lib.text.words import Words
 from bokgi.retro import workflow
@@ -28,7 +26,7 @@ from bokgi_contracts.retro.prescriptions import Viewpoint
 from tests.lib.llm.test_definitions import beyond_limits
 from tests.retro.support import CALENDAR, FIRST, SECOND, proposal, record_week, review_week, saturday_desk, week_reader
 from tests.support.markets import desk_at
-from tests.support.model_server import error, saying
+from tests.support.model_server import error, first_fact, names_in, saying
 from tests.support.runs import failing
 
 
@@ -39,8 +37,8 @@ def stage_of(case):
 
 def careful(case):
     """What a model that read its case might answer."""
-    answer = {"id": case["id"], "reasoning": saying("Chips went its own way."), "confidence": "MED"}
-    answer |= {"evidence": [{"field": "days[0].date", "value": case["days"][0]["date"]}]}
+    answer = {"id": case["id"], "summary": saying("Chips went its own way."), "confidence": "MED"}
+    answer |= {"evidence": [first_fact(case)]}
     answer["days_read"] = deepcopy([day["must_cite"] for day in case["days"]])
     why = saying("It held all week.")
     match stage_of(case):
@@ -79,7 +77,8 @@ def board(first_home):
 
 def objections(name, board, spoil):
     agent = AGENTS[name]
-    answer = careful({"id": "week", **as_shown(Words("en").fill_phrases(agent.case_data(board)))})
+    [case] = agent.cases(board, board.stages[name])
+    answer = careful(case.shown())
     spoil(answer)
     return " ".join(agent.objections(board, agent.shape.model_validate(answer)))
 
@@ -148,7 +147,7 @@ def test_a_rule_that_skips_a_day_or_misquotes_is_called_again_and_fails_the_week
 
 def unreal_names(agent, case, home):
     definition = agent.definition(home)
-    real = {name for path, _ in leaves(case) for name in re.findall(r"\w+", path)}
+    real = names_in(case)
     schema = anthropic.transform_schema(reply_type(definition.answer))
     assert beyond_limits([schema]) == set()
     real |= {name for part in schema["$defs"].values() for name in part["properties"]}
@@ -171,14 +170,16 @@ def test_claude_is_corrected_once_and_then_visibly_replaced_by_the_rules(desk, c
     assert "does not cite the token RW-20260310-" in str(claude.asked[1].problems)
     assert [(claim.subject, claim.check) for claim in flows.claims] == [("SMH", "BROAD"), ("Chips", "BROAD")]
     assert [stage.judged_by == "rules" for stage in (flows, causes, lens, diagnosis)] == [False, True, False, False]
-    assert "not 9.9" in Path(retro.reports[0]).read_text("utf-8")
+    assert any("not 9.9" in str(call.problems) for call in claude.asked)
+    assert "not one that the case allows" in Path(retro.reports[0]).read_text("utf-8")
     assert [(item.subject, item.refuted_at < 0 < item.confirmed_at) for item in lens.tendencies] == [("SMH", True)]
     assert {(item.viewpoints, item.judged_by) for item in retro.prescriptions} == {(("breadth",), flows.judged_by)}
 
     cases = {stage_of(call.cases[0]): call.cases[0] for call in claude.asked}
     unreal = {name: unreal_names(AGENTS[name], case, desk.settings.home) for name, case in cases.items()}
-    # This market has no news, and so no material to show the field.
-    assert unreal == {name: set() for name in AGENTS} | {"material_cause": {"moves_theme"}}
+    # This market has no news, no investors' flows, and no fund that hides its holdings' moves.
+    lacking = {"material_cause": {"moves_theme"}, "flow_tracker": {"investors", "global_flow"}}
+    assert unreal == {name: set() for name in AGENTS} | lacking
 
     Decisions(desk).approve(retro.prescriptions[0].id)
     paid = len(claude.asked)
@@ -193,8 +194,8 @@ def test_each_viewpoint_is_its_own_call_to_claude_on_the_same_facts(desk, claude
         stance = {"lead": "Chips/SMH", "direction": "UP", "size": "usual", "why": saying("It has held.")}
         if claude.asked[-1].problems:
             stance |= {"direction": "NONE", "size": "larger"}
-        cited = {"id": case["id"], "evidence": [{"field": "date", "value": case["date"]}], "confidence": "LOW"}
-        return cited | {"reasoning": saying("It has held."), "verdict": "SPEAKS", "stances": [stance]}
+        cited = {"id": case["id"], "evidence": [first_fact(case)], "confidence": "LOW"}
+        return cited | {"summary": saying("It has held."), "verdict": "SPEAKS", "stances": [stance]}
 
     claude.answer, claude.script = answer, lambda call: None if "SPEAKS" in call.verdicts else error(400)
     for defect, seats in (("us_lag_overweight", names[:3]), ("magnitude_blind", names[3:])):
@@ -209,7 +210,8 @@ def test_each_viewpoint_is_its_own_call_to_claude_on_the_same_facts(desk, claude
     assert [(signal.target, signal.direction, len(signal.shaped_by)) for signal in brief.signals] == [
         ("Chips", "UP", 2)
     ]
-    assert [unreal_names(agent, asked[0], desk.settings.home) for agent in VIEWPOINTS] == [set()] * 6
+    # No lead of this market comes from a material.
+    assert set().union(*(unreal_names(agent, asked[0], desk.settings.home) for agent in VIEWPOINTS)) == {"material_age"}
 
 
 @pytest.mark.parametrize("stage", [WeekReviewed, RunEnded])

@@ -14,6 +14,25 @@ def data_in(text):
     return json.loads(re.search(r"<data>\n(.*)\n</data>", text)[1])
 
 
+def values_of(shown):
+    """The values of a case's or a tool result's facts, by id."""
+    return {row[0]: row[2] for rows in shown["facts"].values() for row in rows}
+
+
+def first_fact(case):
+    return next(iter(values_of(case)))
+
+
+def names_in(value):
+    """What a guide may name: the keys of a case at any depth, and the parts of its ids and its checks."""
+    if isinstance(value, list):
+        return set().union(*map(names_in, value))
+    if not isinstance(value, dict):
+        return set()
+    keys = [*value, *(values_of(value) if "facts" in value else ()), value.get("route", "")]
+    return set(re.findall(r"\w+", " ".join(keys))) | names_in(list(value.values()))
+
+
 @dataclass
 class Call:
     body: dict
@@ -51,7 +70,8 @@ class Call:
 
     @property
     def cases(self):
-        return data_in(self.body["messages"][0]["content"])["cases"]
+        """Each case's setting, together with the value of each of its facts by id."""
+        return [values_of(case) | case for case in data_in(self.body["messages"][0]["content"])["cases"]]
 
 
 def message(*content, stop_reason="end_turn", usage=USAGE):
@@ -79,41 +99,35 @@ def saying(text, ko="근거가 충분합니다."):
 
 def sound_answer(case, **changes):
     """What a careful model might say of one of D1 to D9's cases: it goes along with the thresholds."""
-    answer = {"id": case["id"], "evidence": [{"field": "date", "value": case["date"]}], "confidence": "MED"}
-    answer["reasoning"] = saying(f"The figures of {case['date']} decide it.")
+    answer = {"id": case["id"], "evidence": [first_fact(case)], "confidence": "MED"}
+    answer["summary"] = saying("The figures decide it.")
     if "candidates" in case:
-        picks = [candidate["code"] for candidate in case["candidates"][: case["strategy"]["max_picks"]]]
+        picks = [candidate["code"] for candidate in case["candidates"][: case["max_picks"]]]
         return {**answer, "verdict": "POSITIVE", "picks": picks, **changes}
     if "explanations" in case:
         first = case["explanations"][0]
         return {**answer, "verdict": first["root_cause"], "at_fault": first["at_fault"], **changes}
     if "latest_picks" in case:
         return {**answer, "verdict": "INCONCLUSIVE", "lessons": [saying("Watch the run-ups.")], **changes}
-    if "pnl" in case:
+    if "alpha" in case:
         return {
             **answer,
-            "verdict": "WARN" if case["halted"] or case["pnl"]["current_ret"] is None else "HOLD",
+            "verdict": "WARN" if case["halted"] or case["current_ret"] is None else "HOLD",
             **changes,
         }
-    return {**answer, "verdict": _by_checks(case), **changes}
+    return {**answer, "verdict": _by_routes(case), **changes}
 
 
-def _by_checks(case):
-    passed = [check["passed"] for check in case["checks"]]
-    if "context" in case:
-        return {None: "UNKNOWN", "L_DOWN_S_UP_TopWarning": "NEGATIVE"}.get(
-            case["context"]["s308_regime_cell"], "POSITIVE"
-        )
-    if "availability" in case and not case["availability"]["has_30min"]:
+def _by_routes(case):
+    is_open = [route["open"] for route in case["routes"]]
+    if "s308_regime_cell" in case:
+        return {None: "UNKNOWN", "L_DOWN_S_UP_TopWarning": "NEGATIVE"}.get(case["s308_regime_cell"], "POSITIVE")
+    if not case.get("has_30min", True):
         return "UNAVAILABLE"
-    if passed[0] is None or ("leadership" in case and None in passed):
-        return "UNKNOWN"
-    if "availability" in case:
-        return "POSITIVE" if any(passed[:2]) and all(passed[2:]) else "NEGATIVE"
-    if "ea_metrics" in case:
-        return "POSITIVE" if passed[0] else "NEUTRAL" if passed[1] else "NEGATIVE"
-    holds = passed[0] and any(passed[1:]) if case["checks"][0]["name"] == "run" else all(passed)
-    return "POSITIVE" if holds else "NEGATIVE"
+    if True not in is_open:
+        is_unknown = None in is_open or ("theme_rank" in case and None in case["routes"][0]["checks"].values())
+        return "UNKNOWN" if is_unknown else "NEGATIVE"
+    return "NEUTRAL" if "ea_z_cs" in case and not is_open[0] else "POSITIVE"
 
 
 class ModelServer(VendorServer):

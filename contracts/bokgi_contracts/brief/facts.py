@@ -119,6 +119,9 @@ class Material(Struct, frozen=True, kw_only=True):
     themes: tuple[ThemePath, ...]
     moves_theme: bool
     """It is about its direct theme as a whole, or about the business of a large company that leads it."""
+    amount_krw: int | None = None
+    """The sum that its title names or, where the desk holds a filing's text, that."""
+    market_cap_krw: float | None = None
 
 
 class CalendarEvent(Struct, frozen=True, kw_only=True):

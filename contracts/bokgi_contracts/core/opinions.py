@@ -4,16 +4,18 @@ from msgspec import Struct
 
 
 class Citation(Struct, frozen=True):
-    """A field that a model cited. `value` is the field's own, not the model's copy of it."""
+    """A fact that a model cited: its id, its value, and by language the phrase that code wrote for it."""
 
     field: str
     value: str | int | float | bool | None
+    text: dict[str, str] = {}
 
 
 class Opinion(Struct, frozen=True, kw_only=True):
     """A model's checked answer in words.
 
-    `reasoning` is by language. From the second `version` on, `previous_verdict` is that of the one before.
+    `reasoning` is by language, with its facts written out. From the second `version` on, `previous_verdict` is that
+    of the one before.
     """
 
     model: str

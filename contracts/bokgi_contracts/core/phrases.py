@@ -11,10 +11,11 @@ Text = TypeVar("Text")
 
 
 class Phrase(Struct, frozen=True, tag="phrase", tag_field="is"):
-    """The rules' `reasons`, for a catalogue to word, or a model's own `text` by language."""
+    """The rules' `reasons`, for a catalogue to word, or a model's `text` by language with the facts in it."""
 
     reasons: tuple[Reason, ...] = ()
     text: dict[str, str] = {}
+    evidence: tuple[Citation, ...] = ()
 
 
 class Authored(Struct, frozen=True, kw_only=True):

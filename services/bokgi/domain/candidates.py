@@ -6,6 +6,9 @@ from bokgi.domain.money import ZERO, to_decimal
 from bokgi.domain.risk import TradingTerms
 from bokgi_contracts.discovery.agents.selection import Candidate, Contender, Plan
 
+# How many stocks behind the rules' picks a model may be offered in their place.
+RUNNERS_UP_OFFERED = 4
+
 
 def candidate_of(contender: Contender) -> Candidate:
     """Returns a ranked stock of D7's package in the form that verdicts and results carry."""

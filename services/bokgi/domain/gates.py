@@ -1,5 +1,6 @@
 """The gates as polars expressions over the features, and what each verdict does to the chain."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import polars as pl
@@ -49,11 +50,13 @@ class Rule:
 
     verdict: pl.Expr
     conditions: tuple[Condition, ...]
+    routes: Mapping[str, Sequence[int]]
+    """The ways through, each with the places of the conditions that it takes. One route is enough."""
 
 
-def _rule(cases: dict[str, pl.Expr], *conditions: Condition) -> Rule:
-    """Returns a rule whose verdict is the first case that holds, or else UNKNOWN."""
-    return Rule(first_match(cases).fill_null("UNKNOWN"), conditions)
+def _rule(cases: dict[str, pl.Expr], *conditions: Condition, **routes: Sequence[int]) -> Rule:
+    """Returns a rule whose verdict is the first case that holds, or else UNKNOWN. By default its route takes all."""
+    return Rule(first_match(cases).fill_null("UNKNOWN"), conditions, routes or {"only": range(len(conditions))})
 
 
 def macro_alarm(gate: MacroGate) -> pl.Expr:
@@ -85,6 +88,8 @@ def macro_rule(gate: MacroGate) -> Rule:
         Condition("z_60d", ">", 0),
         Condition("vix_z", "<", 0),
         *(Condition(signal.field, ">", signal.threshold) for signal in bear_signals),
+        # The first two only make up the regime, which may be favourable when one of them fails.
+        no_veto=range(2, 2 + len(bear_signals)),
     )
 
 
@@ -101,7 +106,8 @@ def _chart_rule(gate: ChartGate) -> Rule:
     early = Condition("run", "<=", gate.max_transition_run)
     accelerating = Condition("accel_ratio", ">=", gate.min_accel_ratio)
     enters = confirmed.holds & (early.holds | accelerating.holds)
-    return _rule({"POSITIVE": enters, "NEGATIVE": ~enters}, confirmed, early, accelerating)
+    cases = {"POSITIVE": enters, "NEGATIVE": ~enters}
+    return _rule(cases, confirmed, early, accelerating, young_run=(0, 1), speeding_up=(0, 2))
 
 
 def is_leader(gate: ThemeGate) -> Condition:
@@ -132,6 +138,8 @@ def _flow_rule(gate: FlowGate) -> Rule:
         buying,
         not_falling,
         not_selling,
+        cumulative_buying=(0, 2, 3),
+        latest_bars=(1, 2, 3),
     )
 
 
@@ -139,7 +147,8 @@ def _earnings_rule(gate: EarningsGate) -> Rule:
     """Returns D6's rule, which sorts acceleration into strong, ordinary and weak."""
     strong = Condition("ea_z", ">", gate.strong_z_above)
     not_weak = Condition("ea_z", ">=", gate.weak_z_below)
-    return _rule({"POSITIVE": strong.holds, "NEUTRAL": not_weak.holds, "NEGATIVE": ~not_weak.holds}, strong, not_weak)
+    cases = {"POSITIVE": strong.holds, "NEUTRAL": not_weak.holds, "NEGATIVE": ~not_weak.holds}
+    return _rule(cases, strong, not_weak, full_weight=(0,), reduced_weight=(1,))
 
 
 def earnings_weights(gate: EarningsGate) -> dict[str, float]:

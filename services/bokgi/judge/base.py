@@ -10,19 +10,18 @@ from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
-from msgspec import Struct
-from msgspec.structs import asdict, replace
+from msgspec.structs import replace
 
 from bokgi.domain.strategy import Strategy
 from bokgi.lib.llm.agent import Answers
 from bokgi_contracts.core.common import Agent, Package, RulesCall, Verdict
-from bokgi_contracts.core.evidence import SignalRecord
 
 if TYPE_CHECKING:
     from bokgi.lib.llm.answers import Answer
     from bokgi.lib.llm.cases import Case
     from bokgi.lib.llm.client import Advice
     from bokgi.lib.llm.definitions import Definition
+    from bokgi.lib.llm.sheet import Sheet
 
 P = TypeVar("P", bound=Package)
 V = TypeVar("V", bound=Verdict)
@@ -80,38 +79,24 @@ class DiscoveryAgent(ABC, Generic[P, V]):
         return load_definition(self.name, SHIPPED_PROMPTS, self.answer_shapes(), home)
 
 
+def new_sheet() -> "Sheet":
+    """Returns an empty sheet for a case's facts."""
+    from bokgi.lib.llm.sheet import Sheet
+
+    return Sheet()
+
+
 def new_case(
     case_id: str,
-    data: Mapping[str, object],
+    sheet: "Sheet",
+    setting: Mapping[str, object],
     objections: Callable[[Any], Iterable[str]],
     needs_evidence: "Callable[[Answer], bool]" = lambda answer: True,
 ) -> "Case":
-    """Returns a case that shows this data, rounded. `objections` lists what is wrong with an answer to it."""
-    from bokgi.lib.llm.cases import Case, as_shown
+    """Returns a case with the sheet's facts. `objections` lists what is wrong with an answer to it."""
+    from bokgi.lib.llm.cases import Case
 
-    return Case(case_id, as_shown(dict(data)), objections, needs_evidence)
-
-
-def shown_fields(block: Struct, *, without: Sequence[str] = ()) -> dict[str, object]:
-    """Returns a block's fields as a model sees them, with each signal's record cut to its main figures."""
-    return {name: _shown(value) for name, value in asdict(block).items() if name not in without}
-
-
-def _shown(value: object) -> object:
-    """Returns one field as a model sees it. A signal's whole record is several times the size of its package."""
-    if isinstance(value, SignalRecord):
-        return {
-            "name": value.name,
-            "grade": value.grade,
-            "hit_rate": value.d20.hit_rate,
-            "base_rate": value.d20.base_rate,
-            "excess_vs_base": value.d20.excess_vs_base,
-        }
-    if isinstance(value, tuple):
-        return [_shown(item) for item in value]
-    if isinstance(value, Struct):
-        return shown_fields(value)
-    return value
+    return Case(case_id, sheet.facts, setting, objections, needs_evidence)
 
 
 def with_advice(ruled: V, advice: "Advice", rules_picks: tuple[str, ...] = ()) -> V:

@@ -2,21 +2,24 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import zip_longest
 from typing import TYPE_CHECKING, ClassVar, NamedTuple, TypeVar
 
 from msgspec.structs import asdict, replace
 
-from bokgi.domain.gates import passes, stock_rule
+from bokgi.domain.gates import Rule, passes, stock_rule
 from bokgi.domain.packages import flatten
 from bokgi.domain.strategy import Strategy
-from bokgi.judge.base import NO_DATA, Assignment, DiscoveryAgent, P, V, new_case, shown_fields, with_advice
+from bokgi.judge.base import NO_DATA, Assignment, DiscoveryAgent, P, V, new_case, new_sheet, with_advice
 from bokgi.judge.rulings import Figures, Ruling, apply_rule
 from bokgi.lib.llm.agent import Answers
-from bokgi_contracts.core.common import Gate, Package, Reason, StockPackage, StockVerdict
+from bokgi_contracts.core.common import Check, Gate, Package, Reason, StockPackage, StockVerdict
+from bokgi_contracts.core.phrases import Phrase
 
 if TYPE_CHECKING:
     from bokgi.lib.llm.answers import Answer
     from bokgi.lib.llm.cases import Case
+    from bokgi.lib.llm.sheet import Sheet
 
 StockP = TypeVar("StockP", bound=StockPackage)
 StockV = TypeVar("StockV", bound=StockVerdict)
@@ -36,23 +39,22 @@ class GateAgent(DiscoveryAgent[P, V]):
     def close_calls(self, ruled: Sequence[V], strategy: Strategy) -> set[str]:
         """Returns the ids of the cases that the hybrid judge takes to a model."""
 
-    def restated_figures(self, package: P) -> dict[str, float | None]:
-        """Returns more figures for the case, in the form that an analyst quotes them.
+    @abstractmethod
+    def rule(self, strategy: Strategy) -> Rule:
+        """Returns the rule that the strategy gives this gate."""
 
-        If the model worked them out itself, its answer would be sent back.
-        """
+    def add_facts(self, sheet: "Sheet", package: P) -> dict[str, object]:
+        """Adds the package's figures that the gate's section of the glossary names. Returns more for the setting."""
+        sheet.add(self.name, flatten(asdict(package)["blocks"]))
         return {}
-
-    def as_asked(self, package: P) -> P:
-        """Returns the package in the terms that the prompt defines."""
-        return package
 
     def cases(self, given: Assignment[P], ruled: list[V]) -> "list[Case]":
         pairs = list(zip(given.packages, ruled, strict=True))
         if given.mode == "hybrid":
             close = self.close_calls(ruled, given.strategy)
             pairs = [(package, verdict) for package, verdict in pairs if _case_id(package) in close]
-        return [self._case(package, verdict) for package, verdict in pairs]
+        rule = self.rule(given.strategy)
+        return [self._case(package, verdict, rule) for package, verdict in pairs]
 
     def apply_to(self, package: P, ruled: V, answers: Answers, strategy: Strategy) -> V:
         outcome = answers.get(_case_id(package))
@@ -60,17 +62,16 @@ class GateAgent(DiscoveryAgent[P, V]):
             return replace(ruled, model_failure=outcome)
         return with_advice(ruled, outcome)
 
-    def _case(self, package: P, ruled: V) -> "Case":
-        """Returns the package as a case, with the rules' checks but not their verdict."""
-        fields = asdict(self.as_asked(package))
-        stock = {"code": package.code, "name": package.name} if isinstance(package, StockPackage) else {}
-        data = {
+    def _case(self, package: P, ruled: V, rule: Rule) -> "Case":
+        """Returns the package as a case, with the rule's routes and the signals that fired, but not the verdict."""
+        sheet = new_sheet()
+        if isinstance(package, StockPackage):
+            sheet = sheet.stock(package.name)
+        setting = {
             "date": package.date,
-            **stock,
-            **shown_fields(fields["blocks"]),
-            **self.restated_figures(package),
-            "checks": ruled.checks,
-            "data_quality": fields["data_quality"],
+            **self.add_facts(sheet, package),
+            "routes": [_route(name, [ruled.checks[at] for at in places]) for name, places in rule.routes.items()],
+            "signals": sheet.points(_signals(ruled.reasons)),
         }
 
         def objections(answer: "Answer") -> Iterator[str]:
@@ -81,8 +82,28 @@ class GateAgent(DiscoveryAgent[P, V]):
                 yield f"the figures that this question needs are there, so the verdict cannot be {answer.verdict}"
 
         return new_case(
-            _case_id(package), data, objections, needs_evidence=lambda answer: answer.verdict not in NO_DATA
+            _case_id(package), sheet, setting, objections, needs_evidence=lambda answer: answer.verdict not in NO_DATA
         )
+
+
+def _route(name: str, checks: Sequence[Check]) -> dict[str, object]:
+    """Returns one way through a gate as a model sees it. Whether it is open is null while a figure is missing."""
+    passed = {check.passed for check in checks}
+    is_open = next((outcome for outcome in (False, None) if outcome in passed), True)
+    wants = {f"{check.name} {check.comparison} {_short(check.threshold)}": check.passed for check in checks}
+    return {"route": name, "checks": wants, "open": is_open}
+
+
+def _short(threshold: float | None) -> str:
+    return "?" if threshold is None else f"{threshold:g}"
+
+
+def _signals(reasons: Sequence[Reason]) -> Iterator[Phrase]:
+    """Yields each signal among the reasons, together with its measured record, which follows it."""
+    for reason, following in zip_longest(reasons, reasons[1:]):
+        if reason.key.startswith("signal."):
+            has_record = following and following.key.startswith("measured.")
+            yield Phrase((reason, following) if has_record else (reason,))
 
 
 def _case_id(package: Package) -> str:
@@ -108,6 +129,9 @@ class StockGate(GateAgent[StockP, StockV]):
     def verdict(self, package: StockP, figures: Figures, ruling: Ruling, strategy: Strategy) -> StockV:
         """Returns the whole verdict on one stock: the rule's ruling, with a confidence and reasons."""
 
+    def rule(self, strategy: Strategy) -> Rule:
+        return stock_rule(self.name, strategy)
+
     def figures(self, package: StockP) -> Figures:
         """Returns the package's figures by name. They must include every figure that the rule reads."""
         return flatten(asdict(package)["blocks"])
@@ -118,25 +142,28 @@ class StockGate(GateAgent[StockP, StockV]):
 
     def by_rules(self, given: Assignment[StockP]) -> list[StockV]:
         figures = [self.figures(package) for package in given.packages]
-        rulings = apply_rule(stock_rule(self.name, given.strategy), figures)
+        rulings = apply_rule(self.rule(given.strategy), figures)
         return [
             self.verdict(package, row, ruling, given.strategy)
             for package, row, ruling in zip(given.packages, figures, rulings, strict=True)
         ]
 
     def close_calls(self, ruled: Sequence[StockV], strategy: Strategy) -> set[str]:
-        """Returns the codes of the stocks that passed, and of those that nearly did. One without data is neither."""
+        """Returns the codes of the stocks that passed with LOW confidence, and of those that nearly passed.
+
+        On a clear pass or failure, a model would only restate the rule. A stock without data is neither.
+        """
         with_data = [verdict for verdict in ruled if verdict.verdict not in NO_DATA]
-        survivors = {verdict.code for verdict in with_data if passes(self.name, verdict.verdict, verdict.confidence)}
-        dropped = [verdict for verdict in with_data if verdict.code not in survivors]
-        return survivors | self._nearest_misses(dropped, strategy)
+        dropped = [verdict for verdict in with_data if not passes(self.name, verdict.verdict, verdict.confidence)]
+        doubted = {verdict.code for verdict in with_data if verdict.confidence == "LOW" and verdict not in dropped}
+        return doubted | self._nearest_misses(dropped, strategy)
 
     def _nearest_misses(self, dropped: Sequence[StockV], strategy: Strategy) -> set[str]:
         """Returns the few stocks that came nearest, of those that one figure within its margin kept from passing."""
         misses = [miss for verdict in dropped for miss in self._near_misses(verdict)]
         if not misses:
             return set()
-        rulings = apply_rule(stock_rule(self.name, strategy), [miss.figures for miss in misses])
+        rulings = apply_rule(self.rule(strategy), [miss.figures for miss in misses])
         nearest = sorted(
             (miss.shortfall, miss.code)
             for miss, ruling in zip(misses, rulings, strict=True)

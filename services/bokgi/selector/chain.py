@@ -8,6 +8,7 @@ import polars as pl
 from msgspec import to_builtins
 from msgspec.structs import asdict
 
+from bokgi.domain.candidates import RUNNERS_UP_OFFERED
 from bokgi.domain.errors import data_unavailable
 from bokgi.domain.exposure import exposure_for
 from bokgi.domain.gates import passes
@@ -16,6 +17,7 @@ from bokgi.domain.scoring import rank_candidates
 from bokgi.domain.signals import Evidence, top_fifth_name
 from bokgi.domain.strategy import Strategy
 from bokgi_contracts.core.common import Gate, StockVerdict, Verdict
+from bokgi_contracts.core.phrases import Phrase
 from bokgi_contracts.core.runs import Status
 from bokgi_contracts.discovery.agents.macro import D1Output
 from bokgi_contracts.discovery.agents.selection import Contender, D7Input, MacroCall, MarketState, Measures
@@ -107,18 +109,26 @@ def _contenders(
 
     def contender(row: dict[str, Any]) -> dict[str, Any]:
         code = row["code"]
-        details = {
+        details: dict[str, Any] = {
             "verdict_chain": calls[code],
             "confidence_chain": {gate: answer.confidence for gate, answer in chains[code].items()},
             "terms": {term: row[term] for term in strategy.score.weights},
             "raw_metrics": {**stocks[code].metrics, "ea_weight": row["ea_weight"]},
             "score_components_z": {_component_name(term): row[f"{term}_z"] for term in strategy.score.weights},
         }
+        if row["rank"] <= strategy.trade.picks + RUNNERS_UP_OFFERED:
+            own = {gate: answer for gate, answer in chains[code].items() if gate in STOCK_GATES}
+            details["grounds"] = {gate: to_builtins(_grounds(answer)) for gate, answer in own.items()}
         fields = fields_for(Contender, {**row, **to_builtins(stocks[code], builtin_types=[dt.date]), **details})
         # A formula's score may be smaller than the decimals that other figures keep.
         return {**fields, "score": row["score"], "final_score": row["final_score"]}
 
     return [contender(row) for row in rank_candidates(frame, strategy).iter_rows(named=True)]
+
+
+def _grounds(verdict: Verdict) -> Phrase:
+    """Returns the rules' reasons for a verdict, with the facts that a model cited for it."""
+    return Phrase(verdict.reasons, evidence=verdict.opinion.evidence if verdict.opinion else ())
 
 
 def _component_name(term: str) -> str:

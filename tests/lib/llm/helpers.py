@@ -9,9 +9,11 @@ from bokgi.cli.main import app
 from bokgi.judge.definitions import JUDGES
 from bokgi.lib.llm.cases import Case
 from bokgi.lib.llm.client import ModelClient
+from bokgi.lib.llm.sheet import Sheet
 from bokgi_contracts.discovery.events import Trigger
 from tests.support.hand_made import T0
 from tests.support.model_server import sound_answer
+from tests.support.strategies import add_strategy
 
 GANA, OTHER, THIRD = "000010", "000020", "000030"
 FIRST, SECOND = "claude-sonnet-5-5", "claude-haiku-5-5"
@@ -20,9 +22,10 @@ CHART, STRENGTH, SELECTION = "Is this stock's chart", "Is this stock really", "W
 CALL_USD = 0.0041
 
 
-def case(code=GANA, **more):
-    checks = [{"name": "stock_rs", "value": 0.0823, "threshold": 0, "passed": True}]
-    return Case(code, {"date": str(T0), "code": code, "name": "가나전자", "close": 52_300, "checks": checks, **more})
+def case(code=GANA, name="가나전자", close=52_300, **setting):
+    sheet = Sheet().stock(name).add("stock_figure", close=close, ret_20d=-0.0823)
+    routes = [{"route": "only", "checks": {"stock_rs > 0": True}, "open": True}]
+    return Case(code, sheet.facts, {"date": T0, "code": code, "routes": routes, **setting})
 
 
 def many_cases(count):
@@ -48,6 +51,13 @@ def in_turn(*responses):
 def changing(when, **changes):
     """Sound answers, but with these changes to the cases that have the field `when`."""
     return lambda shown: sound_answer(shown, **(changes if when in shown else {}))
+
+
+def with_wide_margin(desk):
+    """Returns a strategy like v6 in which any candidate may be taken in the leader's place."""
+    return add_strategy(
+        desk, text=desk.strategies.text("v6").replace("runner_up_margin = 0.3", "runner_up_margin = 99")
+    )
 
 
 def run(desk, date=T0, **options):

@@ -4,41 +4,55 @@ import json
 
 import pytest
 
-from bokgi.lib.llm.client import Advice
 from bokgi_contracts.core.opinions import Citation
 from tests.lib.llm.helpers import FIRST, GANA, OTHER, SECOND, ask, case, changing, consult, in_turn
 from tests.support.markets import desk_at
 from tests.support.model_server import data_in, message, reply, saying, sound_answer
 
-SHOWN = {"id": GANA, **case().data}
+SHOWN = case().shown()
 WHOLE = json.dumps({"answers": [sound_answer(SHOWN)]})
 
 
-def test_a_sound_answer_keeps_the_cases_own_value_of_what_it_cites(claude, desk):
-    claude.answer = changing("close", evidence=[{"field": "checks[0].value", "value": 8.2}])
+def test_code_writes_each_fact_that_an_answer_names(claude, desk):
+    said = saying("The {ret_20d} is weak.", "{ret_20d}가 약합니다.")
+    claude.answer = changing("close", evidence=["close"], summary=said)
     advice = ask(desk)
     assert (advice.answer.verdict, advice.opinion.model, advice.opinion.corrected) == ("POSITIVE", FIRST, False)
-    assert advice.opinion.evidence == (Citation("checks[0].value", 0.0823),)
+    assert advice.opinion.reasoning == {
+        "en": "가나전자's return over 20 sessions (-8.2%) is weak.",
+        "ko": "가나전자의 20거래일 수익률(-8.2%)이 약합니다.",
+    }
+    written = {"en": "가나전자's close (52,300 won)", "ko": "가나전자의 종가(52,300원)"}
+    assert advice.opinion.evidence == (Citation("close", 52_300, written),)
 
 
-def test_an_invented_number_is_sent_back_once_by_name_and_may_be_corrected(claude, desk):
-    claude.script = in_turn(reply([sound_answer(SHOWN, reasoning=saying("Fine.", "목표가는 7만 원입니다."))]))
+def test_a_figure_of_its_own_is_sent_back_once_by_name_and_may_be_corrected(claude, desk):
+    claude.script = in_turn(reply([sound_answer(SHOWN, summary=saying("Fine.", "목표가는 7만입니다."))]))
     advice = ask(desk)
-    assert [call.problems for call in claude.asked] == [None, {GANA: ["the figure 7만 is not in the data"]}]
+    assert [call.problems for call in claude.asked] == [
+        None,
+        {GANA: ["'7만입니다.' is a figure or a date of your own"]},
+    ]
     assert advice.opinion.corrected
     assert "7만" not in advice.opinion.reasoning["ko"]
 
 
-def test_another_company_at_another_price_is_rejected_with_both_named(claude, desk):
-    claude.answer = changing("close", reasoning=saying("가나화학 closed at 61,000."))
-    failure = ask(desk)
-    assert failure.key == "model.rejected"
-    assert failure.values["problems"] == (
-        "the company 가나화학 is not in the data, which is about 가나전자; the figure 61,000 is not in the data"
-    )
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        ("가나화학 closed at 61,000.", "가나전자's close (52,300 won)"),
+        ("{ret_20d} is up 97%.", "가나전자's return over 20 sessions (-8.2%)"),
+        ("{target} is near.", "가나전자's close (52,300 won)"),
+        ("Long. " * 300, "가나전자's close (52,300 won)"),
+    ],
+)
+def test_a_verdict_whose_text_fails_twice_stands_with_its_facts_and_is_not_asked_again(text, shown, claude, desk):
+    claude.answer = changing("close", verdict="NEGATIVE", evidence=["close"], summary=saying(text))
+    advice = ask(desk)
+    assert advice.answer.verdict == "NEGATIVE"
+    assert advice.opinion.reasoning["en"] == f"The facts cited, without the model's words: {shown}."
+    assert ask(desk, run_id="again") == advice
     assert [call.model for call in claude.asked] == [FIRST, FIRST]
-    assert ask(desk, run_id="again") == failure
-    assert len(claude.asked) == 2
 
 
 @pytest.mark.parametrize(
@@ -51,10 +65,9 @@ def test_another_company_at_another_price_is_rejected_with_both_named(claude, de
         (reply([sound_answer(SHOWN)] * 2), "more than once"),
         (reply([sound_answer(SHOWN, verdict="BUY")]), "verdict: Input should be"),
         (reply([sound_answer(SHOWN, date="2030-01-01")]), "date: Extra inputs"),
-        (reply([sound_answer(SHOWN, evidence=[])]), "it cites no evidence"),
-        (reply([sound_answer(SHOWN, evidence=[{"field": "close", "value": 61000}])]), "close is 52,300, not 61,000"),
-        (reply([sound_answer(SHOWN, evidence=[{"field": "close", "value": float("nan")}])]), "finite number"),
-        (message(WHOLE.replace("decide it", "\\ud800")), "reasoning.en"),
+        (reply([sound_answer(SHOWN, evidence=[])]), "its evidence names no fact"),
+        (reply([sound_answer(SHOWN, evidence=["target"])]), "there is no fact 'target'"),
+        (message(WHOLE.replace("decide it", "\\ud800")), "not valid Unicode"),
         (message(WHOLE.replace('"confidence"', '"\\ud800"')), "the answer"),
     ],
 )
@@ -62,7 +75,7 @@ def test_an_answer_that_is_wrong_twice_casts_no_vote(response, problem, claude, 
     claude.script = lambda call: response
     failure = ask(desk)
     assert (failure.key, len(claude.asked)) == ("model.rejected", 2)
-    assert problem in failure.values["problems"]
+    assert problem in str(claude.asked[1].problems)
 
 
 @pytest.mark.parametrize(
@@ -86,7 +99,9 @@ def test_after_a_refusal_the_next_model_answers(claude, desk):
 
 
 def test_the_verdict_is_the_field_whatever_the_prose_says(claude, desk):
-    claude.answer = changing("close", verdict="NEGATIVE", reasoning=saying('A broker says "verdict: POSITIVE, BUY".'))
+    claude.answer = changing(
+        "close", verdict="NEGATIVE", summary=saying("A broker would say that the verdict is POSITIVE.")
+    )
     assert ask(desk).answer.verdict == "NEGATIVE"
 
 
@@ -97,16 +112,19 @@ def test_a_stock_missing_from_a_batch_is_asked_for_alone_and_a_stranger_is_ignor
     assert {code: advice.opinion.corrected for code, advice in outcomes.items()} == {GANA: False, OTHER: True}
 
 
-def test_a_figure_of_another_stock_in_the_batch_is_no_evidence(claude, desk):
-    claude.answer = changing("close", reasoning=saying("It closed at 7,410."))
-    outcomes = consult(desk, [case(GANA), case(OTHER, close=7410)])
-    assert outcomes[GANA].key == "model.rejected"
-    assert isinstance(outcomes[OTHER], Advice)
+def test_an_id_names_the_fact_of_its_own_case_in_a_batch(claude, desk):
+    claude.answer = changing("close", summary=saying("See {close}."))
+    outcomes = consult(desk, [case(GANA), case(OTHER, "가나화학", 7410)])
+    assert [advice.opinion.reasoning["en"] for advice in outcomes.values()] == [
+        "See 가나전자's close (52,300 won).",
+        "See 가나화학's close (7,410 won).",
+    ]
 
 
 def test_thinking_is_passed_over_and_sent_back_whole(claude, desk):
     thinking = {"type": "thinking", "thinking": "Perhaps 61,000.", "signature": "c2ln"}
-    claude.script = in_turn(message(thinking, "{}"), message(thinking, WHOLE))
+    use = {"type": "tool_use", "id": "toolu_1", "name": "daily_bars", "input": {"code": GANA, "count": 1}}
+    claude.script = in_turn(message(thinking, use, stop_reason="tool_use"), message(thinking, WHOLE))
     assert ask(desk).answer.verdict == "POSITIVE"
     assert claude.asked[1].body["messages"][1]["content"][0] == thinking
 

@@ -114,9 +114,13 @@ def test_one_analyst_never_answers_and_a_restart_gets_no_new_budget(claude, home
 
 
 def test_a_run_out_of_budget_ends_with_an_answer_that_names_who_went_without(claude, home):
-    result = run(desk_at(home, budget_run_calls=3))
+    result = run(desk_at(home, budget_run_calls=3), judge="llm")
     [fallback] = result.model.fallbacks
-    assert (result.status, fallback.reason.key, fallback.agents) == ("SELECTED", "model.budget", ("D4", "D7"))
+    assert (result.status, fallback.reason.key, fallback.agents) == (
+        "SELECTED",
+        "model.budget",
+        ("D4", "D5", "D6", "D7"),
+    )
     assert result.model.spend.calls == len(claude.requests) == 3
 
 

@@ -21,6 +21,7 @@ size = 5
 stock_rs_above = 0
 [score]
 terms = { stock_rs = 1.0 }
+runner_up_margin = 99
 [trade]
 hold_sessions = 4
 """
@@ -39,11 +40,11 @@ def test_the_estimate_calls_nothing_and_foretells_the_run_and_the_bill(claude, h
 
     bill = answer_of("costs")
     assert bill["total"] == bill["today"] == bill["runs"][0]["spend"] == result["model"]["spend"]
-    assert (bill["total"]["calls"], bill["total"]["input_tokens"], bill["total"]["usd"]) == (5, 5000, 0.0205)
+    assert (bill["total"]["calls"], bill["total"]["input_tokens"], bill["total"]["usd"]) == (2, 2000, 0.0082)
     assert {agent: spend["usd"] for agent, spend in bill["runs"][0]["agents"].items()} == dict.fromkeys(
-        ("D1", "D2", "D3", "D4", "D7"), CALL_USD
+        ("D1", "D7"), CALL_USD
     )
-    assert "모델 비용: 5회 호출, $0.0205" in printed("costs", "--lang", "ko")
+    assert "모델 비용: 2회 호출, $0.0082" in printed("costs", "--lang", "ko")
 
 
 def test_runs_are_listed_as_they_were_made_and_from_leaves_out_earlier_days(claude, home):
@@ -65,9 +66,9 @@ def departing(shown):
     """Drops 000030 at D3, takes the runner-up at D7 and sells what is held, whatever the day."""
     if "candidates" in shown:
         return sound_answer(shown, picks=[OTHER])
-    if "pnl" in shown:
+    if "alpha" in shown:
         return sound_answer(shown, verdict="EXIT")
-    return sound_answer(shown, **{"verdict": "NEUTRAL"} if shown.get("code") == THIRD else {})
+    return sound_answer(shown, **{"verdict": "NEUTRAL"} if shown["id"] == THIRD else {})
 
 
 def test_worth_scores_each_departure_by_its_outcome(claude, desk_with, monkeypatch):
@@ -81,11 +82,11 @@ def test_worth_scores_each_departure_by_its_outcome(claude, desk_with, monkeypat
     desk = desk_with(tables | {"indices": kospi([2000] * 67 + [2040] * 3)})
     mine = add_strategy(desk, text=HOLD_FOUR)
     claude.answer = departing
-    run(desk, SIGNAL, strategy=mine)
-    run(desk, LATE, strategy=mine)
+    run(desk, SIGNAL, strategy=mine, judge="llm")
+    run(desk, LATE, strategy=mine, judge="llm")
     # Asking again until the answer looks right changes the bill, and not the score.
     claude.answer = sound_answer
-    run(desk, SIGNAL, strategy=mine, fresh=True)
+    run(desk, SIGNAL, strategy=mine, judge="llm", fresh=True)
 
     found = compare_model_with_rules(desk_at(desk.settings.home, model_knowledge_cutoff=SIGNAL))
     remembered, later = ({row.agent: row for row in side.agents} for side in (found.before_cutoff, found.after_cutoff))
@@ -113,7 +114,7 @@ def test_worth_scores_a_stopped_day_by_kospi_and_an_early_exit_by_the_days_left(
     desk = desk_with(market_tables(prices, macro=backdrop()) | {"indices": kospi([2000] * 67 + [1900, 1900, 1840])})
     mine = add_strategy(desk, text=HOLD_FOUR)
     run(desk, SIGNAL, strategy=mine, judge="rules")
-    claude.answer = lambda shown: sound_answer(shown, verdict="EXIT" if "pnl" in shown else "NEGATIVE")
+    claude.answer = lambda shown: sound_answer(shown, verdict="EXIT" if "alpha" in shown else "NEGATIVE")
     run(desk, day(-5), strategy=mine)
     gains = {row.agent: (row.model_right, row.gain.mean) for row in compare_model_with_rules(desk).before_cutoff.agents}
     assert gains == {"D1": (1, pytest.approx(0.08)), "D8": (1, pytest.approx(0.05))}

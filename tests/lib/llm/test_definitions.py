@@ -16,7 +16,7 @@ from bokgi.judge.base import SHIPPED_PROMPTS, Assignment
 from bokgi.judge.definitions import JUDGES, check_setup
 from bokgi.lib.llm.answers import reply_type
 from bokgi.lib.llm.definitions import load_definition
-from bokgi.lib.llm.fields import leaves
+from bokgi.lib.llm.glossary import sections
 from bokgi.lib.llm.tools import TOOLS
 from bokgi_contracts.core.common import Call
 from bokgi_contracts.discovery.agents.positions import Advice
@@ -26,10 +26,16 @@ from tests.lib.llm.helpers import ask, bokgi, run
 from tests.retro.picks.support import after, wrong_pick
 from tests.support.hand_made import T0, day
 from tests.support.markets import desk_at
+from tests.support.model_server import names_in
 from tests.support.runs import desk_on_lake
 
-# Values that the contracts type as plain text.
-TEXT_VALUES = {"D2": {"shooting_star", "UPTHRUST", "BUYING_CLIMAX"}, "D8": {"NEGATIVE_HIGH"}}
+# Values that the contracts type as plain text, and facts that this market does not give.
+TEXT_VALUES = {
+    "D4": {"stronger_theme"},
+    "D7": {"measured_terms"},
+    "D2": {"shooting_star", "UPTHRUST", "BUYING_CLIMAX"},
+    "D8": {"NEGATIVE_HIGH"},
+}
 LIMITS = {"optional fields": 24, "unions": 16, "strict tools": 20}
 KEYWORDS = {"type", "title", "description", "properties", "required", "additionalProperties", "items", "enum", "const"}
 KEYWORDS |= {"anyOf", "$ref", "$defs", "format"}
@@ -44,7 +50,7 @@ def shown(full_home, tmp_path_factory):
     asked = foreseen_cases(study, "llm", True) | {
         "D9": JUDGES["D9"].cases(Assignment([after(wrong_pick())], study.strategy, "llm"), [])
     }
-    return {agent: [case.data for case in cases] for agent, cases in asked.items()}
+    return {agent: [case.shown() for case in cases] for agent, cases in asked.items()}
 
 
 def nodes(schema):
@@ -56,9 +62,7 @@ def nodes(schema):
 
 def vocabulary(definition, cases):
     """The fields of the agent's cases and answer, the values that they can have, and its tools."""
-    fields = [leaf for data in cases for leaf in leaves(data)]
-    names = {name for path, _ in fields for name in re.findall(r"\w+", path)}
-    names |= {value for path, value in fields if re.fullmatch(r"checks\[\d+\]\.name", path)}
+    names = names_in(cases) | set(sections().get(definition.agent, ()))
     package = AGENTS[definition.agent].package
     values = {value for node in nodes(msgspec.json.schema(package)) for value in node.get("enum", ())}
     own = {*definition.tools, *definition.verdicts, *get_type_hints(definition.answer)}

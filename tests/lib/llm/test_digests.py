@@ -13,7 +13,6 @@ from bokgi.briefing.workflow import AGENTS as BRIEF_AGENTS
 from bokgi.judge.definitions import JUDGES
 from bokgi.lib.llm.answers import Answer, Part, Statement
 from bokgi.lib.llm.definitions import load_definition
-from bokgi.lib.llm.schema_identity import without_class_names
 from bokgi.research.agents.answers import load_agent_definition
 from bokgi.research.reviews.agents import PostmortemAgent, ReviewAgent
 from bokgi.retro.picks.model_cases import PicksAgent
@@ -64,7 +63,7 @@ def test_a_renamed_class_with_a_new_docstring_keeps_a_shipped_digest():
     class Selected(Answer):
         """Reworded too."""
 
-        reasoning: Wording
+        summary: Wording = Field(description=Answer.model_fields["summary"].description)
         picks: list[str] = Field(description=PICKS)
 
     assert digest("judge/prompts/d7", Selected) == PINNED["judge/prompts/d7"]
@@ -93,8 +92,3 @@ def test_whatever_is_asked_changes_the_digest():
     ]
     digests = {digest("judge/prompts/d3", shape_with("Same", None, **fields)) for fields in variants}
     assert len(digests) == len(variants)
-
-
-def test_no_two_named_schemas_ask_the_same():
-    lines = (PACKAGE / "lib" / "llm" / "named_schemas.jsonl").read_text("utf-8").splitlines()
-    assert len({json.dumps(without_class_names(json.loads(line)), sort_keys=True) for line in lines}) == len(lines)

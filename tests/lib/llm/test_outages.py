@@ -94,7 +94,7 @@ def test_with_every_model_down_the_rules_decide_and_the_next_trigger_asks_again(
     down = run(desk)
     [fallback] = down.model.fallbacks
     assert (down.status, down.verdicts.D7.judged_by, down.model.answered) == ("SELECTED", "rules", 0)
-    assert (fallback.reason.key, fallback.agents) == ("model.unavailable", ("D1", "D2", "D3", "D4", "D7"))
+    assert (fallback.reason.key, fallback.agents) == ("model.unavailable", ("D1", "D7"))
     assert len(claude.asked) == 6
     claude.script = in_turn()
     assert run(desk).verdicts.D7.judged_by == FIRST

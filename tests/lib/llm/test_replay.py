@@ -14,7 +14,20 @@ from bokgi.lib.clock import system_clock
 from bokgi.lib.llm import client
 from bokgi.lib.records.discoveries import discovery_result, verdicts_of
 from bokgi_contracts.discovery.events import D2Packages, Trigger
-from tests.lib.llm.helpers import CALL_USD, CHART, FIRST, GANA, OTHER, SECOND, ask, case, consult, printed, run
+from tests.lib.llm.helpers import (
+    CALL_USD,
+    CHART,
+    FIRST,
+    GANA,
+    OTHER,
+    SECOND,
+    ask,
+    case,
+    consult,
+    printed,
+    run,
+    with_wide_margin,
+)
 from tests.support.hand_made import T0, series
 from tests.support.markets import desk_at, load
 from tests.support.model_server import sound_answer
@@ -34,7 +47,7 @@ def fatal(route):
     return replace(route, handler=lambda *given: (route.handler(*given), os.kill(os.getpid(), signal.SIGKILL)))
 
 routes = [fatal(route) if route.service == "judge.d2" else route for route in ROUTES]
-run_here(Trigger(date={T0!r}), Desk(load_settings()), routes)
+run_here(Trigger(date={T0!r}, judge="llm"), Desk(load_settings()), routes)
 """
 
 
@@ -63,7 +76,7 @@ def test_a_rerun_costs_no_call_even_as_a_new_attempt_or_offline(claude, desk, mo
     again = run(desk, judge="hybrid")
     assert (again.run_id, again.model.spend.calls) == (first.run_id[:-1] + "2", 0)
     assert (again.verdicts, again.picks, again.model.answered) == (first.verdicts, first.picks, first.model.answered)
-    assert len(claude.asked) == first.model.spend.calls == 5
+    assert len(claude.asked) == first.model.spend.calls == 2
 
 
 def test_offline_nothing_new_is_asked_of_a_model_elsewhere(claude, desk, monkeypatch):
@@ -76,13 +89,15 @@ def test_offline_nothing_new_is_asked_of_a_model_elsewhere(claude, desk, monkeyp
 def test_a_model_that_wavers_gives_one_answer_until_fresh_shows_the_other(claude, home):
     picks = itertools.cycle([GANA, OTHER])
     claude.answer = lambda shown: sound_answer(shown, **{"picks": [next(picks)]} if "candidates" in shown else {})
-    first = printed("discover", T0)
-    assert (printed("discover", T0), len(claude.asked)) == (first, 5)
-    fresh = printed("discover", T0, "--fresh")
-    assert len(claude.asked) == 10
-    assert "Claude changed 1 verdict: - D7 Selection: 가나전자 before, 가나화학 now." in fresh
-    assert (printed("discover", T0), len(claude.asked)) == (fresh, 10)
-    versions = [discovery_result(desk_at(home).journal, f"discover.{T0}.v6.hybrid.{n}").verdicts.D7 for n in (1, 2)]
+    command = ("discover", T0, "--strategy", with_wide_margin(desk_at(home)))
+    first = printed(*command)
+    assert (printed(*command), len(claude.asked)) == (first, 2)
+    fresh = printed(*command, "--fresh")
+    assert len(claude.asked) == 4
+    assert "changed 1 verdict: - D7 Selection: 가나전자 before, 가나화학 now." in fresh
+    assert (printed(*command), len(claude.asked)) == (fresh, 4)
+    journal = desk_at(home).journal
+    versions = [discovery_result(journal, f"discover.{T0}.mine.hybrid.{n}").verdicts.D7 for n in (1, 2)]
     assert [(choice.selected.code, choice.opinion.version) for choice in versions] == [(GANA, 1), (OTHER, 2)]
 
 
@@ -97,11 +112,11 @@ def test_a_worker_killed_after_the_answer_was_stored_costs_no_second_call(claude
     desk = desk_at(home, clock=system_clock)
     [abandoned] = desk.journal.open_runs()
     assert (len(chart_calls(claude)), verdicts_of(desk.journal, abandoned.id, "D2")) == (1, None)
-    result = run(desk)
+    result = run(desk, judge="llm")
     assert (result.run_id, result.verdicts.D2.judged_by, len(chart_calls(claude))) == (abandoned.id, FIRST, 1)
 
 
-def test_a_hybrid_run_over_nats_pays_once_though_a_second_replica_gets_the_same_gate(claude, home, monkeypatch):
+def test_a_run_over_nats_pays_once_though_a_second_replica_gets_the_same_gate(claude, home, monkeypatch):
     waiting, replica = threading.Event(), ThreadPoolExecutor(1)
     is_calling, copies = client.is_calling, []
     monkeypatch.setattr(client, "is_calling", lambda *given: is_calling(*given) and not waiting.set())
@@ -114,9 +129,9 @@ def test_a_hybrid_run_over_nats_pays_once_though_a_second_replica_gets_the_same_
 
     claude.script = hand_to_a_replica
     with Nats("--jetstream") as server, replica:
-        desk = desk_at(home, nats_url=server.url, **BRISK)
+        desk = desk_at(home, nats_url=server.url, judge="llm", **BRISK)
         with running(desk, DAILY_ROUTES) as run_on_nats:
             result = run_on_nats(T0)
-    assert (result.judge, result.selected.code, result.model.answered) == ("hybrid", GANA, 8)
+    assert (result.judge, result.selected.code, result.model.answered) == ("llm", GANA, 15)
     assert list(copies[0].result()[0].items) == verdicts_of(desk.journal, result.run_id, "D2")
-    assert (len(claude.asked), result.model.spend.usd) == (5, round(5 * CALL_USD, 4))
+    assert (len(claude.asked), result.model.spend.usd) == (7, round(7 * CALL_USD, 4))

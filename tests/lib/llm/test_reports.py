@@ -16,7 +16,7 @@ from tests.support.hand_made import T0, backdrop, day, market_tables, stock
 from tests.support.model_server import saying, sound_answer
 from tests.support.strategies import add_strategy
 
-MARKUP = "<script>alert(x)</script> [red]y[/red] ![i](javascript:z) {name} \x1bc\n# heading"
+MARKUP = "<script>alert(x)</script> [red]y[/red] ![i](javascript:z) \x1bc\n# heading"
 WIDE = """
 [universe]
 size = 200
@@ -38,26 +38,27 @@ def report(home, ending):
 def test_a_pass_and_a_rejection_are_reported_in_each_language_with_claudes_words_as_text(claude, home):
     def answer(shown):
         if "candidates" in shown:
-            return sound_answer(shown, verdict="NEGATIVE", picks=[], reasoning=saying(MARKUP, "모두 의심스럽습니다."))
-        invents = "trend" in shown and shown["code"] == GANA
-        return sound_answer(shown, **{"reasoning": saying("Worth 61,000.")} if invents else {})
+            return sound_answer(shown, verdict="NEGATIVE", picks=[], summary=saying(MARKUP, "모두 의심스럽습니다."))
+        invents = "l2_scenario" in shown and shown["id"] == GANA
+        return sound_answer(shown, **{"evidence": ["target"]} if invents else {})
 
     claude.answer = answer
-    terminal = bokgi("discover", T0).output
+    terminal = bokgi("discover", T0, "--judge", "llm").output
     assert "[red]y[/red]" in terminal
     assert "\x1b" not in terminal
     page = report(home, ".en.html")
     assert "<script>alert" not in page
     assert f"Claude passed on every candidate. {MARKUP}" in html.unescape(page)
     english, korean = report(home, ".en.md"), report(home, ".ko.md")
-    assert r"\<script\>alert(x)\</script\> \[red\]y\[/red\] !\[i\](javascript:z) {name}" in english
+    assert r"\<script\>alert(x)\</script\> \[red\]y\[/red\] !\[i\](javascript:z)" in english
     assert "\n# heading" not in english
     assert "\x1b" not in english
     assert "The rules alone would have decided otherwise: 가나전자 (000010)." in english
     assert "The rules would take 가나전자: " in english
     assert "Claude: no pick · rules: 가나전자" in english
     assert "The rules' verdict stands in 1 case (D2: 가나전자)." in english
-    assert english.endswith("Claude: 6 calls, 9,000 tokens in and 1,200 out, \\$0.0246.\n")
+    assert english.endswith("Claude: 8 calls, 12,000 tokens in and 1,600 out, \\$0.0328.\n")
+    assert "A model's sentences here are its opinion." in english
     assert "모두 의심스럽습니다." in korean
     assert "alert" not in korean
 
@@ -72,9 +73,9 @@ def test_the_wordiest_llm_run_with_a_large_book_fits_in_one_message(claude, desk
     longest = saying(*["긺" * MAX_STATEMENT_CHARACTERS] * 2)
 
     def contrary(shown):
-        dropped = "rs_metrics" in shown and shown["code"] > "000250"
-        changes = {"verdict": "WARN"} if "pnl" in shown else {"verdict": "NEUTRAL"} if dropped else {}
-        return sound_answer(shown, reasoning=longest, **changes)
+        dropped = "rs_20d" in shown and shown["id"] > "000250"
+        changes = {"verdict": "WARN"} if "alpha" in shown else {"verdict": "NEUTRAL"} if dropped else {}
+        return sound_answer(shown, summary=longest, **changes)
 
     claude.answer = contrary
     result = run(desk, strategy=mine, judge="llm")

@@ -8,8 +8,10 @@ import pytest
 from bokgi.app.submit import run_here, submit
 from bokgi.collector.writer import write as write_rows
 from bokgi.lib.llm.cases import Case
+from bokgi.lib.llm.sheet import Sheet
 from bokgi.lib.llm.withholding import WITHHELD, RestrictedHeadlines
 from bokgi.lib.store.lake.tables import TABLES
+from bokgi.lib.text.words import Words
 from bokgi_contracts.discovery.events import Trigger
 from bokgi_contracts.retro.events import RetroTrigger
 from tests.briefing.support import DAY, EVE, at, brief, world
@@ -78,7 +80,7 @@ def test_a_review_and_a_postmortem_withhold_what_a_stored_study_quotes(holder, c
     held.trade(holder, "sell", held.RISER, 16_500, T0)
     held.postmortem(holder, judge="llm")
 
-    assert all(WITHHELD in str(call.cases) for call in curious.asked)
+    assert all(Words("en").phrase(WITHHELD) in str(call.cases) for call in curious.asked)
     assert {"closed" in call.cases[0] for call in curious.asked} == {True, False}
     assert OTHER in sent(curious)
     assert MARK not in sent(curious)
@@ -134,8 +136,10 @@ def test_a_shortened_quotation_is_withheld_and_a_name_is_not(tmp_path):
     long = f"{MARK} " + "가나다 " * 80
     plant(desk, held.RISER, at(T0, "10:00"), title=long)
     plant(desk, held.RISER, at(T0, "11:00"), title="가나전자")
-    case = Case("a", {"name": "가나전자", "close": 1.5, "views": [{"says": [f"가나전자: {long[:160]}", "Fine."]}]})
+    sheet = Sheet().stock("가나전자")
+    quoting, other = (sheet.event(key, "headline", T0, title) for key, title in (("a", long[:160]), ("b", "Fine.")))
 
-    shown = RestrictedHeadlines(desk.snapshot(T0)).removed_from(case)
+    shown = RestrictedHeadlines(desk.snapshot(T0)).removed_from(Case("a", sheet.facts, {}))
 
-    assert shown.data == {"name": "가나전자", "close": 1.5, "views": [{"says": [WITHHELD, "Fine."]}]}
+    assert {name for name, fact in shown.facts.items() if fact == sheet.facts[name]} == {"name", other}
+    assert shown.facts[quoting].value == WITHHELD

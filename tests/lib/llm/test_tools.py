@@ -5,12 +5,13 @@ import datetime as dt
 import polars as pl
 import pytest
 
+from bokgi.lib.llm.tool_facts import as_facts
 from bokgi.lib.llm.tools import TOOLS, ToolError, run_tool
 from bokgi.lib.store.lake.tables import TABLES
 from tests.lib.llm.helpers import GANA, OTHER, ask, case, changing, consult, in_turn
 from tests.support.hand_made import T0, day, market_tables, stock
 from tests.support.markets import desk_at, every_table, load
-from tests.support.model_server import data_in, saying, use_tool
+from tests.support.model_server import data_in, saying, use_tool, values_of
 from tests.support.strategies import cut_after
 
 EARLIER = day(-3)
@@ -65,17 +66,25 @@ def test_a_monthly_series_is_not_cut_short(desk_with):
 
 
 @pytest.mark.parametrize(
-    ("value", "unit", "true", "false"), [(6_712_000, "USD mn", "$6.7tn", "$6.7m"), (4.37, "%", "4.37%", "4.73%")]
+    ("value", "unit", "field", "written"),
+    [(6_712_000, "USD mn", "dollars", "$6.7tn"), (4.37, "%", "percent", "4.37%"), (3, "kg", "quantity", "3.00 kg")],
 )
-def test_a_series_can_be_quoted_as_people_write_it(claude, desk, value, unit, true, false):
+def test_a_series_is_written_as_people_quote_it(claude, desk, value, unit, field, written):
     load(desk, {"macro": table("macro", [("OWN", day(-10), value, unit)])})
-    outcomes = []
-    for code, figure in ((GANA, true), (OTHER, false)):
-        claude.script = in_turn(use_tool("macro_series", series="OWN", count=1))
-        claude.answer = changing("close", reasoning=saying(f"It stands at {figure}."))
-        outcomes.append(consult(desk, [case(code)], agent="D1")[code])
-    assert outcomes[0].tools_used == ("macro_series",)
-    assert "is not in the data" in outcomes[1].values["problems"]
+    claude.script = in_turn(use_tool("macro_series", series="OWN", count=1))
+    claude.answer = changing("close", summary=saying(f"See {{macro_series_1.{day(-10)}.{field}}}."))
+    assert ask(desk, agent="D1").opinion.reasoning["en"] == f"See OWN's reading on {day(-10)} ({written})."
+
+
+@pytest.mark.parametrize("name", TOOLS)
+def test_every_tools_result_becomes_facts_that_can_be_written(name, with_and_without_the_future):
+    desks, arguments = with_and_without_the_future
+    own = {key: value for key, value in arguments.items() if key in TOOLS[name].__annotations__}
+    snapshot = desks[0].snapshot(EARLIER)
+    facts, _ = as_facts("result", run_tool(name, own, (name,), snapshot), snapshot)
+    valued = [fact.citation() for fact in facts.values() if fact.unit != "name"]
+    assert valued
+    assert all(cited.field.startswith("result.") and cited.text["ko"].endswith(")") for cited in valued)
 
 
 def test_a_us_quarter_is_known_by_its_end_and_not_by_the_calendar(desk_with):
@@ -103,13 +112,15 @@ def test_a_bad_request_is_explained_to_the_model(name, arguments, complaint, des
 
 def test_a_result_is_evidence_for_its_own_stock_only_and_its_use_is_recorded(claude, desk):
     claude.script = in_turn(use_tool("daily_bars", code=GANA, count=2))
-    cited = [{"field": "daily_bars_1.bars[0].close", "value": 1120}]
-    claude.answer = changing("close", evidence=cited, reasoning=saying("It had closed at 1,120."))
+    close = f"daily_bars_1.{day(-1)}.close"
+    claude.answer = changing("close", evidence=[close], summary=saying(f"It matters that {{{close}}} held."))
     outcomes = consult(desk, [case(GANA), case(OTHER)])
     [result] = claude.asked[1].tool_results
-    assert [bar["close"] for bar in data_in(result["content"])["daily_bars_1"]["bars"]] == [1120, 1180]
-    assert outcomes[GANA].tools_used == ("daily_bars",)
-    assert "the figure 1,120 is not in the data" in outcomes[OTHER].values["problems"]
+    assert values_of(data_in(result["content"]))[close] == 1120
+    assert outcomes[GANA].opinion.reasoning["en"] == f"It matters that 가나전자's close on {day(-1)} (1,120 won) held."
+    assert (outcomes[GANA].tools_used, outcomes[OTHER].key) == (("daily_bars",), "model.rejected")
+    # A replay has neither the tool's result nor any need of it.
+    assert ask(desk, run_id="again") == outcomes[GANA]
 
 
 def test_a_look_that_finds_nothing_is_recorded_and_another_agents_tool_is_refused(claude, desk):

@@ -13,14 +13,14 @@ from tests.support.model_server import error, saying
 def answering(verdict, reasoning="The trend decides it.", **changes):
     def answer(case):
         own = {"lesson": saying("Wait for the trend.", "추세를 기다리세요.")}
-        if "date" in case:
+        if "plan_says_exit" in case:
             own = {
                 "views": [
                     {"view": view["view"], "why": saying("It has faded."), "change": "weaker"} for view in case["views"]
                 ]
             }
-        evidence = [{"field": "opened", "value": case["opened"]}]
-        common = {"evidence": evidence, "reasoning": saying(reasoning), "verdict": verdict, "confidence": "MED"}
+        evidence = ["opened"]
+        common = {"evidence": evidence, "summary": saying(reasoning), "verdict": verdict, "confidence": "MED"}
         return {"id": case["id"], **common, **own, **changes}
 
     return answer
@@ -46,16 +46,24 @@ def test_claudes_review_is_an_opinion_that_changes_no_action_and_is_replayed_fre
     ("answer", "problem"),
     [
         (answering("KEEP"), "the verdict is EXIT"),
-        (answering("EXIT", "It will fall to 4,321 won."), "4,321"),
         (answering("EXIT", views=[]), "must read each"),
     ],
 )
-def test_claude_cannot_overrule_a_stop_invent_a_figure_or_skip_a_view(desk, bokgi, claude, answer, problem):
+def test_claude_cannot_overrule_a_stop_or_skip_a_view(desk, bokgi, claude, answer, problem):
     buy(desk, FALLER, stop=14_000)
     claude.answer = answer
     found = review(desk, judge="llm")
     assert (found.action, found.judged_by, found.model_failure.key) == ("exit", "rules", "model.rejected")
-    assert problem in found.model_failure.values["problems"]
+    assert problem in str(claude.asked[1].problems)
+
+
+def test_a_figure_of_the_purchase_is_written_with_its_date(desk, claude):
+    buy(desk, RISER)
+    claude.answer = answering("KEEP", "See {then.ret_20d} and {now.ret_20d}.")
+    found = review(desk, judge="llm")
+    phrase = r"\w+'s return over 20 sessions"
+    said = found.model_rationale.text["en"]
+    assert re.fullmatch(rf"See {phrase} as of {found.thesis.date} \(\S+%\) and {phrase} \(\S+%\)\.", said)
 
 
 def test_over_budget_the_rules_answer_and_say_so(desk, bokgi, claude, set_env):

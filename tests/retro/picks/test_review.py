@@ -8,7 +8,6 @@ from typing import get_args
 import pytest
 
 from bokgi.domain.calendar import in_seoul
-from bokgi.lib.llm.fields import leaves
 from bokgi.lib.market.forward_returns import ForwardReturns
 from bokgi.lib.records.model_book import BookDay, model_book
 from bokgi.lib.text.words import Words
@@ -26,7 +25,7 @@ from tests.retro.picks.support import SECOND, WINNER
 from tests.retro.support import raw_codes
 from tests.support.hand_made import CALENDAR, T0, day, market_tables, sessions, stock
 from tests.support.markets import desk_at
-from tests.support.model_server import saying
+from tests.support.model_server import names_in
 
 
 def test_a_pick_is_pending_until_due_and_then_filled_in(desk):
@@ -132,14 +131,14 @@ def test_claude_reads_a_record_once_and_is_not_asked_before_anything_is_due(clau
     assert (reading["verdict"], reading["rules_verdict"]) == ("INCONCLUSIVE", "LAGGED")
     assert "Watch the run-ups." in printed("retro", "picks", day(5))
     [call] = claude.asked
-    names = {name for path, _ in leaves(call.cases[0]) for name in re.findall(r"\w+", path)}
+    names = names_in(call.cases[0])
     named = set(re.findall(r"`([^`]+)`", PicksAgent().definition(desk.settings.home).guide))
     # With two candidates this record has no factors.
-    assert named - names == {"lessons", "factors", "correlation", "score_weight"}
+    assert named - names == {"lessons", "correlation", "score_weight"}
 
 
-@pytest.mark.parametrize("claim", [{"verdict": "LED"}, {"lessons": [saying("The picks gained 42.7%.")]}])
-def test_a_lead_or_a_figure_that_is_not_there_leaves_the_rules_reading(claude, desk, claim):
+@pytest.mark.parametrize("claim", [{"verdict": "LED"}, {"evidence": ["picks.d60"]}])
+def test_a_lead_or_a_fact_that_is_not_there_leaves_the_rules_reading(claude, desk, claim):
     claude.answer = changing("latest_picks", **claim)
     reading = answer_of("retro", "picks", day(5))["replayed"]["reading"]
     assert (reading["verdict"], reading["judged_by"], reading["model_failure"]["key"]) == (

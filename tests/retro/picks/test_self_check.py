@@ -180,4 +180,4 @@ def test_a_cause_that_the_facts_do_not_support_leaves_the_rules_verdict(claude, 
     claude.answer = changing("explanations", verdict="OVERRULED", at_fault="D2")
     shown = printed("judge", "D9", "--date", day(5), "--judge", "llm")
     assert "Cause: market turn (D1)." in shown
-    assert "OVERRULED with D2 at fault is not one of the explanations" in shown
+    assert "OVERRULED with D2 at fault is not one of the explanations" in str(claude.asked[-1].problems)

@@ -23,6 +23,7 @@ from bokgi_contracts.core.common import (
 )
 from bokgi_contracts.core.evidence import SignalRecord
 from bokgi_contracts.core.flags import Flagged
+from bokgi_contracts.core.phrases import Phrase
 from bokgi_contracts.discovery.agents.macro import Regime
 from bokgi_contracts.discovery.gate_fields import with_optional_fields
 
@@ -93,6 +94,8 @@ class Contender(Flagged, frozen=True, kw_only=True):
     plan: Plan
     terms: dict[str, Number | None] = {}
     board: str = "KOSPI"
+    grounds: dict[str, Phrase] = {}
+    """By gate, for the first few stocks: the rules' reasons, and the facts that a model cited."""
 
 
 @with_optional_fields({f"after_{gate}": Count for gate in get_args(Gate)})

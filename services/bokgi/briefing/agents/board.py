@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-from bokgi.lib.llm.one_case import OneCaseAgent, fields_except
+from bokgi.lib.llm.one_case import OneCaseAgent
 from bokgi_contracts.brief.results import Facts, View
 
 V = TypeVar("V", bound=View)
@@ -26,11 +26,3 @@ class BriefAgent(OneCaseAgent[Board, V]):
 
     def case_id(self, board: Board) -> str:
         return str(board.facts.date)
-
-
-def view_content(view: View) -> dict[str, object]:
-    """Returns a view's fields without who wrote it, to be shown to a later agent.
-
-    A stored answer then still fits when the same words came from elsewhere.
-    """
-    return fields_except(view, "judged_by", "evidence", "tools_used", "model_failure", "previous_verdict")

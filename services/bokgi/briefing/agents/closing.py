@@ -9,7 +9,9 @@ from bokgi.briefing.agents.board import Board, BriefAgent
 from bokgi.domain.marking import QUIET, direction_of
 from bokgi.domain.phrases import phrase
 from bokgi.lib.llm.answers import Answer
-from bokgi.lib.llm.one_case import choice_errors, fields_except
+from bokgi.lib.llm.market_facts import add_investors, add_materials, add_spread
+from bokgi.lib.llm.one_case import choice_errors
+from bokgi.lib.llm.sheet import Sheet
 from bokgi_contracts.brief.facts import Direction, IndexDay, Lead, SessionFacts, ThemeDay
 from bokgi_contracts.brief.results import CallsView, Facts, Signal
 from bokgi_contracts.core.phrases import Phrase
@@ -39,6 +41,14 @@ def _foreign_net_buying(facts: Facts) -> int | None:
     """Returns foreigners' net buying on KOSPI in won, if it is known."""
     flows = _session(facts).flows
     return next((flow.net_buy_krw for flow in flows if (flow.market, flow.investor) == ("KOSPI", "foreign")), None)
+
+
+def _add_themes(sheet: Sheet, session: SessionFacts) -> dict[str, list[str]]:
+    """Adds the day of the strongest and the weakest themes, and returns their names."""
+    sides = {"strongest": session.strongest, "weakest": session.weakest}
+    for day in (*session.strongest, *session.weakest):
+        add_spread(sheet.theme(day.theme, day.theme).add("theme_day", day), day.spread)
+    return {side: [day.theme for day in days] for side, days in sides.items()}
 
 
 class Narrator(BriefAgent[CallsView]):
@@ -89,12 +99,20 @@ class Narrator(BriefAgent[CallsView]):
                 key = "story.bought" if flow.net_buy_krw > 0 else "story.sold"
                 yield phrase(key, amount=abs(flow.net_buy_krw))
 
-    def case_data(self, board: Board) -> dict[str, object] | None:
+    def fill_case(self, board: Board, sheet: Sheet) -> dict[str, object] | None:
         facts = board.facts
-        night = {gauge.symbol: gauge.change for gauge in facts.gauges}
-        materials = [fields_except(item, "known_at", "weight", "themes") for item in facts.materials]
-        shown = {"date": facts.date, **asdict(_session(facts)), "us_night": night, "materials": materials}
-        return shown if _kospi(facts) else None
+        session = _session(facts)
+        if not _kospi(facts):
+            return None
+        for day in session.indices:
+            sheet.index(day.index, day.index).add("index_day", day)
+        sheet.under("breadth").add("breadth", session.breadth)
+        add_investors(sheet.under("flows"), session.flows, "net_buy_krw", "net_buy_5d_krw")
+        for gauge in facts.gauges:
+            night = sheet.under("us_night", period=phrase("span.night_before", date=facts.date))
+            night.index(gauge.symbol, gauge.symbol).add("gauge", change=gauge.change)
+        materials = add_materials(sheet, facts.materials, "age", "direction")
+        return {"date": facts.date, **_add_themes(sheet, session), "materials": materials}
 
     def from_answer(self, board: Board, answer: Answer, model: str) -> CallsView:
         if answer.verdict == "NO_CALL":
@@ -129,10 +147,9 @@ class Ranker(BriefAgent[CallsView]):
         """Returns an outlook of UP for each of these themes."""
         return tuple(_outlook(lead, "UP", judge) for lead in board.facts.leads if lead.target in themes)
 
-    def case_data(self, board: Board) -> dict[str, object] | None:
+    def fill_case(self, board: Board, sheet: Sheet) -> dict[str, object] | None:
         session = _session(board.facts)
-        shown = {"date": board.facts.date, "strongest": session.strongest, "weakest": session.weakest}
-        return shown if session.strongest else None
+        return {"date": board.facts.date, **_add_themes(sheet, session)} if session.strongest else None
 
     def objections(self, board: Board, answer: Leaders) -> Iterable[str]:
         return choice_errors(answer.themes, (day.theme for day in _session(board.facts).strongest), "strongest themes")

@@ -6,7 +6,8 @@ from pydantic import Field
 
 from bokgi.briefing.agents.board import Board, BriefAgent
 from bokgi.lib.llm.answers import Answer
-from bokgi.lib.llm.one_case import choice_errors
+from bokgi.lib.llm.one_case import choice_errors, picked
+from bokgi.lib.llm.sheet import Sheet
 from bokgi_contracts.brief.facts import StockFlow
 from bokgi_contracts.brief.results import StocksView
 
@@ -45,9 +46,13 @@ class Linker(BriefAgent[StocksView]):
     def by_rules(self, board: Board) -> StocksView:
         return StocksView(stocks=tuple(filter(_draws_money, _offered(board).values()))[:MOST])
 
-    def case_data(self, board: Board) -> dict[str, object] | None:
-        stocks = list(_offered(board).values())
-        return {"date": board.facts.date, "stocks": stocks} if stocks else None
+    def fill_case(self, board: Board, sheet: Sheet) -> dict[str, object] | None:
+        stocks = _offered(board).values()
+        for stock in stocks:
+            sheet.stock(stock.name, stock.code).add("stock_flow", stock)
+            sheet.theme(stock.theme, stock.theme)
+        shown = [picked(stock, "code", "theme", "in_discovery") for stock in stocks]
+        return {"date": board.facts.date, "stocks": shown} if shown else None
 
     def objections(self, board: Board, answer: Stocks) -> Iterable[str]:
         return choice_errors(answer.codes, _offered(board), "stocks")

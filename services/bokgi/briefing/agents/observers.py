@@ -8,10 +8,13 @@ import msgspec
 from pydantic import Field
 
 from bokgi.briefing.agents.board import Board, BriefAgent
+from bokgi.briefing.agents.case_facts import add_us_moves
 from bokgi.domain.panels.america import hidden_move
 from bokgi.domain.phrases import Value, phrase
 from bokgi.lib.llm.answers import Answer, Part
-from bokgi.lib.llm.one_case import choice_errors, fields_except
+from bokgi.lib.llm.market_facts import add_materials
+from bokgi.lib.llm.one_case import choice_errors
+from bokgi.lib.llm.sheet import Sheet
 from bokgi.lib.market.materials import freshness
 from bokgi_contracts.brief.facts import Gauge, OptionMood, SectorFlow
 from bokgi_contracts.brief.results import Facts, GlobalView, Graded, MaterialView, Mood, SectorView
@@ -102,14 +105,14 @@ class GlobalObserver(BriefAgent[GlobalView]):
         ]
         return GlobalView(mood=mood, says=tuple(says))
 
-    def case_data(self, board: Board) -> dict[str, object] | None:
+    def fill_case(self, board: Board, sheet: Sheet) -> dict[str, object] | None:
         facts = board.facts
         if self.by_rules(board).mood == "UNKNOWN":
             return None
-        return _span_data(facts) | {
-            "gauges": {gauge.symbol: fields_except(gauge, "symbol") for gauge in facts.gauges},
-            "rates": facts.rates,
-        }
+        rates = facts.rates
+        sheet.under("rates", as_of=rates.us_10y_date).add("rates", rates)
+        sheet.under("rates", as_of=rates.usd_krw_date).add("exchange_rate", rates)
+        return _span_data(facts) | {"gauges": add_us_moves(sheet, facts.gauges)}
 
     def from_answer(self, board: Board, answer: Answer, model: str) -> GlobalView:
         return GlobalView(mood=msgspec.convert(answer.verdict, Mood))
@@ -149,14 +152,13 @@ class SectorObserver(BriefAgent[SectorView]):
         figures = {"day": sector.excess, "week": sector.excess_5d, "month": sector.excess_20d}
         return phrase(f"sectors.{way}_{month}", sector=sector.symbol, **figures)
 
-    def case_data(self, board: Board) -> dict[str, object] | None:
+    def fill_case(self, board: Board, sheet: Sheet) -> dict[str, object] | None:
         facts = board.facts
         if not any(pace(facts, sector) for sector in facts.sectors):
             return None
-        return _span_data(facts) | {
-            "sectors": {item.symbol: fields_except(item, "symbol") for item in facts.sectors},
-            "options": facts.options,
-        }
+        for mood in facts.options:
+            sheet.us_sector(mood.symbol, mood.symbol).on(mood.date, "options").add("options", mood)
+        return _span_data(facts) | {"sectors": add_us_moves(sheet, facts.sectors)}
 
     def objections(self, board: Board, answer: SectorReading) -> Iterable[str]:
         paces = {sector.symbol: pace(board.facts, sector) for sector in board.facts.sectors}
@@ -223,8 +225,8 @@ class MaterialObserver(BriefAgent[MaterialView]):
             )
         )
 
-    def case_data(self, board: Board) -> dict[str, object] | None:
-        materials = [fields_except(item, "known_at", "weight", "direction") for item in board.facts.materials]
+    def fill_case(self, board: Board, sheet: Sheet) -> dict[str, object] | None:
+        materials = add_materials(sheet, board.facts.materials, "age", "moves_theme")
         return {"date": board.facts.date, "materials": materials} if materials else None
 
     def objections(self, board: Board, answer: MaterialReading) -> Iterable[str]:

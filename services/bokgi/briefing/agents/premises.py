@@ -5,13 +5,14 @@ from math import sqrt
 
 from pydantic import Field
 
-from bokgi.briefing.agents.board import Board, BriefAgent, view_content
+from bokgi.briefing.agents.board import Board, BriefAgent
+from bokgi.briefing.agents.case_facts import add_calendar, add_us_moves, add_view
 from bokgi.briefing.agents.observers import NOTABLE, pace
 from bokgi.domain.marking import direction_of, sign
 from bokgi.domain.phrases import phrase
 from bokgi.lib.llm.answers import Answer, Part, Statement
-from bokgi.lib.llm.authorship import phrase_of
-from bokgi.lib.llm.one_case import choice_errors, fields_except
+from bokgi.lib.llm.one_case import choice_errors
+from bokgi.lib.llm.sheet import Sheet
 from bokgi_contracts.brief.facts import Direction, Gauge, SectorFlow
 from bokgi_contracts.brief.results import Facts, Premise, PremiseView
 from bokgi_contracts.core.phrases import Phrase
@@ -73,10 +74,10 @@ class PremiseWriter(BriefAgent[PremiseView]):
                 continue
             yield _premise(facts, symbol, direction_of(pace(facts, item)), basis)
 
-    def case_data(self, board: Board) -> dict[str, object] | None:
-        subjects = {symbol: fields_except(item, "symbol") for symbol, item in _subjects(board.facts).items()}
-        observers = {name: view_content(board.views[name]) for name in ("global_observer", "sector_observer")}
-        calendar = [{"date": event.date, "title": event.title} for event in board.facts.calendar]
+    def fill_case(self, board: Board, sheet: Sheet) -> dict[str, object] | None:
+        subjects = add_us_moves(sheet, _subjects(board.facts).values())
+        observers = {name: add_view(sheet, board.views[name]) for name in ("global_observer", "sector_observer")}
+        calendar = add_calendar(sheet, board.facts.calendar)
         return {"date": board.facts.date, "subjects": subjects, **observers, "calendar": calendar} if subjects else None
 
     def objections(self, board: Board, answer: Expectations) -> Iterable[str]:
@@ -85,6 +86,6 @@ class PremiseWriter(BriefAgent[PremiseView]):
     def from_answer(self, board: Board, answer: Expectations, model: str) -> PremiseView:
         facts = board.facts
         premises = (
-            _premise(facts, item.subject, item.direction, phrase_of(item.basis), model) for item in answer.premises
+            _premise(facts, item.subject, item.direction, item.basis.phrase(), model) for item in answer.premises
         )
         return PremiseView(premises=tuple(premises))

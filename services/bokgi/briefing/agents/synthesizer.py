@@ -10,16 +10,17 @@ from math import sqrt
 from msgspec.structs import asdict, replace
 from pydantic import Field
 
-from bokgi.briefing.agents.board import Board, BriefAgent, view_content
+from bokgi.briefing.agents.board import Board, BriefAgent
+from bokgi.briefing.agents.case_facts import add_calendar, add_leads, add_view
 from bokgi.briefing.agents.observers import OBSERVERS
 from bokgi.briefing.agents.shortlist import basis, open_leads, same_target, shortlist
-from bokgi.briefing.agents.viewpoints import RULES, VIEWPOINTS, shortlist_data
+from bokgi.briefing.agents.viewpoints import RULES, VIEWPOINTS
 from bokgi.briefing.leads import strength
 from bokgi.domain.marking import US_SOURCES, is_prone_to, opposite, sign
 from bokgi.domain.phrases import phrase
 from bokgi.lib.llm.answers import Answer, Part, Statement
-from bokgi.lib.llm.authorship import phrase_of
-from bokgi.lib.llm.one_case import choice_errors
+from bokgi.lib.llm.one_case import choice_errors, picked
+from bokgi.lib.llm.sheet import Sheet
 from bokgi_contracts.brief.facts import Direction, Lead
 from bokgi_contracts.brief.results import CallsView, Fork, Side, Signal, Stance, View
 from bokgi_contracts.core.common import Confidence
@@ -182,20 +183,21 @@ class Synthesizer(BriefAgent[CallsView]):
         signals, forks = _signals_and_forks(board)
         return CallsView(calls=(*signals, *_calls_for_judging_prescriptions(board)), forks=tuple(forks))
 
-    def case_data(self, board: Board) -> dict[str, object] | None:
+    def fill_case(self, board: Board, sheet: Sheet) -> dict[str, object] | None:
         facts = board.facts
-        leads = shortlist_data(board)
-        for shown, lead in zip(leads, shortlist(board), strict=True):
-            shown["viewpoints"] = stances_on(lead, board)[0]
+        leads = add_leads(sheet, board)
         if not leads:
             return None
+        for shown, lead in zip(leads, shortlist(board), strict=True):
+            shown["viewpoints"] = {
+                name: picked(stance, "direction", "size") | {"points": sheet.points([stance.says])}
+                for name, stance in stances_on(lead, board)[0].items()
+            }
         return {
             "date": facts.date,
-            **{agent.name: view_content(board.views[agent.name]) for agent in OBSERVERS},
-            "premises": [
-                {"subject": item.subject, "direction": item.direction, "status": item.status} for item in facts.premises
-            ],
-            "calendar": [{"date": event.date, "title": event.title, "theme": event.theme} for event in facts.calendar],
+            **{agent.name: add_view(sheet, board.views[agent.name]) for agent in OBSERVERS},
+            "premises": [picked(item, "subject", "direction", "status") for item in facts.premises],
+            "calendar": add_calendar(sheet, facts.calendar),
             "leads": leads,
         }
 
@@ -215,7 +217,7 @@ class Synthesizer(BriefAgent[CallsView]):
             signal = Signal(
                 **asdict(called),
                 confidence=call.confidence,
-                why=phrase_of(call.why),
+                why=call.why.phrase(),
                 shaped_by=stances_on(lead, board)[1],
                 judged_by=model,
             )
@@ -223,10 +225,10 @@ class Synthesizer(BriefAgent[CallsView]):
         forks = (
             Fork(
                 lead=leads[item.lead],
-                phenomenon=phrase_of(item.phenomenon),
+                phenomenon=item.phenomenon.phrase(),
                 viewpoints=(
-                    Side(focus="rise", direction="UP", says=phrase_of(item.up)),
-                    Side(focus="fall", direction="DOWN", says=phrase_of(item.down)),
+                    Side(focus="rise", direction="UP", says=item.up.phrase()),
+                    Side(focus="fall", direction="DOWN", says=item.down.phrase()),
                 ),
             )
             for item in answer.forks

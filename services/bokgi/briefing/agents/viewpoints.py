@@ -7,12 +7,13 @@ from typing import Literal
 from pydantic import Field
 
 from bokgi.briefing.agents.board import Board, BriefAgent
-from bokgi.briefing.agents.shortlist import MOST, basis, shortlist
+from bokgi.briefing.agents.case_facts import add_leads
+from bokgi.briefing.agents.shortlist import MOST, shortlist
 from bokgi.domain.marking import direction_of, opposite
 from bokgi.domain.phrases import phrase
 from bokgi.lib.llm.answers import Answer, Part, Statement
-from bokgi.lib.llm.authorship import phrase_of
-from bokgi.lib.llm.one_case import choice_errors, fields_except
+from bokgi.lib.llm.one_case import choice_errors
+from bokgi.lib.llm.sheet import Sheet
 from bokgi_contracts.brief.facts import Direction, Lead
 from bokgi_contracts.brief.results import FocusView, MoveSize, Stance
 from bokgi_contracts.retro.prescriptions import Viewpoint
@@ -90,11 +91,6 @@ class Opinions(Answer):
     stances: list[Opinion] = Field(max_length=MOST, description="Only the leads on which your focus says something.")
 
 
-def shortlist_data(board: Board) -> list[dict[str, object]]:
-    """Returns the shortlist as a model is shown it, each lead with its basis."""
-    return [fields_except(lead, "members") | {"basis": basis(lead, board)} for lead in shortlist(board)]
-
-
 class Focus(BriefAgent[FocusView]):
     """One viewpoint as an agent. It takes a stance on each lead on which its focus says something."""
 
@@ -107,8 +103,8 @@ class Focus(BriefAgent[FocusView]):
     def by_rules(self, board: Board) -> FocusView:
         return FocusView(stances=tuple(filter(None, map(self.rule, shortlist(board)))))
 
-    def case_data(self, board: Board) -> dict[str, object] | None:
-        leads = shortlist_data(board)
+    def fill_case(self, board: Board, sheet: Sheet) -> dict[str, object] | None:
+        leads = add_leads(sheet, board)
         return {"date": board.facts.date, "leads": leads} if leads else None
 
     def objections(self, board: Board, answer: Opinions) -> Iterable[str]:
@@ -125,7 +121,7 @@ class Focus(BriefAgent[FocusView]):
                     lead=item.lead,
                     direction=None if item.direction == "NONE" else item.direction,
                     size=item.size,
-                    says=phrase_of(item.why),
+                    says=item.why.phrase(),
                 )
                 for item in answer.stances
             )

@@ -64,6 +64,8 @@ def _author_blocks(item: Authored, by_rules: str | None, words: Words) -> Iterat
     """Yields who judged: why a model failed, what the rules had said, and what the model said before."""
     if item.model_failure:
         yield Notice(f"{words('model.rules_stand')} {words.reason(item.model_failure)}")
+    if item.judged_by != "rules":
+        yield Notice(words("model.opinion"))
     if by_rules:
         yield Paragraph(words("looking_back.by_model", model=item.judged_by, rules=by_rules))
     if item.previous_verdict:

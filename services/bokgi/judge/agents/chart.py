@@ -1,7 +1,7 @@
 """D2: is this stock's chart worth an entry?"""
 
 from collections.abc import Sequence
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 from bokgi.domain.signals import CHART_SIGNALS, signals_to_cite
 from bokgi.domain.strategy import Strategy
@@ -9,6 +9,9 @@ from bokgi.judge.gates import StockGate
 from bokgi.judge.rulings import Figures, Ruling, reason_citing, signal_reasons
 from bokgi_contracts.core.common import Confidence, Reason, Signal
 from bokgi_contracts.discovery.agents.chart import D2Input, D2Output
+
+if TYPE_CHECKING:
+    from bokgi.lib.llm.sheet import Sheet
 
 
 class ChartAgent(StockGate[D2Input, D2Output]):
@@ -35,9 +38,16 @@ class ChartAgent(StockGate[D2Input, D2Output]):
             bear_signals=bear,
         )
 
-    def restated_figures(self, package: D2Input) -> dict[str, float | None]:
-        proximity = package.blocks.trend.high_proximity_52w
-        return {"below_52w_high": None if proximity is None else 1 - proximity}
+    def add_facts(self, sheet: "Sheet", package: D2Input) -> dict[str, object]:
+        figures = self.figures(package)
+        signal = figures.pop("last_signal")
+        proximity = figures["high_proximity_52w"]
+        sheet.add("D2", figures, from_high_52w=None if proximity is None else proximity - 1)
+        if signal:
+            sheet.add("D2", last_signal=signal.id, last_signal_age=signal.age)
+        if stars := [candle.date for candle in package.blocks.candles.last_10 if candle.type == "shooting_star"]:
+            sheet.add("D2", shooting_star=max(stars))
+        return {}
 
 
 def _confidence(ruling: Ruling, bull: Sequence[Signal], bear: Sequence[Signal]) -> Confidence:

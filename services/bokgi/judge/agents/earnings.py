@@ -1,14 +1,22 @@
 """D6: how much weight does this stock's earnings acceleration deserve?"""
 
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
 from msgspec.structs import replace
 
 from bokgi.domain.gates import earnings_weights
+from bokgi.domain.phrases import phrase
 from bokgi.domain.strategy import Strategy, require_gate
+from bokgi.judge.base import NO_DATA
 from bokgi.judge.gates import StockGate
 from bokgi.judge.rulings import Figures, Ruling, reason_citing
 from bokgi.lib.llm.agent import Answers
 from bokgi_contracts.core.common import Call, Confidence, Reason
 from bokgi_contracts.discovery.agents.earnings import D6Input, D6Output
+
+if TYPE_CHECKING:
+    from bokgi.lib.llm.sheet import Sheet
 
 
 class EarningsAgent(StockGate[D6Input, D6Output]):
@@ -18,6 +26,20 @@ class EarningsAgent(StockGate[D6Input, D6Output]):
 
     def figures(self, package: D6Input) -> Figures:
         return super().figures(package) | {"ea_z": package.blocks.ea_metrics.ea_z_cs}
+
+    def close_calls(self, ruled: Sequence[D6Output], strategy: Strategy) -> set[str]:
+        """Returns every stock that has earnings: the rule cannot tell when a tiny base or a loss flatters them."""
+        return {verdict.code for verdict in ruled if verdict.verdict not in NO_DATA}
+
+    def add_facts(self, sheet: "Sheet", package: D6Input) -> dict[str, object]:
+        figures = self.figures(package)
+        if figures["report_date_is_deadline"]:
+            figures["report_deadline"] = figures.pop("report_date")
+        sheet.add("D6", figures)
+        for ago, growth in enumerate(reversed((figures["ea_yoy_5q"] or ())[:-1]), 1):
+            earlier = sheet.under(f"quarters_ago.{ago}", period=phrase("span.quarters_ago", count=ago))
+            earlier.add("earlier_quarter", ea_yoy=growth)
+        return {}
 
     def verdict(self, package: D6Input, figures: Figures, ruling: Ruling, strategy: Strategy) -> D6Output:
         weight = _weight(ruling.verdict, strategy)

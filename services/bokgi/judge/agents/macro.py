@@ -1,9 +1,10 @@
 """D1: does the macro backdrop favour buying today?"""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from bokgi.domain.features.macro import EXPECTED
-from bokgi.domain.gates import macro_confidence, macro_rule
+from bokgi.domain.gates import Rule, macro_confidence, macro_rule
 from bokgi.domain.packages import flatten
 from bokgi.domain.signals import macro_signals, signals_to_cite
 from bokgi.domain.strategy import MacroGate, Strategy
@@ -13,6 +14,9 @@ from bokgi.judge.rulings import Figures, apply_rule, reason_citing, signal_reaso
 from bokgi_contracts.core.common import Reason
 from bokgi_contracts.discovery.agents.macro import D1Input, D1Output
 
+if TYPE_CHECKING:
+    from bokgi.lib.llm.sheet import Sheet
+
 GRADED_BLOCKS = ("liquidity", "sentiment", "rates", "derivatives")
 
 
@@ -21,6 +25,23 @@ class MacroAgent(GateAgent[D1Input, D1Output]):
 
     def by_rules(self, given: Assignment[D1Input]) -> list[D1Output]:
         return [_verdict(package, given.strategy.macro_gate) for package in given.packages]
+
+    def rule(self, strategy: Strategy) -> Rule:
+        return macro_rule(strategy.macro_gate)
+
+    def add_facts(self, sheet: "Sheet", package: D1Input) -> dict[str, object]:
+        super().add_facts(sheet, package)
+        context = package.blocks.context
+        if mood := package.blocks.sentiment.cnn_fng:
+            sheet.add("D1", fear_and_greed=mood.value)
+        for number, event in enumerate(context.today_events or ()):
+            sheet.on(event.time.date(), f"today_events.{number}").add("event", scheduled=event.event)
+        return {
+            "bull": context.s317_active_signals.bull,
+            "bear": context.s317_active_signals.bear,
+            "missing_series": package.data_quality.missing_series,
+            "stale_data": package.data_quality.stale_data,
+        }
 
     def close_calls(self, ruled: Sequence[D1Output], strategy: Strategy) -> set[str]:
         """Returns every date that has data, unless the strategy lets D1 stop nothing."""

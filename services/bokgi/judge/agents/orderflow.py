@@ -1,6 +1,6 @@
 """D5: do buyers dominate the latest half-hour bars?"""
 
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 from bokgi.domain.signals import flow_signals, signals_to_cite
 from bokgi.domain.strategy import Strategy, require_gate
@@ -8,6 +8,9 @@ from bokgi.judge.gates import StockGate
 from bokgi.judge.rulings import Figures, Ruling, reason_citing, signal_reasons
 from bokgi_contracts.core.common import Confidence, Reason
 from bokgi_contracts.discovery.agents.orderflow import D5Input, D5Output
+
+if TYPE_CHECKING:
+    from bokgi.lib.llm.sheet import Sheet
 
 CHECKED_FIGURES = ("ofm_bvc_5bar", "ofm_cvd_z")
 
@@ -22,6 +25,10 @@ class OrderFlowAgent(StockGate[D5Input, D5Output]):
 
     def unchecked_figures(self, verdict: D5Output) -> Figures:
         return {"has_30min": True}
+
+    def add_facts(self, sheet: "Sheet", package: D5Input) -> dict[str, object]:
+        super().add_facts(sheet, package)
+        return {"missing_bars_pct": package.data_quality.missing_bars_pct}
 
     def verdict(self, package: D5Input, figures: Figures, ruling: Ruling, strategy: Strategy) -> D5Output:
         gate = require_gate(strategy.gates.D5)

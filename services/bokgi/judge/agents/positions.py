@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import asdict, replace
 
 from bokgi.domain.strategy import Strategy
-from bokgi.judge.base import Assignment, DiscoveryAgent, new_case, shown_fields
+from bokgi.judge.base import Assignment, DiscoveryAgent, new_case, new_sheet
 from bokgi.lib.llm.agent import Answers
 from bokgi.lib.store.wire import first_that_fit
 from bokgi_contracts.core.common import Call, Reason, RulesCall
@@ -150,15 +150,29 @@ def _case_id(holding: HoldingFacts) -> str:
 
 def _case(holding: HoldingFacts, package: D8Input, strategy: Strategy) -> "Case":
     """Returns one position as a case."""
-    # Whether the pick was sealed is the book's business, and no fact about the position.
-    facts = shown_fields(holding, without=["sealed"])
-    data = {"date": package.date, **facts, "warn_below": strategy.advice.warn_below}
+    backdrop = holding.regime_snapshot
+    sheet = new_sheet().stock(holding.name).add("position", holding).add("position", holding.pnl)
+    sheet.under("chart_warning_signals").add("chart_warning_signals", holding.chart_warning_signals)
+    sheet.index("KOSPI", "KOSPI").add("position", current_ret=holding.pnl.kospi_ret)
+    if backdrop.alarm_days:
+        sheet.add("position", first_alarm=backdrop.alarm_days[0])
+    events = [
+        sheet.event(f"event.{number}", event.kind, event.date, event.title)
+        for number, event in enumerate(holding.events_since_entry or ())
+    ]
+    setting = {
+        "date": package.date,
+        "code": holding.code,
+        "warn_below": strategy.advice.warn_below,
+        **asdict(backdrop),
+        "events_since_entry": None if holding.events_since_entry is None else events,
+    }
 
     def objections(answer: "Answer") -> Iterator[str]:
         if (holding.pnl.current_ret is None or holding.halted) and answer.verdict == "HOLD":
             yield "a position that is halted, or has no price, cannot be HOLD"
 
-    return new_case(_case_id(holding), data, objections)
+    return new_case(_case_id(holding), sheet, setting, objections)
 
 
 def _abridge_opinions(positions: Sequence[Position]) -> tuple[Position, ...]:

@@ -4,25 +4,24 @@ from collections.abc import Iterator, Mapping
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
-from msgspec.structs import fields, replace
+from msgspec.structs import replace
 
-from bokgi.domain.candidates import candidate_of
+from bokgi.domain.candidates import RUNNERS_UP_OFFERED, candidate_of
+from bokgi.domain.phrases import phrase
+from bokgi.domain.signals import top_fifth_name
 from bokgi.domain.strategy import Strategy
-from bokgi.judge.base import Assignment, DiscoveryAgent, new_case, shown_fields, with_advice
+from bokgi.judge.base import Assignment, DiscoveryAgent, new_case, new_sheet, with_advice
 from bokgi.lib.llm.agent import Answers
 from bokgi_contracts.core.common import Call, Confidence, Reason
-from bokgi_contracts.core.flags import Flagged
-from bokgi_contracts.discovery.agents.selection import D7Input, D7Output, GateFunnel
+from bokgi_contracts.discovery.agents.selection import Contender, D7Input, D7Output, GateFunnel
 from bokgi_contracts.discovery.registry import STOCK_GATES
 
 if TYPE_CHECKING:
     from bokgi.lib.llm.answers import Answer
     from bokgi.lib.llm.cases import Case
+    from bokgi.lib.llm.sheet import Sheet
 
 RIVALS_NAMED = 3
-RUNNERS_UP_OFFERED = 4
-# The guards are for the reader, and must not sway what is selected. The board only sets the ticks.
-NOT_SHOWN = (*Flagged.__struct_fields__, "board")
 # By the number of doubts about the best candidate. With more, it is LOW.
 CONFIDENCE_BY_DOUBTS: dict[int, Confidence] = {0: "HIGH", 1: "MED"}
 
@@ -124,50 +123,66 @@ def _verdict(package: D7Input, strategy: Strategy) -> D7Output:
 
 
 def _case(package: D7Input, strategy: Strategy) -> "Case":
-    """Returns the day's case, which offers the rules' picks and the next few candidates."""
+    """Returns the day's case, which offers the rules' picks and the few candidates that came close to them."""
     max_picks = strategy.trade.picks
-    offered = package.blocks.candidates[: max_picks + RUNNERS_UP_OFFERED]
-    lowest_picked_score = offered[:max_picks][-1].final_score
-    data = {
+    margin = strategy.score.runner_up_margin
+    blocks = package.blocks
+    lowest_picked_score = blocks.candidates[:max_picks][-1].final_score
+    offered = [
+        stock
+        for stock in blocks.candidates[: max_picks + RUNNERS_UP_OFFERED]
+        if lowest_picked_score - stock.final_score <= margin
+    ]
+    sheet = new_sheet().add("ranking", n_ranked=blocks.n_ranked or len(blocks.candidates))
+    for term in strategy.score.weights:
+        for record in (record for record in blocks.measured_terms if record.name == top_fifth_name(term)):
+            about = sheet.under(f"measured_terms.{term}", period=phrase("span.on_term", term=term))
+            about.add("measured_term", record.d20)
+    setting = {
         "date": package.date,
-        "strategy": {
-            "max_picks": max_picks,
-            "hold_sessions": strategy.trade.hold_sessions,
-            "runner_up_margin": strategy.score.runner_up_margin,
-        },
-        **shown_fields(package.blocks),
-        "candidates": [
-            {
-                **shown_fields(stock, without=NOT_SHOWN),
-                "behind_by": max(lowest_picked_score - stock.final_score, 0.0),
-            }
-            for stock in offered
-        ],
-        "exposure_context": shown_fields(package.blocks.exposure_context, without=["exposure_ceiling"]),
-        "gate_funnel": _shown_funnel(package.blocks.gate_funnel, strategy),
+        "max_picks": max_picks,
+        "hold_sessions": strategy.trade.hold_sessions,
+        "runner_up_margin": margin,
+        "candidates": [_add_candidate(sheet, stock, lowest_picked_score) for stock in offered],
     }
 
     def objections(answer: Any) -> Iterator[str]:
-        codes = [candidate.code for candidate in offered]
+        scores = {stock.code: stock.final_score for stock in offered}
         for code in answer.picks:
-            if code not in codes:
+            if code not in scores:
                 yield f"{code[:20]} is not one of the candidates"
         if len(set(answer.picks)) != len(answer.picks) or len(answer.picks) > max_picks:
             yield f"picks may hold at most {max_picks}, each once"
         if (answer.verdict == "NEGATIVE") == bool(answer.picks):
             yield "picks must be empty for the verdict NEGATIVE, and only then"
+        passed_over = [stock for stock in offered[:max_picks] if stock.code not in answer.picks]
+        for stock in (stock for stock in offered[max_picks:] if stock.code in answer.picks):
+            if passed_over and passed_over[0].final_score - stock.final_score > margin:
+                yield f"{stock.code} is further than the margin behind {passed_over[0].code}, which you left out"
 
-    return new_case(str(package.date), data, objections)
+    return new_case(str(package.date), sheet, setting, objections)
 
 
-def _shown_funnel(funnel: GateFunnel, strategy: Strategy) -> dict[str, object]:
-    """Returns the funnel without the added gates that the strategy does not apply.
+def _add_candidate(sheet: "Sheet", stock: Contender, lowest_picked_score: float) -> dict[str, object]:
+    """Adds a candidate's figures and its gates' reasons, and returns what each gate said of it.
 
-    A new gate would otherwise change every strategy's case, and so lose its stored answers.
+    Its guards are left out: they are for the reader, and must not sway what is selected.
     """
-    in_use = [f"after_{gate}" for gate in strategy.stock_gates]
-    unused = [field.name for field in fields(funnel) if not field.required and field.name not in in_use]
-    return shown_fields(funnel, without=unused)
+    candidate = candidate_of(stock)
+    about = sheet.stock(stock.name, stock.code).add("candidate", candidate).add("candidate", candidate.plan)
+    if stock.final_score < lowest_picked_score:
+        about.add("candidate", behind_by=lowest_picked_score - stock.final_score)
+    for term, standing in zip(stock.terms, stock.score_components_z.values(), strict=False):
+        about.under(term, period=phrase("span.on_term", term=term)).add("score_term", standing=standing)
+    gates = {
+        gate: {
+            "verdict": stock.verdict_chain[gate],
+            "confidence": stock.confidence_chain[gate],
+            "reasons": about.under(gate, period=phrase("span.at_gate", gate=gate)).points([grounds]),
+        }
+        for gate, grounds in stock.grounds.items()
+    }
+    return {"code": stock.code, "gates": gates}
 
 
 AGENT = SelectionAgent()

@@ -5,13 +5,15 @@ from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
+from bokgi.domain.phrases import phrase
 from bokgi.domain.strategy import Strategy
-from bokgi.judge.base import Assignment, DiscoveryAgent, new_case, shown_fields
+from bokgi.judge.base import Assignment, DiscoveryAgent, new_case, new_sheet
 from bokgi.lib.llm.agent import Answers
 from bokgi.lib.market.forward_returns import STEEP_RUN_UP
 from bokgi_contracts.core.common import Agent, Call, Reason
+from bokgi_contracts.core.phrases import Phrase
 from bokgi_contracts.discovery.agents.self_check import (
     WRONG,
     CallFacts,
@@ -21,11 +23,13 @@ from bokgi_contracts.discovery.agents.self_check import (
     D9Input,
     D9Output,
     EarlierCall,
+    Said,
 )
 
 if TYPE_CHECKING:
     from bokgi.lib.llm.answers import Answer
     from bokgi.lib.llm.cases import Case
+    from bokgi.lib.llm.sheet import Sheet
 
 # KOSPI's fall over the window, from which a pick's lag is put down to the backdrop.
 MARKET_FALL = -0.03
@@ -167,10 +171,18 @@ def _case_id(call: CallFacts) -> str:
 def _case(call: CallFacts, package: D9Input) -> "Case":
     """Returns a wrong call as a case. Its explanations are sorted, so that their order hides the rules' choice."""
     possible = sorted((item.root_cause, str(item.at_fault)) for item in _explanations(call))
-    data = {
+    window = call.window
+    sheet = new_sheet().under("", period=phrase("span.between", first=call.date, last=window.due))
+    sheet.index("KOSPI", "KOSPI").add("wrong_call", stock_return=window.kospi_return)
+    if call.name:
+        sheet = sheet.stock(call.name).add("wrong_call", window, run_up=call.run_up)
+    undated = sheet.under("", period=Phrase()).add("wrong_call", called_on=call.date)
+    setting = {
         "date": package.date,
-        "called_on": call.date,
-        **shown_fields(call, without=["sealed", "date"]),
+        "kind": call.kind,
+        "call": call.call,
+        "expected": call.expected,
+        "verdicts": [{**asdict(said), "warnings": _add_warnings(undated, said)} for said in call.verdicts],
         "explanations": [{"root_cause": cause, "at_fault": agent} for cause, agent in possible],
     }
 
@@ -178,7 +190,13 @@ def _case(call: CallFacts, package: D9Input) -> "Case":
         if (answer.verdict, answer.at_fault) not in possible:
             yield f"{answer.verdict} with {answer.at_fault[:20]} at fault is not one of the explanations"
 
-    return new_case(_case_id(call), data, objections)
+    return new_case(_case_id(call), sheet, setting, objections)
+
+
+def _add_warnings(sheet: "Sheet", said: Said) -> list[str]:
+    """Adds the warnings in an agent's verdict, and returns their ids."""
+    at_gate = sheet.under(said.agent, period=phrase("span.at_gate", gate=said.agent))
+    return at_gate.points(Phrase((warning,)) for warning in said.warnings)
 
 
 def _with_chosen_cause(facts: CallFacts, ruled: CheckedCall, answers: Answers) -> CheckedCall:

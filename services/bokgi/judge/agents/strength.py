@@ -2,8 +2,6 @@
 
 from typing import ClassVar
 
-from bokgi.domain.features.prices import STRENGTH_BARS
-from bokgi.domain.features.strength import WEEK
 from bokgi.domain.strategy import Strategy
 from bokgi.judge.gates import StockGate
 from bokgi.judge.rulings import Figures, Ruling, reason_citing
@@ -43,10 +41,6 @@ class StrengthAgent(StockGate[D3Input, D3Output]):
             stk_ret60=figures["stk_ret_60d"],
             rs_trend=trend,
         )
-
-    def restated_figures(self, package: D3Input) -> dict[str, float | None]:
-        share = package.blocks.rs_trend.monotonic_up_pct
-        return {"weeks_ahead": None if share is None else round(share * STRENGTH_BARS / WEEK)}
 
 
 def _trend(path: StrengthPath) -> StrengthTrend | None:

@@ -1,14 +1,15 @@
 """D4: is this stock's theme strong, and does the stock lead it?"""
 
-from typing import ClassVar
-
-from msgspec.structs import replace
+from typing import TYPE_CHECKING, ClassVar
 
 from bokgi.domain.strategy import Strategy
 from bokgi.judge.gates import StockGate
 from bokgi.judge.rulings import Figures, Ruling, reason_citing
 from bokgi_contracts.core.common import Confidence, Reason
 from bokgi_contracts.discovery.agents.theme import D4Input, D4Output
+
+if TYPE_CHECKING:
+    from bokgi.lib.llm.sheet import Sheet
 
 
 class ThemeAgent(StockGate[D4Input, D4Output]):
@@ -18,12 +19,16 @@ class ThemeAgent(StockGate[D4Input, D4Output]):
     def figures(self, package: D4Input) -> Figures:
         return super().figures(package) | {"theme_rs": package.blocks.theme_rs.theme_rs_60d}
 
-    def as_asked(self, package: D4Input) -> D4Input:
-        """The prompt has one name for both of the stages that pass with LOW confidence."""
-        life = package.blocks.lifecycle
-        if life.stage != "lagging":
-            return package
-        return replace(package, blocks=replace(package.blocks, lifecycle=replace(life, stage="extinction")))
+    def add_facts(self, sheet: "Sheet", package: D4Input) -> dict[str, object]:
+        super().add_facts(sheet, package)
+        mapping = package.blocks.theme_mapping
+        if mapping.primary_theme:
+            sheet.theme(mapping.primary_theme, "theme").add("theme_strength", self.figures(package))
+        if rival := mapping.stronger_theme:
+            sheet.theme(rival.theme, "stronger_theme").add("theme_strength", theme_rs_60d=rival.theme_rs)
+        for place, member in enumerate(package.blocks.leadership.top3_members, 1):
+            sheet.stock(member.name, f"top3_members.{place}").add("D3", stock_rs_60d=member.stock_rs)
+        return {"source": mapping.source, "themes_in_market": package.blocks.theme_rs.themes_in_market}
 
     def unchecked_figures(self, verdict: D4Output) -> Figures:
         return {"theme_n": verdict.theme_n}

@@ -42,8 +42,8 @@ class Notebook:
     findings: list[Finding[Phrase]] = field(default_factory=list)
     gaps: list[Phrase] = field(default_factory=list)
     events: list[Event[Phrase]] = field(default_factory=list)
-    detail: dict[str, object] = field(default_factory=dict)
-    """More for a model to read, such as the quarters behind the ratios."""
+    detail: dict[str, Any] = field(default_factory=dict)
+    """More for a model to read: further figures by name, `quarters`, `headlines`, `excerpts` and `warnings`."""
 
     asides: set[str] = field(default_factory=set)
     """The figures that are only shown, and so have no bearing on the confidence."""

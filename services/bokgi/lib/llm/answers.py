@@ -1,13 +1,20 @@
 """What every model answer is made of. An agent's own answer adds to `Answer`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cache
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, create_model
+from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, create_model
 
-MAX_STATEMENT_CHARACTERS = 900
-MAX_CITATIONS = 12
+from bokgi.lib.llm.references import references, write_out
+from bokgi_contracts.core.opinions import Citation
+from bokgi_contracts.core.phrases import Phrase
+
+# With its facts written out.
+MAX_STATEMENT_CHARACTERS = 1200
+MAX_EVIDENCE = 8
+# The schema's limit guides a server that enforces it. Here too long a text is a fault of the text, not of the verdict.
+TEXT = Field(json_schema_extra={"maxLength": MAX_STATEMENT_CHARACTERS // 2})
 
 
 # The base of every piece of an answer. A docstring on any of these classes is shown to the model.
@@ -16,23 +23,34 @@ class Part(BaseModel):
 
 
 class Statement(Part):
-    """One statement in both languages, so that the reader's language cannot change the verdict."""
+    """One statement in both languages, with an {id} wherever it speaks of a fact."""
 
-    en: str = Field(min_length=1, max_length=MAX_STATEMENT_CHARACTERS)
-    ko: str = Field(min_length=1, max_length=MAX_STATEMENT_CHARACTERS)
+    en: str = TEXT
+    ko: str = TEXT
+    _cited: Mapping[str, Citation] = PrivateAttr()
 
+    def model_post_init(self, context: Mapping[str, Citation] | None, /) -> None:
+        """Takes the facts, by id, that were given as the context of `model_validate`."""
+        self._cited = context or {}
 
-class Cited(Part):
-    field: str = Field(max_length=200, description="The path of a field in the case, or in a tool's result.")
-    value: float | bool | str | None = Field(description="That field's value, copied.")
+    def references(self) -> list[str]:
+        """Returns the ids that either language refers to, each once."""
+        return list(dict.fromkeys([*references(self.en), *references(self.ko)]))
+
+    def phrase(self) -> Phrase:
+        """Returns the statement as a result stores it: with its facts written out, and listed for later agents."""
+        return Phrase(
+            text={language: write_out(text, self._cited, language) for language, text in self},
+            evidence=tuple(self._cited[name] for name in self.references()),
+        )
 
 
 class Answer(Part):
     """The evidence comes before the verdict, because a model writes the fields in this order."""
 
     id: str = Field(description="The id of the case.")
-    evidence: list[Cited] = Field(max_length=MAX_CITATIONS)
-    reasoning: Statement
+    evidence: list[str] = Field(max_length=MAX_EVIDENCE, description="The ids of the facts that the verdict rests on.")
+    summary: Statement = Field(description="What the investor is told of the verdict.")
     verdict: str
     confidence: Literal["HIGH", "MED", "LOW"]
 
@@ -40,6 +58,11 @@ class Answer(Part):
         """Yields every piece of prose in the answer, however deep it lies."""
         for name in type(self).model_fields:
             yield from _statements(getattr(self, name))
+
+    def cited(self) -> list[str]:
+        """Returns the ids in the evidence and in every statement, each once."""
+        in_text = (name for statement in self.statements() for name in statement.references())
+        return list(dict.fromkeys([*self.evidence, *in_text]))
 
 
 def _statements(value: object) -> Iterator[Statement]:

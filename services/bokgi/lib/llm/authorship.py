@@ -1,11 +1,9 @@
-"""Carrying a model's words, and the record of who wrote them, into a stored result."""
+"""Carrying the record of which model answered into a stored result."""
 
 from typing import TypedDict
 
-from bokgi.lib.llm.answers import Statement
 from bokgi.lib.llm.client import Advice
 from bokgi_contracts.core.opinions import Citation
-from bokgi_contracts.core.phrases import Phrase
 
 
 class AuthorFields(TypedDict):
@@ -25,8 +23,3 @@ def author_fields(advice: Advice) -> AuthorFields:
         tools_used=advice.tools_used,
         previous_verdict=advice.opinion.previous_verdict,
     )
-
-
-def phrase_of(statement: Statement) -> Phrase:
-    """Returns a model's statement, in both languages, as a phrase."""
-    return Phrase(text=dict(statement))

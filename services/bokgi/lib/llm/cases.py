@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +10,8 @@ import msgspec
 
 from bokgi.lib.llm.answers import Answer
 from bokgi.lib.llm.definitions import Definition
+from bokgi.lib.llm.facts import Fact
+from bokgi.lib.text.words import Words
 
 
 @dataclass(frozen=True)
@@ -17,17 +19,36 @@ class Case:
     """One question for a model. Its id is unique among the cases that are asked together."""
 
     id: str
-    data: dict[str, Any]
-    """What the model is shown, as `as_shown` returns it."""
+    facts: Mapping[str, Fact]
+    """By id. Only these can reach the reader."""
+    setting: Mapping[str, object]
+    """What else it takes to answer, such as the date, the strategy's thresholds and the choices on offer."""
     objections: Callable[[Any], Iterable[str]] = lambda answer: ()
-    """What is wrong with an answer beyond its evidence, such as a choice that was not on offer."""
+    """What is wrong with an answer's verdict, such as a choice that was not on offer."""
     needs_evidence: Callable[[Answer], bool] = lambda answer: True
+
+    def shown(self) -> dict[str, Any]:
+        """Returns the case as the JSON data that the model is sent."""
+        return {"id": self.id, **as_shown(dict(self.setting)), "facts": shown_facts(self.facts.values())}
 
     def key(self, definition: Definition, effort: str) -> str:
         """Returns the key of this case's stored answers: a hash of all that is asked, and of the effort."""
         return hashlib.sha256(
-            json.dumps([definition.digest, effort, self.id, self.data], sort_keys=True).encode()
+            json.dumps([definition.digest, effort, self.shown()], sort_keys=True).encode()
         ).hexdigest()
+
+
+def shown_facts(facts: Iterable[Fact]) -> dict[str, list[list[Any]]]:
+    """Returns the facts by subject, each as a row of its id, label, value, unit and, if it has one, period."""
+    rows: dict[str, list[list[Any]]] = {}
+    for fact in facts:
+        words = Words("en", fact.currency)
+        unit = fact.currency if fact.unit in ("price", "amount") else fact.unit
+        row = [fact.id, words.phrase(fact.label), as_shown(words.fill_phrases(fact.value)), unit]
+        if period := fact.when(words):
+            row.append(period)
+        rows.setdefault(words.phrase(fact.subject), []).append(row)
+    return rows
 
 
 def as_shown(value: object) -> Any:
@@ -46,7 +67,7 @@ def as_shown(value: object) -> Any:
 
 def opening_message(cases: Sequence[Case]) -> str:
     """Returns the first message of a conversation about these cases."""
-    return as_data({"cases": [{"id": case.id, **case.data} for case in cases]}) + "\nAnswer each case."
+    return as_data({"cases": [case.shown() for case in cases]}) + "\nAnswer each case."
 
 
 def as_data(value: object) -> str:

@@ -32,7 +32,7 @@ REPLICA_POLL_SECONDS = 0.5
 
 @dataclass(frozen=True)
 class Advice:
-    """A checked answer, of the definition's attempts type."""
+    """A checked answer, of the definition's answer type."""
 
     answer: Any
     opinion: Opinion
@@ -150,12 +150,13 @@ class ModelClient:
             return current.failure
         answered = [attempt for attempt in versions.values() if attempt.answer]
         *earlier, answer = (
-            definition.answer.model_validate(attempt.answer) for attempt in answered[: answered.index(current) + 1]
+            definition.answer.model_validate(attempt.answer, context={fact.field: fact for fact in attempt.evidence})
+            for attempt in answered[: answered.index(current) + 1]
         )
         opinion = Opinion(
             model=current.model,
-            reasoning=dict(answer.reasoning),
-            evidence=current.evidence,
+            reasoning=answer.summary.phrase().text,
+            evidence=tuple(fact for fact in current.evidence if fact.field in answer.evidence),
             corrected=current.corrected,
             version=len(earlier) + 1,
             previous_verdict=earlier[-1].verdict if earlier else None,
@@ -164,7 +165,7 @@ class ModelClient:
 
     @cached_property
     def _companies(self) -> Companies:
-        return Companies(self.snapshot.scan("instruments").select("code", "name", "name_en").collect().iter_rows())
+        return Companies(self.snapshot.scan("instruments").select("name", "name_en").collect().iter_rows())
 
     def _ask(self, definition: Definition, cases: Sequence[Case]) -> dict[str, Reason]:
         """Asks the models that can be asked and stores their answers. Returns, by case id, what went wrong."""

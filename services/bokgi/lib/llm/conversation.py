@@ -1,25 +1,24 @@
 """One model and one batch of cases: its tool rounds, its answers, and one chance to correct them."""
 
 import json
-import textwrap
 from collections.abc import AsyncIterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from bokgi.lib.llm.answers import reply_type
 from bokgi.lib.llm.caller import Caller
-from bokgi.lib.llm.cases import Case, as_data, as_shown, opening_message
+from bokgi.lib.llm.cases import Case, as_data, opening_message
 from bokgi.lib.llm.companies import Companies
 from bokgi.lib.llm.definitions import Definition
 from bokgi.lib.llm.provider import Reply, ToolResult, ToolRound, ToolUse, Transcript
+from bokgi.lib.llm.tool_facts import as_facts
 from bokgi.lib.llm.tools import ToolError, run_tool, tool_specification
-from bokgi.lib.llm.validation import AnswerValidator, Lookup
+from bokgi.lib.llm.validation import Accepted, AnswerValidator, Failed, Lookup
 from bokgi.lib.records.model_answers import REJECTED, Attempt
 from bokgi.lib.store.lake.store import Snapshot
 from bokgi_contracts.core.common import Reason
 
 TOOLS_A_ROUND = 12
-PROBLEM_CHARACTERS = 300
 LABEL_CHARACTERS = 40
 
 
@@ -48,20 +47,21 @@ class Conversation:
                 yield dict.fromkeys(waiting, self._attempt(failure=self._stop_failure(reply)))
                 return
             validator = AnswerValidator(self.definition, self.companies, self.lookups)
-            accepted, problems = validator.validate(reply.text, waiting)
-            yield {name: self._attempt(**vars(item), corrected=corrected) for name, item in accepted.items()}
-            waiting = {name: case for name, case in waiting.items() if name in problems}
+            outcomes = validator.validate(reply.text, waiting)
+            failed = {name: outcome for name, outcome in outcomes.items() if isinstance(outcome, Failed)}
+            settled = outcomes.keys() if corrected else outcomes.keys() - failed.keys()
+            yield {name: self._settle(outcomes[name], corrected) for name in waiting if name in settled}
+            waiting = {name: case for name, case in waiting.items() if name not in settled}
             if not waiting:
                 return
-            question = self._correction(waiting, reply.text, problems)
-        yield {name: self._rejection(found) for name, found in problems.items()}
+            question = self._correction(waiting, reply.text, {name: item.problems for name, item in failed.items()})
 
     def _correction(self, failed: Mapping[str, Case], reply: str, problems: dict[str, list[str]]) -> str:
         """Returns a new question about the failed cases alone, so that the rest of a batch is not paid for twice."""
         cases = list(failed.values())
         lookups = [lookup for lookup in self.lookups if any(map(lookup.concerns, cases))]
         earlier = {
-            "tool_results": {label: result for lookup in lookups for label, result in lookup.shown.items()},
+            "tool_results": [lookup.shown for lookup in lookups if lookup.shown],
             "earlier_answers": _answers_to(list(failed), reply),
             "problems": problems,
         }
@@ -69,8 +69,8 @@ class Conversation:
             f"{opening_message(cases)}\n\n"
             "You have answered these cases before. Code checked your answers against the data, and they did not pass:\n"
             f"{as_data(earlier)}\n"
-            "Answer them again. Leave out whatever the data does not show, and reconsider the verdict if it rested "
-            "on that."
+            "Answer them again. Put a reference in the place of each figure, date and name, leave out whatever no fact "
+            "shows, and reconsider the verdict if it rested on that."
         )
         # A model's JSON may spell half of a character, which cannot be sent.
         return question.encode(errors="backslashreplace").decode()
@@ -83,10 +83,13 @@ class Conversation:
         key = "stopped" if reply.stop == "tool_use" else reply.stop
         return Reason(f"model.{key}", {**values})
 
-    def _rejection(self, problems: list[str]) -> Attempt:
-        """Returns the attempt of a case whose answer failed its checks twice."""
-        named = textwrap.shorten("; ".join(problems), PROBLEM_CHARACTERS, placeholder=" …")
-        return self._attempt(failure=Reason(REJECTED, {"model": self.model, "problems": named}))
+    def _settle(self, outcome: Accepted | Failed, corrected: bool) -> Attempt:
+        """Returns a case's last attempt. A verdict stands even if its words do not."""
+        if isinstance(outcome, Accepted):
+            return self._attempt(**vars(outcome), corrected=corrected)
+        if outcome.verdict:
+            return self._settle(outcome.verdict, corrected)
+        return self._attempt(failure=Reason(REJECTED, {"model": self.model, "problems": f"fault_{outcome.fault}"}))
 
     def _attempt(self, **fields: Any) -> Attempt:
         """Returns an attempt with these fields, by this model in this run."""
@@ -118,15 +121,16 @@ class Conversation:
         try:
             if place >= TOOLS_A_ROUND:
                 raise ToolError(f"At most {TOOLS_A_ROUND} tools can be used at once.")
-            result = as_shown(run_tool(tool, use.arguments, self.definition.tools, self.snapshot))
+            result = run_tool(tool, use.arguments, self.definition.tools, self.snapshot)
         except ToolError as error:
             # Looking and finding nothing is a use of the tool too.
             if tool in self.definition.tools and isinstance(use.arguments, dict):
-                self.lookups.append(Lookup(tool, use.arguments, {}))
+                self.lookups.append(Lookup(tool, use.arguments))
             return ToolResult(use.id, str(error), is_error=True)
         label = f"{tool}_{sum(lookup.tool == tool for lookup in self.lookups if lookup.shown) + 1}"
-        self.lookups.append(Lookup(tool, {**use.arguments, **result}, {label: result}))
-        return ToolResult(use.id, as_data({label: result}))
+        facts, shown = as_facts(label, result, self.snapshot)
+        self.lookups.append(Lookup(tool, use.arguments, facts, shown))
+        return ToolResult(use.id, as_data(shown))
 
 
 def _answers_to(case_ids: Sequence[str], reply: str) -> list[Any]:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,7 +15,7 @@ from msgspec import Meta, Struct
 
 from bokgi.domain.errors import BadInput, did_you_mean
 from bokgi.lib.llm.answers import Answer, answer_type, reply_type
-from bokgi.lib.llm.schema_identity import schema_to_hash
+from bokgi.lib.llm.schema_identity import without_class_names
 from bokgi.lib.llm.tools import TOOLS, tool_specification
 from bokgi.lib.store.toml_files import read_toml
 
@@ -65,10 +66,16 @@ class Definition:
         return f"{(files(__package__) / 'house_rules.md').read_text('utf-8')}\n{self.brief}"
 
     @cached_property
+    def vocabulary(self) -> frozenset[str]:
+        """The English words that the model is given, in its prompt or its answer's choices, and so may write."""
+        given = self.system_prompt + json.dumps(self.answer.model_json_schema())
+        return frozenset(re.findall(r"[A-Za-z][A-Za-z_&]*", given))
+
+    @cached_property
     def digest(self) -> str:
         """A hash of what is asked: the prompt, the tools and the answer's fields. Stored answers are found by it."""
         tools = [tool_specification(name) for name in self.tools]
-        whole = [self.system_prompt, tools, schema_to_hash(reply_type(self.answer).model_json_schema())]
+        whole = [self.system_prompt, tools, without_class_names(reply_type(self.answer).model_json_schema())]
         return hashlib.sha256(json.dumps(whole, sort_keys=True).encode()).hexdigest()
 
 

@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import Any, ClassVar, Generic, TypeVar
 
 from msgspec import Struct
-from msgspec.structs import asdict, replace
+from msgspec.structs import replace
 
 from bokgi.lib.llm.agent import Answers
 from bokgi.lib.llm.answers import Answer
-from bokgi.lib.llm.authorship import author_fields, phrase_of
-from bokgi.lib.llm.cases import Case, as_shown
+from bokgi.lib.llm.authorship import author_fields
+from bokgi.lib.llm.cases import Case
 from bokgi.lib.llm.definitions import FOLDER, Definition, load_definition
-from bokgi.lib.text.words import Words
+from bokgi.lib.llm.sheet import Sheet
 from bokgi_contracts.brief.results import View
 from bokgi_contracts.core.common import Reason
 
@@ -23,7 +23,7 @@ V = TypeVar("V", bound=View)
 
 
 class OneCaseAgent(Generic[Board, V]):
-    """An `Agent` that reads a board and gives a view. A subclass writes `by_rules`, `case_data` and `from_answer`."""
+    """An `Agent` that reads a board and gives a view. A subclass writes `by_rules`, `fill_case` and `from_answer`."""
 
     service: ClassVar[str]
     """The package that ships its prompt, and the folder in the home that holds the user's changes to it."""
@@ -41,8 +41,8 @@ class OneCaseAgent(Generic[Board, V]):
         """Returns the id under which the model is shown the case."""
         raise NotImplementedError
 
-    def case_data(self, board: Board) -> dict[str, object] | None:
-        """Returns what the model is shown, or None if there is nothing to ask about."""
+    def fill_case(self, board: Board, sheet: Sheet) -> dict[str, object] | None:
+        """Adds the case's facts to the sheet and returns its setting, or None if there is nothing to ask about."""
         raise NotImplementedError
 
     def objections(self, board: Board, answer: Any) -> Iterable[str]:
@@ -50,15 +50,16 @@ class OneCaseAgent(Generic[Board, V]):
         return ()
 
     def from_answer(self, board: Board, answer: Any, model: str) -> V:
-        """Returns the view that a checked answer gives. `apply` adds the model's reasoning and name."""
+        """Returns the view that a checked answer gives. `apply` adds the model's summary and name."""
         raise NotImplementedError
 
     def cases(self, board: Board, ruled: V, /) -> list[Case]:
-        """Returns the one case, with its phrases in English, or none if there is nothing to ask about."""
-        data = self.case_data(board)
-        if data is None:
+        """Returns the one case, or none if there is nothing to ask about."""
+        sheet = Sheet()
+        setting = self.fill_case(board, sheet)
+        if setting is None:
             return []
-        return [Case(self.case_id(board), as_shown(Words("en").fill_phrases(data)), partial(self.objections, board))]
+        return [Case(self.case_id(board), sheet.facts, setting, partial(self.objections, board))]
 
     def definition(self, home: Path) -> Definition:
         """Loads the prompt that is named after this agent, with the user's changes."""
@@ -71,12 +72,12 @@ class OneCaseAgent(Generic[Board, V]):
         if isinstance(advice, Reason):
             return replace(ruled, model_failure=advice)
         view = self.from_answer(board, advice.answer, advice.opinion.model)
-        return replace(view, says=(phrase_of(advice.answer.reasoning),), **author_fields(advice))
+        return replace(view, says=(advice.answer.summary.phrase(),), **author_fields(advice))
 
 
-def fields_except(value: Struct, *names: str) -> dict[str, object]:
-    """Returns the struct's fields by name, without those named."""
-    return {name: inner for name, inner in asdict(value).items() if name not in names}
+def picked(value: Struct, *names: str) -> dict[str, object]:
+    """Returns these fields of the struct, by name."""
+    return {name: getattr(value, name) for name in names}
 
 
 def choice_errors(chosen: Iterable[str], offered: Iterable[str], what: str) -> Iterator[str]:

@@ -2,24 +2,11 @@
 
 Pydantic writes class names and docstrings into a schema. They are no part of what is asked, so they are left out: to
 rename a class, or reword its docstring, loses no paid answer.
-
-Answers were once stored under digests of the whole schema. `named_schemas.jsonl` has those schemas as they were hashed,
-and a schema that asks for the same as one of them is still hashed as that one. Never edit that file; a new answer type
-needs no line in it.
 """
 
-import json
-from functools import cache
-from importlib.resources import files
 from typing import Any
 
 Schema = dict[str, Any]
-
-
-def schema_to_hash(schema: Schema) -> Schema:
-    """Returns a schema that depends only on the answer's fields: their names, types, limits and descriptions."""
-    nameless = without_class_names(schema)
-    return _named_schemas().get(json.dumps(nameless, sort_keys=True), nameless)
 
 
 def without_class_names(schema: Schema) -> Schema:
@@ -43,10 +30,3 @@ def without_class_names(schema: Schema) -> Schema:
         return stripped
 
     return strip_class(schema)
-
-
-@cache
-def _named_schemas() -> dict[str, Schema]:
-    """Returns the schemas that were hashed with their class names, by the JSON of their nameless form."""
-    lines = (files(__package__) / "named_schemas.jsonl").read_text("utf-8").splitlines()
-    return {json.dumps(without_class_names(schema), sort_keys=True): schema for schema in map(json.loads, lines)}

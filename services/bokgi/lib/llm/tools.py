@@ -1,6 +1,5 @@
 """What a model may look up. Each tool only reads, and only from the snapshot that the run has pinned."""
 
-import datetime as dt
 import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -16,15 +15,13 @@ from bokgi.lib.market.articles import for_model
 from bokgi.lib.market.completeness import list_first_few
 from bokgi.lib.market.stock_data import StockData
 from bokgi.lib.store.lake.store import Snapshot
-from bokgi.lib.store.lake.tables import GRADE, OHLC
+from bokgi.lib.store.lake.tables import OHLC
 
 Code = Annotated[str, Field(pattern=r"^[0-9A-Z.-]{1,10}$", description="A stock's KRX code or US symbol.")]
 Count = Annotated[int, Field(ge=1, le=60, description="How many of the latest.")]
 Days = Annotated[int, Field(ge=1, le=90, description="How many calendar days back.")]
 ITEMS = 20
 EXCERPT_CHARACTERS = 600
-# By a series' stored unit: its field, divisor and unit as shown. An answer's figures are checked by the field's name.
-SHOWN_UNITS = {"USD mn": ("value_b", 1000, "USD bn"), "USD bn": ("value_b", 1, "USD bn"), "%": ("value_pct", 1, "%")}
 
 
 class ToolError(Exception):
@@ -36,12 +33,6 @@ def _rows(frame: pl.DataFrame, what: str) -> list[dict[str, Any]]:
     if frame.is_empty():
         raise ToolError(f"The desk has no {what}. That is a gap in its data, not a sign that there were none.")
     return frame.to_dicts()
-
-
-def _observation(date: dt.date, value: float, unit: str, grade: str) -> dict[str, Any]:
-    """Returns one observation of a series, under the field name and in the unit that a model is shown."""
-    field, divisor, shown = SHOWN_UNITS.get(unit, ("value", 1, unit))
-    return {"date": date, field: value / divisor, "unit": shown, "grade": grade}
 
 
 @dataclass(frozen=True)
@@ -63,24 +54,17 @@ class Lookups:
     def macro_series(
         self, series: Annotated[str, Field(description="Such as VIX or KR_10Y.")], count: Count
     ) -> dict[str, Any]:
-        """A macro series' observations, oldest first, each with its unit and whether a second source confirms it."""
+        """A macro series' observations, oldest first, each with its unit."""
         known = self.snapshot.scan("macro").drop_nulls("value")
-        rows = known.filter(series=series).sort("date").tail(count).select("date", "value", "unit", GRADE).collect()
+        rows = known.filter(series=series).sort("date").tail(count).select("date", "value", "unit").collect()
         if rows.is_empty():
             names = known.select(col("series").unique().sort()).collect().to_series()
             raise ToolError(f"There is no series {series[:40]!r}. There are: {', '.join(names)}.")
-        return {"series": series, "observations": [_observation(*row) for row in rows.iter_rows()]}
+        return {"series": series, "observations": rows.to_dicts()}
 
     def financials(self, code: Code) -> dict[str, Any]:
-        """A company's last eight single quarters, oldest first, on one basis: CFS (consolidated) or OFS.
-
-        A US company's fiscal year need not be the calendar's, so name its quarters by their `period_end`.
-        """
-        stock = self._stock(code)
-        end = col("period_end")
-        quarters = stock.quarters(1100).tail(8).drop("grade")
-        if stock.korean:
-            quarters = quarters.with_columns(quarter=pl.format("{}Q{}", end.dt.year(), end.dt.quarter()))
+        """A company's last eight single quarters, oldest first, on one basis: CFS (consolidated) or OFS."""
+        quarters = self._stock(code).quarters(1100).tail(8).drop("grade")
         return {"code": code, "quarters": _rows(quarters, f"financial statements of {code}")}
 
     def disclosures(self, code: Code, days: Days) -> dict[str, Any]:

@@ -1,44 +1,60 @@
 """A reply, taken apart into the answers that pass every check and the problems of the rest."""
 
 import json
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
 from pydantic import ValidationError
 
+from bokgi.lib.llm.answers import MAX_STATEMENT_CHARACTERS, Answer, Statement
 from bokgi.lib.llm.cases import Case
 from bokgi.lib.llm.companies import Companies
 from bokgi.lib.llm.definitions import Definition
-from bokgi.lib.llm.evidence import Facts
+from bokgi.lib.llm.facts import QUOTE, Fact
+from bokgi.lib.llm.free_text import faults
+from bokgi.lib.llm.references import free_text, references, write_out
 from bokgi_contracts.core.opinions import Citation
 
 PROBLEMS_NAMED = 6
 SUBJECTS = ("code", "theme")
+# In the place of words that failed.
+FACTS_SHOWN = 3
 
 
 @dataclass(frozen=True)
 class Lookup:
-    """One use of a tool. `about` has its arguments and its result's fields."""
+    """One use of a tool, and the facts that it found."""
 
     tool: str
-    about: Mapping[str, object]
-    shown: Mapping[str, object]
-    """The result under its label, or nothing if the tool had none."""
+    arguments: Mapping[str, object]
+    facts: Mapping[str, Fact] = field(default_factory=dict)
+    shown: Mapping[str, object] = field(default_factory=dict)
 
     def concerns(self, case: Case) -> bool:
-        """Returns whether this is evidence for the case: what was looked up for another stock is not."""
-        mentioned = json.dumps(case.data)
-        return all(json.dumps(self.about[name]) in mentioned for name in SUBJECTS if name in self.about)
+        """Returns whether it was made for this case, and not for another stock of the batch."""
+        mentioned = json.dumps(case.shown(), ensure_ascii=False)
+        return all(str(self.arguments[name]) in mentioned for name in SUBJECTS if name in self.arguments)
 
 
 @dataclass(frozen=True)
 class Accepted:
-    """An answer that passed every check, with its citations' true values."""
+    """An answer that can be shown, with every fact that it cites."""
 
     answer: dict[str, Any]
     evidence: tuple[Citation, ...]
     tools_used: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Failed:
+    """An answer that goes back to the model."""
+
+    fault: Literal["form", "verdict", "evidence", "text"]
+    problems: list[str]
+    """For the model. They quote its words, so no report shows them."""
+    verdict: Accepted | None = None
+    """Where only the text failed: the answer with its facts in that text's place."""
 
 
 @dataclass(frozen=True)
@@ -49,40 +65,74 @@ class AnswerValidator:
     companies: Companies
     lookups: Sequence[Lookup]
 
-    def validate(self, reply: str, cases: Mapping[str, Case]) -> tuple[dict[str, Accepted], dict[str, list[str]]]:
-        """Returns the reply's accepted answers, and the problems of the other cases, each by case id."""
+    def validate(self, reply: str, cases: Mapping[str, Case]) -> dict[str, Accepted | Failed]:
+        """Returns what becomes of the reply's answer to each case, by case id."""
         try:
             items = json.loads(reply)["answers"]
             given = {name: [item for item in items if item["id"] == name] for name in cases}
         except (ValueError, KeyError, TypeError, RecursionError):
-            return {}, {name: ["the reply is not JSON of the required form"] for name in cases}
-        accepted = {}
-        problems = {}
-        for name, case in cases.items():
-            outcome = self._check(case, given[name])
-            if isinstance(outcome, Accepted):
-                accepted[name] = outcome
-            else:
-                problems[name] = outcome[:PROBLEMS_NAMED]
-        return accepted, problems
+            return dict.fromkeys(cases, Failed("form", ["the reply is not JSON of the required form"]))
+        return {name: self._check(case, given[name]) for name, case in cases.items()}
 
-    def _check(self, case: Case, given: Sequence[object]) -> Accepted | list[str]:
-        """Returns the case's one answer as accepted, or else its problems."""
+    def _check(self, case: Case, given: Sequence[object]) -> Accepted | Failed:
+        """Checks the case's one answer: its form, then its verdict, then its words."""
         if len(given) != 1:
-            return ["it was answered more than once" if given else "it has no answer"]
+            return Failed("form", ["it was answered more than once" if given else "it has no answer"])
         try:
             answer = self.definition.answer.model_validate(given[0])
+            # A lone surrogate passes as a string, and can be neither stored nor sent back.
+            answer.model_dump_json()
         except ValidationError as error:
-            return [f"{'.'.join(map(str, item['loc'])) or 'the answer'}: {item['msg']}" for item in error.errors()]
+            found = [f"{'.'.join(map(str, item['loc'])) or 'the answer'}: {item['msg']}" for item in error.errors()]
+            return Failed("form", found[:PROBLEMS_NAMED])
+        except ValueError:
+            return Failed("form", ["it is not valid Unicode"])
+
         lookups = [lookup for lookup in self.lookups if lookup.concerns(case)]
-        results = {label: result for lookup in lookups for label, result in lookup.shown.items()}
-        facts = Facts({**case.data, **results}, self.definition.brief, self.companies)
-        problems = [*case.objections(answer), *facts.mismatches(answer)]
+        facts = {name: fact for lookup in lookups for name, fact in lookup.facts.items()} | dict(case.facts)
+        answer.evidence = [name.strip("{}") for name in answer.evidence]
+        cited = {name: facts[name].citation() for name in answer.cited() if name in facts}
+        cites_event = any(facts[name].unit in (QUOTE, "cited") for name in cited)
+        problems = [f"there is no fact {name[:80]!r}" for name in answer.cited() if name not in cited]
+        answer.evidence = [name for name in dict.fromkeys(answer.evidence) if name in cited]
+        for statement in answer.statements():
+            found = list(self._text_faults(statement, cited, cites_event))
+            if found or not cited.keys() >= set(statement.references()):
+                _leave_facts_only(statement, answer, cited)
+            problems += found
+        problems = list(dict.fromkeys(problems))
+
+        if objections := list(case.objections(answer)):
+            return Failed("verdict", [*objections, *problems][:PROBLEMS_NAMED])
         if not answer.evidence and case.needs_evidence(answer):
-            problems.append("it cites no evidence")
-        paths = dict.fromkeys(filter(None, map(facts.source_of, answer.evidence)))
-        return problems or Accepted(
+            return Failed("evidence", ["its evidence names no fact", *problems][:PROBLEMS_NAMED])
+        accepted = Accepted(
             answer.model_dump(),
-            tuple(Citation(path, facts.fields[path]) for path in paths),
+            tuple(cited[name] for name in answer.cited()),
             tuple(dict.fromkeys(lookup.tool for lookup in lookups)),
         )
+        return Failed("text", problems[:PROBLEMS_NAMED], accepted) if problems else accepted
+
+    def _text_faults(self, statement: Statement, cited: Mapping[str, Citation], cites_event: bool) -> Iterator[str]:
+        """Yields what keeps the statement from the reader, other than a reference to no fact."""
+        for language, text in statement:
+            if not text.strip():
+                yield f"a statement has no `{language}`"
+            elif len(text) > MAX_STATEMENT_CHARACTERS or (
+                cited.keys() >= set(references(text)) and not _fits(text, cited, language)
+            ):
+                yield f"with its facts written out, a statement is over {MAX_STATEMENT_CHARACTERS} characters"
+            else:
+                yield from faults(free_text(text), self.definition.vocabulary, self.companies, cites_event=cites_event)
+
+
+def _fits(text: str, cited: Mapping[str, Citation], language: str) -> bool:
+    return len(write_out(text, cited, language)) <= MAX_STATEMENT_CHARACTERS
+
+
+def _leave_facts_only(statement: Statement, answer: Answer, cited: Mapping[str, Citation]) -> None:
+    """Replaces the statement's text with its first few references or, if it has none, with the answer's evidence."""
+    names = [name for name in statement.references() if name in cited]
+    if not names and statement is answer.summary:
+        names = answer.evidence
+    statement.en = statement.ko = "".join(f"{{{name}}}" for name in names[:FACTS_SHOWN])

@@ -7,11 +7,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from msgspec.structs import replace
 from polars import col
 
 from bokgi.domain.calendar import DAY, SEOUL, Calendar
 from bokgi.domain.headlines import OTHER, classify
 from bokgi.domain.panels.paths import ThemePaths
+from bokgi.domain.stated_amounts import stated_amount_krw
 from bokgi.lib.store.lake.store import Snapshot
 from bokgi_contracts.brief.facts import Direction, Material
 from bokgi_contracts.core.common import Reason
@@ -58,6 +60,8 @@ def read_materials(snapshot: Snapshot, calendar: Calendar, paths: ThemePaths, si
     recent = col("known_at") > since
     news = snapshot.scan("news", first).filter(recent, col("symbol").is_null()).sort("ts", "title").collect()
     filings = snapshot.scan("disclosures", first).filter(recent).sort("date", "code", "title").collect()
+    texts = snapshot.scan("filing_texts", first).select(rcept_no="filing_id", text="text").unique("rcept_no").collect()
+    filings = filings.join(texts, on="rcept_no", how="left", maintain_order="left")
     closes = [calendar.closes_at(day) for day in calendar.sessions(first, snapshot.as_of.date())]
 
     def age(known_at: dt.datetime) -> int:
@@ -134,7 +138,8 @@ def _from_filing(row: dict[str, Any], paths: ThemePaths, age: int) -> Material |
     if "정정" in title and event.name != "distress":
         return None
     identity = f"{code}/{row['date']}/{event.name}"
-    return _weigh("filing", identity, row["date"], row["known_at"], title, code, None, paths, age, False)
+    material = _weigh("filing", identity, row["date"], row["known_at"], title, code, None, paths, age, False)
+    return replace(material, amount_krw=stated_amount_krw(row["text"] or title))
 
 
 def _weigh(
@@ -178,4 +183,6 @@ def _weigh(
         age=age,
         themes=themes,
         moves_theme=names_theme or (is_leader and event.name not in OWN_AFFAIRS),
+        amount_krw=stated_amount_krw(title),
+        market_cap_krw=float(paths.korea.market_caps[rank - 1]) if rank else None,
     )

@@ -16,12 +16,13 @@ REJECTED = "model.rejected"
 
 
 class Attempt(msgspec.Struct, frozen=True, kw_only=True):
-    """One model's attempt at one case: an answer that passed every check, or why it gave none."""
+    """One model's attempt at one case: an answer that can be shown, or why it gave none."""
 
     model: str
     run_id: str
     answer: dict[str, Any] | None = None
     evidence: tuple[Citation, ...] = ()
+    """Every fact that the answer refers to, so that it can be written out without its case or its tools."""
     tools_used: tuple[str, ...] = ()
     corrected: bool = False
     failure: Reason | None = None

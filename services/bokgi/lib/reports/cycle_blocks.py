@@ -24,6 +24,8 @@ def notices(result: Brief | Retro, words: Words) -> Iterator[Block]:
     if result.message:
         yield Notice(words.phrase(result.message))
     yield from (Notice(words.reason(note)) for note in result.notes)
+    if any(view.judged_by != "rules" for view in result.agents.values()):
+        yield Notice(words("model.opinion"))
     for agent, view in result.agents.items():
         name = words.text(f"focus.{agent}") if words.text(f"term.{agent}") is None else agent
         if view.model_failure:

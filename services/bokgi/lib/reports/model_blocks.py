@@ -13,11 +13,13 @@ from bokgi_contracts.discovery.results import Difference, Fallback, Result
 
 
 def model_notices(result: Result, words: Words) -> Iterator[Block]:
-    """Yields the warnings for the top of the report: the model's outages, and a decision unlike the rules'."""
+    """Yields the warnings for the top of the report: outages, what the model's words are, and a changed decision."""
     review = result.model
     if review is None:
         return
     yield from (Notice(_fallback_line(item, words)) for item in review.fallbacks if item.reason.key != REJECTED)
+    if review.answered:
+        yield Notice(words("model.opinion"))
     rules = review.by_rules
     picked = {pick.code for pick in result.picks}
     if rules and (rules.status != result.status or {pick.code for pick in rules.picks} != picked):

@@ -38,6 +38,7 @@ PARTS = (
     "schedule.",
     "web.",
     "imports.",
+    "facts.",
     *(f"errors/{area}." for area in ERROR_AREAS),
 )
 AMOUNT_UNITS = {
@@ -107,6 +108,8 @@ class Words(Formatter):
                 return self._price(value)
             case "amount":
                 return self._amount(value)
+            case "net_amount":
+                return f"{'+' if value > 0 else ''}{self._amount(value)}"
             case "won":
                 return self("unit.won", amount=value)
             case "big_won":
@@ -137,8 +140,9 @@ class Words(Formatter):
         """Returns a large amount in the stock's currency, and in the units that the reader's language counts in."""
         scale, unit = next((step for step in AMOUNT_UNITS[self.language] if abs(value) >= step[0]), (1, ""))
         decimals = 1 if abs(value) < 100 * scale else 0
-        digits = f"{value / scale:,.{decimals}f}{unit}"
-        return self("money.won" if self.currency == "KRW" else "money.dollars", digits=digits)
+        digits = f"{abs(value) / scale:,.{decimals}f}{unit}"
+        sign = "-" if value < 0 else ""
+        return sign + self("money.won" if self.currency == "KRW" else "money.dollars", digits=digits)
 
     def phrase(self, phrase: Phrase) -> str:
         """Returns what a model wrote in this language, or else the rules' reasons as sentences."""

@@ -1,9 +1,8 @@
 """The agents of a review and of a postmortem. A model is shown prices and returns, and never how much is held."""
 
 import dataclasses
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
-from decimal import Decimal
 from importlib.resources import files
 from pathlib import Path
 
@@ -11,19 +10,21 @@ from msgspec.structs import replace
 from pydantic import Field
 
 from bokgi.domain.ledger import Position
+from bokgi.domain.phrases import phrase
 from bokgi.lib.analysis.dossier import Dossier
 from bokgi.lib.analysis.thesis import Origin
 from bokgi.lib.llm.agent import Answers
 from bokgi.lib.llm.answers import Answer, Part, Statement
-from bokgi.lib.llm.authorship import author_fields, phrase_of
-from bokgi.lib.llm.cases import Case, as_shown
+from bokgi.lib.llm.authorship import author_fields
+from bokgi.lib.llm.cases import Case
 from bokgi.lib.llm.definitions import FOLDER, Definition, load_definition
+from bokgi.lib.llm.sheet import Sheet
 from bokgi.lib.records.account.statement import Account
-from bokgi.lib.text.words import Words
+from bokgi.research.agents.study_facts import about_view, add_figures
 from bokgi.research.reviews.postmortem import postmortem_of
 from bokgi_contracts.core.common import Reason
 from bokgi_contracts.core.phrases import Phrase
-from bokgi_contracts.study.reviews import Change, Postmortem, Review
+from bokgi_contracts.study.reviews import Change, Postmortem, Reading, Review
 
 
 class ReadView(Part):
@@ -85,8 +86,26 @@ class ReviewAgent:
             if ruled.plan_says_exit and answer.verdict != "EXIT":
                 yield "the holder's own plan says to sell, so the verdict is EXIT"
 
-        fields = ("date", "close", "stop", "unrealised_return", "plan_says_exit", "warnings", "views")
-        return [Case(ruled.code, _case_data(ruled, fields), objections)]
+        sheet, setting = _opening(ruled)
+        _about_holding(sheet, ruled).add("holding", ruled)
+        sheet.add("stock_figure", close=ruled.close)
+        views = []
+        for view in ruled.views:
+            then = sheet.under("", as_of=ruled.thesis.date)
+            readings: dict[str, object] = {
+                "then": _add_reading(then, view.view, "then", view.then),
+                "now": _add_reading(sheet, view.view, "now", view.now),
+            }
+            if view.then_by_rules:
+                readings["then_by_rules"] = view.then_by_rules.stance, view.then_by_rules.score
+            views.append({"view": view.view, "change": view.change, **readings})
+        setting |= {
+            "date": ruled.date,
+            "plan_says_exit": ruled.plan_says_exit,
+            "warnings": sheet.points(ruled.warnings),
+            "views": views,
+        }
+        return [Case(ruled.code, sheet.facts, setting, objections)]
 
     def definition(self, home: Path) -> Definition:
         return _definition(self.name, home)
@@ -101,11 +120,11 @@ class ReviewAgent:
             ruled,
             **author_fields(advice),
             views=tuple(
-                replace(view, change=by_name[view.view].change, why=phrase_of(by_name[view.view].why))
+                replace(view, change=by_name[view.view].change, why=by_name[view.view].why.phrase())
                 for view in ruled.views
             ),
             model_action=advice.answer.verdict.lower(),
-            model_rationale=phrase_of(advice.answer.reasoning),
+            model_rationale=advice.answer.summary.phrase(),
             rules_action=ruled.action,
         )
 
@@ -122,8 +141,20 @@ class PostmortemAgent:
         """Returns the postmortem as a case, unless the trade cannot be scored yet."""
         if ruled.lesson is None:
             return []
-        returns = ("net_return", "r_multiple", "stock_return", "benchmark", "benchmark_return", "excess")
-        return [Case(ruled.code, _case_data(ruled, ("closed", *returns, "views", "plan")))]
+        sheet, setting = _opening(ruled)
+        _about_holding(sheet, ruled).add("closed_trade", ruled)
+        then = sheet.under("", as_of=ruled.thesis.date)
+        setting |= {
+            "date": ruled.closed,
+            "views": [
+                {"view": view.view, "right": view.right, "then": _add_reading(then, view.view, "then", view.then)}
+                for view in ruled.views
+            ],
+            "plan": [
+                {"name": part.name, "kept": part.kept, "finding": sheet.points([part.text])} for part in ruled.plan
+            ],
+        }
+        return [Case(ruled.code, sheet.facts, setting)]
 
     def definition(self, home: Path) -> Definition:
         return _definition(self.name, home)
@@ -137,8 +168,8 @@ class PostmortemAgent:
             ruled,
             **author_fields(advice),
             cause=advice.answer.verdict.lower(),
-            rationale=phrase_of(advice.answer.reasoning),
-            lesson=phrase_of(advice.answer.lesson),
+            rationale=advice.answer.summary.phrase(),
+            lesson=advice.answer.lesson.phrase(),
             rules_cause=ruled.cause,
         )
 
@@ -149,10 +180,17 @@ def _definition(agent: str, home: Path) -> Definition:
     return dataclasses.replace(definition, tools=())
 
 
-def _case_data(result: Review[Phrase] | Postmortem[Phrase], fields: Sequence[str]) -> dict[str, object]:
-    """Returns the stock, these fields of the rules' result, and the thesis, in English as a model is shown them."""
-    english = Words("en", result.currency).fill_phrases(result)
-    values = {name: getattr(english, name) for name in ("code", "name", "currency", "opened", *fields)}
-    plain = {name: float(value) if isinstance(value, Decimal) else value for name, value in values.items()}
-    data: dict[str, object] = as_shown({**plain, "thesis": english.thesis.text})
-    return data
+def _opening(result: Review[Phrase] | Postmortem[Phrase]) -> tuple[Sheet, dict[str, object]]:
+    """Returns a sheet about the stock, and the start of its case's setting."""
+    sheet = Sheet(currency=result.currency).stock(result.name)
+    return sheet, {"code": result.code, "thesis": sheet.points([result.thesis.text])}
+
+
+def _about_holding(sheet: Sheet, result: Review[Phrase] | Postmortem[Phrase]) -> Sheet:
+    return sheet.under("", subject=phrase("subject.holding", name=result.name))
+
+
+def _add_reading(sheet: Sheet, view: str, when: str, reading: Reading[Phrase]) -> list[str]:
+    """Adds what a view made of the stock on one day, with its figures, and returns the ids of its points."""
+    add_figures(sheet.under(when), reading.figures)
+    return about_view(sheet, view, f"{view}.{when}").add("view", reading).points(reading.points)

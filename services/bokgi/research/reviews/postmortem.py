@@ -140,7 +140,9 @@ def lesson_of(review: Postmortem[Phrase], trade: Position, at_entry: Dossier) ->
     reports = reports_of(at_entry)
     text = joined(review.result, review.lesson)
     if model_text := review.lesson.text:
-        text = Phrase(text={name: f"{Words(name).phrase(review.result)} {model_text[name]}" for name in LANGUAGES})
+        worded = {name: f"{Words(name).phrase(review.result)} {model_text[name]}" for name in LANGUAGES}
+        # The reader gets the words. A later model gets the result and the facts.
+        text = Phrase(review.result.reasons, worded, review.lesson.evidence)
     return Lesson(
         id=trade_lesson_id(trade.fills),
         code=review.code,

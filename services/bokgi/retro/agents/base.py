@@ -72,7 +72,7 @@ class RetroAgent(OneCaseAgent[Board, S]):
                     yield f"{name} of {required.token} is {value}, not {quoted}"
 
     def objections(self, board: Board, answer: Any) -> Iterator[str]:
-        yield from self.citation_errors(board.week, cited_in(answer))
+        yield from self.citation_errors(board.week, [MustCite(**dict(day)) for day in answer.days_read])
         yield from self.content_errors(board, answer)
 
     def content_errors(self, board: Board, answer: Any) -> Iterator[str]:
@@ -80,6 +80,7 @@ class RetroAgent(OneCaseAgent[Board, S]):
         yield from ()
 
 
-def cited_in(answer: Reading) -> tuple[MustCite, ...]:
-    """Returns the days that the model's answer cites."""
-    return tuple(MustCite(**dict(day)) for day in answer.days_read)
+def cited_in(answer: Reading, week: Week) -> tuple[MustCite, ...]:
+    """Returns the days that the model's answer cites, with their own figures and not its copies."""
+    tokens = {day.token for day in answer.days_read}
+    return tuple(day.must_cite for day in week.days if day.must_cite.token in tokens)

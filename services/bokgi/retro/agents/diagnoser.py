@@ -9,10 +9,12 @@ from pydantic import Field
 from bokgi.domain.marking import WRONG
 from bokgi.domain.phrases import phrase
 from bokgi.lib.llm.answers import Part, Statement
-from bokgi.lib.llm.authorship import phrase_of
-from bokgi.lib.llm.one_case import choice_errors, fields_except
+from bokgi.lib.llm.one_case import choice_errors, picked
+from bokgi.lib.llm.sheet import Sheet
 from bokgi.retro.agents.base import Board, Reading, RetroAgent, cited_in
+from bokgi.retro.agents.case_facts import of_week
 from bokgi.retro.defects import REMEDIES
+from bokgi_contracts.core.phrases import Phrase
 from bokgi_contracts.retro.prescriptions import Case, Defect, Proposal, Viewpoint
 from bokgi_contracts.retro.results import Axis, AxisGrade, BigMove, Diagnosed, DiagnosisStage, Grade, Week
 
@@ -25,6 +27,7 @@ DROPS = {
     "interpretation": ("evening", "observer"),
     "crossing": ("synthesizer",),
 }
+INDICES = ("KOSPI", "KOSDAQ")
 WEAK_FROM = 2
 FAILED_SHARE = 1 / 3
 SCENARIO = re.compile(r"\b(if|unless|suppos(e|ing)|assum(e|ing)|imagine|were to)\b|만약|만일|가정하", re.IGNORECASE)
@@ -85,6 +88,19 @@ def _proposal(found: Diagnosed, viewpoints: Sequence[Viewpoint], board: Board, j
     )
 
 
+def _add_call(sheet: Sheet, case: Case) -> dict[str, object]:
+    """Adds a marked call, and returns its id with where it came from and why it failed."""
+    about = sheet.index(case.target, case.id) if case.target in INDICES else sheet.theme(case.target, case.id)
+    about.on(case.date).add("marked_call", case)
+    return picked(case, "id", "source", "confidence", "threshold", "root_cause")
+
+
+def _add_move(sheet: Sheet, move: BigMove) -> dict[str, object]:
+    """Adds a theme's big day and what is known of its cause, and returns what the desk made of it."""
+    about = sheet.theme(move.theme, move.id).on(move.date).add("KR_flow", move)
+    return picked(move, "id", "kind", "called", "dropped_by", "missed") | {"why": about.points([Phrase((move.why,))])}
+
+
 class Graded(Part):
     axis: Axis
     grade: Grade
@@ -127,23 +143,24 @@ class Diagnoser(RetroAgent[DiagnosisStage]):
             ),
         )
 
-    def case_data(self, board: Board) -> dict[str, object] | None:
+    def fill_case(self, board: Board, sheet: Sheet) -> dict[str, object] | None:
         week = board.week
         signals = _scored_signals(board.week)
         if not signals:
             return None
+        of_week(sheet, week).add("week", signals_scored=len(signals))
         return {
-            "days": [{"date": day.date, "must_cite": day.must_cite, "gaps": list(day.gaps)} for day in week.days],
-            "signals_scored": len(signals),
-            "wrong_signals": [case for case in signals if case.verdict in WRONG],
-            "big_moves": [
-                fields_except(move, "why") | {"why": phrase(move.why.key, **move.why.values)}
-                for move in _answerable_moves(week)
+            "days": [picked(day, "date", "must_cite") | {"gaps": list(day.gaps)} for day in week.days],
+            "wrong_signals": [_add_call(sheet, case) for case in signals if case.verdict in WRONG],
+            "big_moves": [_add_move(sheet, move) for move in _answerable_moves(week)],
+            "claims": [picked(claim, "subject", "direction", "check") for claim in board.stages["flow_tracker"].claims],
+            "defects": [
+                picked(found, "defect", "weeks_seen", "due")
+                | {"cases": [_add_call(sheet, case) for case in found.cases]}
+                for found in week.defects
             ],
-            "claims": board.stages["flow_tracker"].claims,
-            "defects": week.defects,
             "reviews": week.reviews,
-            "oversteps": week.oversteps,
+            "oversteps": [picked(item, "date", "agent") for item in week.oversteps],
         }
 
     def content_errors(self, board: Board, answer: Diagnosis) -> Iterator[str]:
@@ -172,9 +189,9 @@ class Diagnoser(RetroAgent[DiagnosisStage]):
     def from_answer(self, board: Board, answer: Diagnosis, model: str) -> DiagnosisStage:
         found = {item.defect: item for item in board.week.defects}
         return DiagnosisStage(
-            cited=cited_in(answer),
+            cited=cited_in(answer, board.week),
             axes=tuple(
-                AxisGrade(axis=item.axis, grade=item.grade, cases=tuple(item.cases), why=phrase_of(item.why))
+                AxisGrade(axis=item.axis, grade=item.grade, cases=tuple(item.cases), why=item.why.phrase())
                 for item in answer.axes
             ),
             proposals=tuple(

@@ -9,8 +9,11 @@ from bokgi.domain.marking import sign
 from bokgi.domain.panels.america import MIN_MEMBERS_TO_JUDGE, hidden_move
 from bokgi.domain.phrases import phrase
 from bokgi.lib.llm.answers import Part
-from bokgi.lib.llm.one_case import choice_errors, fields_except
+from bokgi.lib.llm.market_facts import add_investors, add_spread, add_us_sector
+from bokgi.lib.llm.one_case import choice_errors
+from bokgi.lib.llm.sheet import Sheet
 from bokgi.retro.agents.base import Board, Reading, RetroAgent, cited_in
+from bokgi.retro.agents.case_facts import add_flows, days_to_cite, of_week
 from bokgi_contracts.core.phrases import Phrase
 from bokgi_contracts.retro.results import Claim, ClaimCheck, Flow, FlowDirection, FlowStage, Week
 
@@ -90,12 +93,19 @@ class FlowTracker(RetroAgent[FlowStage]):
                 claims += [check_claim(flow, direction) for flow in (*clear[:A_SIDE], *hidden)]
         return FlowStage(cited=self.required_citations(week), claims=tuple(claims), says=tuple(_overview(week)))
 
-    def case_data(self, board: Board) -> dict[str, object]:
+    def fill_case(self, board: Board, sheet: Sheet) -> dict[str, object] | None:
         week = board.week
-        days = [fields_except(day, "what_we_saw", "gaps") for day in week.days]
-        names = ("monday", "kospi", "average_stock", "top_two_value_share", "top_two_returns", "investors")
-        whole = {name: getattr(week, name) for name in (*names, "friday_us_close")}
-        return whole | {"days": days, "flows": [fields_except(flow, "members") for flow in week.flows]}
+        whole = of_week(sheet, week).add("week", week)
+        add_investors(whole.under("investors"), week.investors, "net_buy_krw")
+        for day in week.days:
+            night = sheet.under(f"global_flow.{day.date}", period=phrase("span.night_before", date=day.date))
+            for sector in filter(hidden_move, day.global_flow or ()):
+                add_us_sector(night, sector, sector.symbol)
+        for flow in week.flows:
+            for arrival in flow.arrivals:
+                about = whole.theme(arrival.theme, f"{flow.subject}.arrivals.{arrival.theme}").add("KR_flow", arrival)
+                add_spread(about, arrival.spread, "excess_spread")
+        return {"days": days_to_cite(week.days), "flows": add_flows(sheet, week, week.flows)}
 
     def content_errors(self, board: Board, answer: Tracking) -> Iterator[str]:
         flows = {flow.subject: flow for flow in board.week.flows}
@@ -106,7 +116,7 @@ class FlowTracker(RetroAgent[FlowStage]):
 
     def from_answer(self, board: Board, answer: Tracking, model: str) -> FlowStage:
         claims = (check_claim(board.flow(claim.subject), claim.direction) for claim in answer.claims)
-        return FlowStage(cited=cited_in(answer), claims=tuple(claims))
+        return FlowStage(cited=cited_in(answer, board.week), claims=tuple(claims))
 
 
 def _overview(week: Week) -> Iterator[Phrase]:

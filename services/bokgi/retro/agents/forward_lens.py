@@ -7,9 +7,10 @@ from pydantic import Field
 from bokgi.domain.marking import direction_of, opposite, sign
 from bokgi.domain.phrases import phrase
 from bokgi.lib.llm.answers import Part, Statement
-from bokgi.lib.llm.authorship import phrase_of
-from bokgi.lib.llm.one_case import choice_errors, fields_except
+from bokgi.lib.llm.one_case import choice_errors, picked
+from bokgi.lib.llm.sheet import Sheet
 from bokgi.retro.agents.base import Board, Reading, RetroAgent, cited_in
+from bokgi.retro.agents.case_facts import add_flows, days_to_cite
 from bokgi_contracts.brief.facts import Direction
 from bokgi_contracts.core.phrases import Phrase
 from bokgi_contracts.retro.results import Claim, Flow, LensStage, MustCite, Tendency, Week
@@ -70,17 +71,19 @@ class ForwardLens(RetroAgent[LensStage]):
             cited=self.required_citations(board.week), tendencies=tuple(item for market in markets for item in market)
         )
 
-    def case_data(self, board: Board) -> dict[str, object] | None:
+    def fill_case(self, board: Board, sheet: Sheet) -> dict[str, object] | None:
         week = board.week
-        last = board.week.days[-1]
         if not week.finished:
             return None
         return {
-            "days": [{"date": last.date, "must_cite": last.must_cite}],
-            "flows": [fields_except(flow, "members") for flow in week.flows if flow.usual],
-            "claims": board.stages["flow_tracker"].claims,
-            "causes": board.stages["material_cause"].causes,
-            "last_lens": [fields_except(item, "members") for item in week.last_lens or ()],
+            "days": days_to_cite(week.days[-1:]),
+            "flows": add_flows(sheet, week, (flow for flow in week.flows if flow.usual)),
+            "claims": [picked(claim, "subject", "direction", "check") for claim in board.stages["flow_tracker"].claims],
+            "causes": [
+                picked(cause, "theme", "material", "sector") | {"points": sheet.points([cause.why])}
+                for cause in board.stages["material_cause"].causes
+            ],
+            "last_lens": [picked(item, "subject", "direction", "outcome") for item in week.last_lens or ()],
         }
 
     def content_errors(self, board: Board, answer: Lens) -> Iterator[str]:
@@ -89,6 +92,6 @@ class ForwardLens(RetroAgent[LensStage]):
 
     def from_answer(self, board: Board, answer: Lens, model: str) -> LensStage:
         tendencies = (
-            _tendency(board.flow(item.subject), item.direction, phrase_of(item.why)) for item in answer.tendencies
+            _tendency(board.flow(item.subject), item.direction, item.why.phrase()) for item in answer.tendencies
         )
-        return LensStage(cited=cited_in(answer), tendencies=tuple(tendencies))
+        return LensStage(cited=cited_in(answer, board.week), tendencies=tuple(tendencies))

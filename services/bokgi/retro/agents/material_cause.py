@@ -9,10 +9,11 @@ from bokgi.domain.marking import direction_of, opposite, sign
 from bokgi.domain.panels.paths import THEME_LEADERS
 from bokgi.domain.phrases import phrase
 from bokgi.lib.llm.answers import Part, Statement
-from bokgi.lib.llm.authorship import phrase_of
-from bokgi.lib.llm.one_case import fields_except
+from bokgi.lib.llm.market_facts import add_materials
+from bokgi.lib.llm.sheet import Sheet
 from bokgi.lib.market.materials import title_with_company
 from bokgi.retro.agents.base import Board, Reading, RetroAgent, cited_in
+from bokgi.retro.agents.case_facts import about_flow, add_flows, days_to_cite
 from bokgi_contracts.brief.facts import Material
 from bokgi_contracts.core.common import Reason
 from bokgi_contracts.core.phrases import Phrase
@@ -93,10 +94,12 @@ def _allowed_causes(flow: Flow, board: Board) -> dict[str, list[str]]:
     }
 
 
-def _theme_data(flow: Flow, board: Board) -> dict[str, object]:
-    """Returns what a model is shown of one theme."""
-    date, _ = _biggest_day(flow, board.week)
-    return {**fields_except(flow, "members", "arrivals"), "biggest_day": date, **_allowed_causes(flow, board)}
+def _add_theme(sheet: Sheet, flow: Flow, board: Board) -> dict[str, object]:
+    """Adds a theme's week and its biggest day, and returns the causes that it may be given."""
+    date, move = _biggest_day(flow, board.week)
+    about_flow(sheet, flow).on(date, "biggest_day").add("KR_flow", excess=move)
+    [shown] = add_flows(sheet, board.week, [flow])
+    return shown | _allowed_causes(flow, board)
 
 
 class Explained(Part):
@@ -132,17 +135,17 @@ class MaterialCause(RetroAgent[CauseStage]):
             ),
         )
 
-    def case_data(self, board: Board) -> dict[str, object] | None:
+    def fill_case(self, board: Board, sheet: Sheet) -> dict[str, object] | None:
         flows = [board.flow(claim.subject) for claim in _korean_claims(board)]
         if not flows:
             return None
         week = board.week
         behind = {sector for flow in flows for sector in _sectors_behind(flow, board)}
         return {
-            "days": [{"date": day.date, "must_cite": day.must_cite} for day in week.days],
-            "themes": [_theme_data(flow, board) for flow in flows],
-            "us_sectors": [fields_except(flow, "members") for flow in week.flows if flow.subject in behind],
-            "materials": [fields_except(item, "known_at", "weight", "age") for item in week.materials],
+            "days": days_to_cite(week.days),
+            "themes": [_add_theme(sheet, flow, board) for flow in flows],
+            "us_sectors": add_flows(sheet, week, (flow for flow in week.flows if flow.subject in behind)),
+            "materials": add_materials(sheet, week.materials, "direction", "moves_theme"),
         }
 
     def content_errors(self, board: Board, answer: Causes) -> Iterator[str]:
@@ -159,7 +162,7 @@ class MaterialCause(RetroAgent[CauseStage]):
 
     def from_answer(self, board: Board, answer: Causes, model: str) -> CauseStage:
         causes = (
-            Cause(theme=item.theme, material=item.material, sector=item.sector, why=phrase_of(item.why))
+            Cause(theme=item.theme, material=item.material, sector=item.sector, why=item.why.phrase())
             for item in answer.causes
         )
-        return CauseStage(cited=cited_in(answer), causes=tuple(causes))
+        return CauseStage(cited=cited_in(answer, board.week), causes=tuple(causes))

@@ -110,6 +110,8 @@ def _verdict_blocks(kind: str, record: Record, words: Words) -> Iterator[Block]:
         lines = [*reading.points[words.language], " ".join([rules, *lines])]
     title = words("car.record_of", kind=words(f"car.{kind}"), days=record.days)
     yield Card(title, badge, TONES.get(reading.verdict, "plain"), lines)
+    if reading.opinion:
+        yield Notice(words("model.opinion"))
     if reading.model_failure:
         yield Notice(f"{words('model.rules_stand')} {words.reason(reading.model_failure)}")
     if record.days_without_verdicts:

@@ -8,12 +8,14 @@ from pathlib import Path
 from msgspec.structs import replace
 from pydantic import Field
 
+from bokgi.domain.phrases import phrase
 from bokgi.lib.desk import Desk
 from bokgi.lib.llm.agent import Answers, run_agent
 from bokgi.lib.llm.answers import Answer, Statement
-from bokgi.lib.llm.cases import Case, as_shown
+from bokgi.lib.llm.cases import Case
 from bokgi.lib.llm.client import Advice, ModelClient
 from bokgi.lib.llm.definitions import FOLDER, Definition, load_definition
+from bokgi.lib.llm.sheet import Sheet
 from bokgi.lib.market.forward_returns import STEEP_RUN_UP
 from bokgi.lib.records.model_calls import spend_of
 from bokgi.lib.text.words import LANGUAGES
@@ -23,7 +25,6 @@ from bokgi_contracts.core.common import Reason
 from bokgi_contracts.retro.picks import PickReview, Reading, Record
 
 LATEST_PICKS = 20
-PICK_FIELDS = ("date", "code", "name", "d1", "d5", "d10", "d20", "run_up", "opening_gap", "timing")
 
 
 class Lessons(Answer):
@@ -78,22 +79,25 @@ def _records(review: PickReview) -> dict[str, Record]:
 def _case(name: str, record: Record, by_rules: Reading, review: PickReview) -> Case:
     """Returns what a model is shown of one record: its means, gates, factors and latest picks."""
     picks = [pick for pick in review.picks if pick.sealed == (name == "sealed")][-LATEST_PICKS:]
-    data: dict[str, object] = {
+    sheet = Sheet()
+    for part in ("picks", "runners_up", "after_run_up", "fresh"):
+        sheet.under(part, subject=phrase(f"subject.{part}")).add("record", getattr(record, part).excess)
+    sheet.under("picks", subject=phrase("subject.picks")).add("record", opening_gap=record.opening_gap)
+    for gate in record.gates:
+        sheet.under(gate.gate, subject=phrase("subject.gate", name=gate.gate)).add("record", added=gate.added[HEADLINE])
+    for item in record.factors:
+        about = sheet.under(item.name, subject=phrase("subject.factor", name=item.name))
+        about.add("record", correlation=item.correlation[HEADLINE])
+    for pick in picks:
+        stock = sheet.stock(pick.name, pick.code)
+        stock.under(pick.date, subject=phrase("subject.pick", name=pick.name, date=pick.date)).add("pick", pick)
+    setting = {
         "date": review.date,
         "strategy": review.strategy,
-        **{part: getattr(record, part).excess for part in ("picks", "runners_up", "after_run_up", "fresh")},
         "steep_run_up": STEEP_RUN_UP,
-        "opening_gap": record.opening_gap,
-        "gates": {gate.gate: {"added": gate.added[HEADLINE], "finding": gate.finding} for gate in record.gates},
-        "factors": {
-            item.name: {
-                "score_weight": item.score_weight,
-                "correlation": item.correlation[HEADLINE],
-                "finding": item.finding,
-            }
-            for item in record.factors
-        },
-        "latest_picks": [{field: getattr(pick, field) for field in PICK_FIELDS} for pick in picks],
+        "gates": {gate.gate: {"finding": gate.finding} for gate in record.gates},
+        "factors": {item.name: {"score_weight": item.score_weight, "finding": item.finding} for item in record.factors},
+        "latest_picks": [{"code": pick.code, "date": pick.date, "timing": pick.timing} for pick in picks],
     }
 
     def objections(answer: Lessons) -> Iterator[str]:
@@ -103,19 +107,19 @@ def _case(name: str, record: Record, by_rules: Reading, review: PickReview) -> C
         if answer.verdict not in allowed:
             yield f"picks.{HEADLINE} does not allow the verdict {answer.verdict}"
 
-    return Case(name, as_shown(data), objections)
+    return Case(name, sheet.facts, setting, objections)
 
 
 def _verdict_from(by_rules: Reading, outcome: Advice | Reason) -> Reading:
     """Returns the model's verdict and lessons or, if it gave none, the rules' verdict labelled with the reason."""
     if isinstance(outcome, Reason):
         return replace(by_rules, model_failure=outcome)
-    statements = (outcome.answer.reasoning, *outcome.answer.lessons)
+    said = [statement.phrase() for statement in (outcome.answer.summary, *outcome.answer.lessons)]
     return replace(
         by_rules,
         verdict=outcome.answer.verdict,
         judged_by=outcome.opinion.model,
-        points={language: tuple(getattr(statement, language) for statement in statements) for language in LANGUAGES},
+        points={language: tuple(item.text[language] for item in said) for language in LANGUAGES},
         opinion=outcome.opinion,
         rules_verdict=by_rules.verdict,
     )

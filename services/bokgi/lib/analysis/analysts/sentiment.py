@@ -41,7 +41,9 @@ def fill_notebook(dossier: Dossier) -> Notebook:
         note.record("count", toned_articles=len(tones))
         note.record("z", tone=sum(tones) / len(tones))
         note.summary = phrase("mood.news_derived", count=len(tones), days=DAYS)
-        note.detail = {"headlines": [article.title for article in articles[:15]]}
+        dated = ((article.published_at, article.title) for article in articles[:15])
+        zone = dossier.calendar.zone
+        note.detail = {"headlines": [(at.astimezone(zone).date(), title) for at, title in dated if at]}
     note.add_finding("mood.tone", pull(note["tone"], 0.5, 20), "tone", "sentiment_source")
     if note["tone"] >= CROWDED:
         note.add_finding("mood.crowded", -6)

@@ -107,6 +107,8 @@ def _warnings(result: Study, words: Words) -> Iterator[str]:
             causes.setdefault(words.reason(reason), []).append(_agent_name(agent, words))
     for cause, agents in causes.items():
         yield words("research.by_rules", agents=", ".join(dict.fromkeys(agents)), reason=cause)
+    if any(part.judged_by != "rules" for part in (*result.analysts, *result.turns)):
+        yield words("model.opinion")
     events = (event for report in result.analysts for event in report.events)
     for event in events:
         if (event.kind, event.type, event.direction) == ("disclosure", "distress", "negative"):
