@@ -21,7 +21,7 @@ def test_the_guard_sees_a_planted_read():
     assert stores_reached("cli.desk.journal.dead_letters(); desk.lake") != []
 
 
-@pytest.mark.parametrize("front_end", ["cli", "web"])
+@pytest.mark.parametrize("front_end", ["assistant", "cli", "web"])
 def test_a_front_end_reaches_no_store(front_end):
     found = {path.name: stores_reached(path.read_text("utf-8")) for path in (PACKAGE / front_end).rglob("*.py")}
     assert {name: stores for name, stores in found.items() if stores} == {}
@@ -44,4 +44,10 @@ def test_a_command_loads_no_other_commands_module():
 
 
 def test_the_help_loads_no_heavy_library():
-    assert not modules_loaded_by("--help") & {"polars", "sqlalchemy", "pydantic", "litestar", "httpx"}
+    assert not modules_loaded_by("--help") & {"polars", "sqlalchemy", "pydantic", "litestar", "httpx", "mcp"}
+
+
+def test_the_web_desk_loads_the_mcp_sdk_only_when_a_tool_is_called():
+    script = "import sys, bokgi.web.site; print('mcp' in sys.modules)"
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
+    assert done.stdout == "False\n"

@@ -4,11 +4,11 @@ import datetime as dt
 from dataclasses import dataclass
 from decimal import Decimal
 
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from bokgi.domain.books import book_of
 from bokgi.domain.calendar import SEOUL
-from bokgi.domain.errors import BokgiError
+from bokgi.domain.errors import BadInput, BokgiError
 from bokgi.domain.holdings import holding_warnings
 from bokgi.domain.sessions import UsCalendar
 from bokgi.domain.study_dates import cutoff
@@ -18,7 +18,8 @@ from bokgi.lib.records.account.performance import performance_of
 from bokgi.lib.records.account.reread import take_changed_shares
 from bokgi.lib.records.account.statement import Account, open_account, open_real_accounts
 from bokgi.lib.records.account.total import sum_statements
-from bokgi.trader.orders import is_kill_switch_on
+from bokgi.lib.text.words import Words
+from bokgi.trader.orders import is_kill_switch_on, today
 from bokgi_contracts.account.book import ALL, PAPER, REAL, Book, Entry, Order, SessionDone, Statement
 from bokgi_contracts.account.performance import Performance
 from bokgi_contracts.core.common import Reason
@@ -39,6 +40,13 @@ class Summary:
 class Summaries:
     accounts: list[Summary]
     total: Decimal | None
+
+
+def past_date(day: dt.date | None, desk: Desk) -> dt.date:
+    """Returns the day, or for None today in Seoul. Raises BadInput if it is in the future."""
+    if day and day > today(desk):
+        raise BadInput("error.future_date", day=day)
+    return day or today(desk)
 
 
 def account_on(desk: Desk, book: Book, day: dt.date | None) -> tuple[Account, dt.date]:
@@ -71,16 +79,33 @@ def statement_on(desk: Desk, book: Book, day: dt.date | None) -> Statement:
     return _accounts_on(desk, book, day)[1]
 
 
+def statement_and_performance(desk: Desk, book: Book, day: dt.date | None) -> tuple[Statement, Performance | None]:
+    """Returns both as they were known on the evening of `day`, and changes nothing."""
+    accounts, statement = _accounts_on(desk, book, day)
+    return statement, performance_of(accounts, statement)
+
+
 def overview_on(desk: Desk, book: Book, day: dt.date | None) -> tuple[Statement, Performance | None]:
     """Returns the statement and the performance, to be shown to the user.
 
     The first to be shown after an upgrade begins with the shares that now read differently.
     """
-    accounts, statement = _accounts_on(desk, book, day)
+    statement, performance = statement_and_performance(desk, book, day)
     if book in (REAL, ALL):
         notices = take_changed_shares(desk.journal, open_account(desk, REAL))
         statement = replace(statement, alerts=(*notices, *statement.alerts))
-    return statement, performance_of(accounts, statement)
+    return statement, performance
+
+
+def statement_json(statement: Statement, words: Words) -> dict[str, object]:
+    """Returns the statement's fields, with its alerts as sentences."""
+    return {**asdict(statement), "alerts": [words.reason(alert) for alert in statement.alerts]}
+
+
+def overview_json(statement: Statement, performance: Performance | None, words: Words) -> dict[str, object]:
+    """Returns what `bokgi account --json` prints: the statement, and the performance without its curve."""
+    figures = performance and {name: part for name, part in asdict(performance).items() if name != "curve"}
+    return {**statement_json(statement, words), "performance": figures}
 
 
 def performance_on(desk: Desk, book: Book, day: dt.date | None) -> Performance:

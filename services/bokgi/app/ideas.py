@@ -8,6 +8,7 @@ import polars as pl
 
 from bokgi.domain.calendar import SEOUL, parse_date
 from bokgi.domain.errors import BadInput
+from bokgi.domain.strategy import Portfolio, Strategy
 from bokgi.domain.strategy_file import rules_from
 from bokgi.lab.backtest import BacktestRequest, backtest
 from bokgi.lab.given_scores import checked_scores, scores_digest
@@ -33,9 +34,13 @@ def backtest_idea(
     if scores is not None:
         scores = checked_scores(scores, desk.calendar(), desk.clock().astimezone(SEOUL).date())
         tables["score"] = {"given": scores_digest(scores)}
-    rules = rules_from(tables)
-    name = f"python-{rules.digest[:8]}"
-    return backtest(replace(request, strategies=[name], unsaved={name: rules}, scores=scores), desk)[0]
+    return backtest_rules(rules_from(tables), "python", replace(request, scores=scores), desk)
+
+
+def backtest_rules(rules: Strategy | Portfolio, origin: str, request: BacktestRequest, desk: Desk) -> Backtest:
+    """Backtests rules that have no file, under a name that is made of their origin and their digest."""
+    name = f"{origin}-{rules.digest[:8]}"
+    return backtest(replace(request, strategies=[name], unsaved={name: rules}), desk)[0]
 
 
 def _tables_of(strategy: str | Tables | None, desk: Desk) -> dict[str, Any]:

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from functools import partial
 
 from bokgi.briefing.issue_log import IssueLog, issue_log
-from bokgi.domain.cycle import session_for
-from bokgi.domain.errors import BadInput
+from bokgi.domain.cycle import session_for, week_for
+from bokgi.domain.errors import BadInput, BokgiError
 from bokgi.domain.study_dates import cutoff
+from bokgi.gateway.handlers import finished_result
 from bokgi.lib.desk import Desk
 from bokgi.lib.records.briefs import WEEK, briefs_between, official_runs
 from bokgi.lib.records.following import daily_strategy
@@ -16,11 +17,11 @@ from bokgi.lib.records.lessons import known_lessons, unscored_decisions
 from bokgi.lib.records.model_book import model_book
 from bokgi.lib.records.plans import DAILY, plans_between
 from bokgi.lib.records.prescriptions import prescriptions
+from bokgi.lib.text.words import Words
 from bokgi.research.memory import store_new_lessons
 from bokgi.retro.lenses import lens_cards
-from bokgi_contracts.core.phrases import Phrase
 from bokgi_contracts.retro.prescriptions import Prescription
-from bokgi_contracts.retro.results import LensCard
+from bokgi_contracts.retro.results import LensCard, Retro
 from bokgi_contracts.study.results import Lesson
 
 LOG_SESSIONS = 10
@@ -28,7 +29,7 @@ LOG_SESSIONS = 10
 
 @dataclass(frozen=True)
 class Memory:
-    lessons: list[Lesson[Phrase]]
+    lessons: list[Lesson[str]]
     pending: int
     """How many studies have no lesson yet."""
 
@@ -49,14 +50,15 @@ class Lenses:
     cards: tuple[LensCard, ...]
 
 
-def recall_lessons(desk: Desk, stock: str | None, day: dt.date | None) -> Memory:
+def recall_lessons(desk: Desk, stock: str | None, day: dt.date | None, words: Words) -> Memory:
     """Writes the lessons that have come due, and returns those known on the evening of `day`, newest first."""
     code = find_instrument(desk, stock).code if stock else stock
     store_new_lessons(desk)
     known = known_lessons(desk.journal, cutoff(day, desk.calendar()) if day else desk.clock(), limit=None)
+    unscored = [run for run, _ in unscored_decisions(desk.journal) if run.date <= (day or dt.date.max)]
     return Memory(
-        lessons=[lesson for lesson in reversed(known) if code in (None, lesson.code)],
-        pending=sum(code in (None, run.stock) for run, _ in unscored_decisions(desk.journal)),
+        lessons=[words.fill_phrases(lesson) for lesson in reversed(known) if code in (None, lesson.code)],
+        pending=sum(code in (None, run.stock) for run in unscored),
     )
 
 
@@ -92,6 +94,16 @@ def grade_lenses(desk: Desk, first: dt.date | None, last: dt.date | None) -> Len
 def reviewed_weeks(desk: Desk) -> dict[dt.date, str]:
     """Returns the run of each week's retrospective by its Monday, newest first."""
     return dict(reversed(official_runs(desk.journal, WEEK, dt.date.min, dt.date.max).items()))
+
+
+def written_retrospective(desk: Desk, day: dt.date | None) -> Retro:
+    """Returns the retrospective of the week of `day`, by default the last finished one. Raises if none was written."""
+    monday = week_for(day, desk.calendar(), desk.clock())
+    run_id = official_runs(desk.journal, WEEK, monday, monday).get(monday)
+    if run_id is None:
+        raise BokgiError("error.week_not_reviewed", monday=monday)
+    retro: Retro = finished_result(run_id, desk)
+    return retro
 
 
 def all_prescriptions(desk: Desk) -> list[Prescription]:

@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from bokgi.domain.errors import BadInput, did_you_mean
 from bokgi.lab.scan import Scan, Screen
@@ -30,13 +30,19 @@ def _path_of(name: str, desk: Desk) -> Path:
     return desk.settings.home / FOLDER / f"{name}.toml"
 
 
-def saved_screen(name: str, desk: Desk) -> Screen:
+def _saved_screen(name: str, desk: Desk) -> Screen:
     """Reads the scan that was saved under this name."""
     path = _path_of(name, desk)
     if not path.is_file():
         names = saved_names(desk)
         raise BadInput("error.scan_unknown", name=name, near=did_you_mean(name, names), names=", ".join(names) or None)
     return read_toml(path, Screen)
+
+
+def screen_of(name: str | None, where: str | None, rank: str | None, top: int | None, desk: Desk) -> Screen:
+    """Returns the saved scan of this name, or else the default one, changed by the parts that are given."""
+    given = {key: value for key, value in {"where": where, "rank": rank, "top": top}.items() if value is not None}
+    return replace(_saved_screen(name, desk) if name else Screen(), **given)
 
 
 def save_screen(name: str, screen: Screen, desk: Desk, *, overwrite: bool) -> Path:

@@ -60,7 +60,7 @@ def stock_on(desk: Desk, query: str, day: dt.date | None, strategy: str | None, 
         strategy = strategy or daily_strategy(desk)
         desk.strategies.get(strategy)  # A misspelt name is an error, and not a reason for a missing `why`.
         try:
-            why = with_reasoning(explain(Inspection(desk, session, strategy), instrument.code), words)
+            why = explain_stock(desk, instrument.code, session, strategy, words)
         except RunStop as stop:
             unavailable = words.reason(stop.reason)
         except BokgiError as error:
@@ -77,7 +77,10 @@ def stock_on(desk: Desk, query: str, day: dt.date | None, strategy: str | None, 
     )
 
 
-def with_reasoning(explanation: Explanation, words: Words) -> Explanation:
-    """Returns the explanation with each step's reasons written out in the reader's language."""
+def explain_stock(
+    desk: Desk, stock: str, day: dt.date | None, strategy: str, words: Words, *, ignore_macro: bool = False
+) -> Explanation:
+    """Returns where the stock fell out on `day`, with each step's reasons written out in the reader's language."""
+    explanation = explain(Inspection(desk, day, strategy), stock, ignore_macro=ignore_macro)
     steps = (replace(step, reasoning=words.reasons(step.reasons)) for step in explanation.steps)
     return replace(explanation, steps=tuple(steps))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 from msgspec.structs import replace
@@ -10,7 +11,7 @@ from bokgi.app.wiring import ROUTES
 from bokgi.domain.errors import BadInput, RunStop
 from bokgi.domain.instrument import Instrument
 from bokgi.gateway.handlers import finished_result
-from bokgi.gateway.intake import accept, mode_of
+from bokgi.gateway.intake import accept, finished_run_for, mode_of
 from bokgi.lib.bus import local
 from bokgi.lib.bus.delivery import Route
 from bokgi.lib.desk import Desk
@@ -32,6 +33,16 @@ def submit(trigger: RunTrigger[R], desk: Desk, routes: Sequence[Route] = ROUTES)
     result = send(trigger, desk, wait=True).result
     assert result is not None, "waiting ends with a result or an error"
     return result
+
+
+def submit_without_model_calls(trigger: RunTrigger[R], desk: Desk) -> R:
+    """Returns the finished run that a model judged, if the trigger would get just that, and else a run by the rules."""
+    # A stock that the lake does not know yet is no mistake. Whatever is one, the run by the rules will say.
+    with suppress(BadInput, RunStop):
+        if mode_of(trigger, desk).judge != "rules" and (run_id := finished_run_for(trigger, desk)):
+            result: R = finished_result(run_id, desk)
+            return result
+    return submit(replace(trigger, judge="rules"), desk)
 
 
 def send(trigger: RunTrigger[R], desk: Desk, *, wait: bool) -> RunAnswered[R]:

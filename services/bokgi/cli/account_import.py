@@ -7,7 +7,6 @@ from typing import Annotated
 import typer
 
 from bokgi.cli.account_options import InAccount, book_named
-from bokgi.cli.account_statement import statement_json
 from bokgi.cli.common import AsJson, Lang, command
 from bokgi.cli.parsing import optional_past_date
 
@@ -41,7 +40,7 @@ def import_file(
     """Bring in your holdings, or your history of trades and cash, from your broker's file or your own."""
     with command(as_json, lang) as cli:
         from bokgi.app.account_import import import_account_file
-        from bokgi.app.accounts import statement_on
+        from bokgi.app.accounts import statement_json, statement_on
         from bokgi.cli.views.account_import import imported_page
         from bokgi.trader.imports import ImportOptions
 
@@ -50,7 +49,7 @@ def import_file(
         options = ImportOptions(book, day, add, force, dry_run, settled, skip_unread)
         done = import_account_file(file, options, cli.desk, sheet_name=sheet, kind=kind.value if kind else None)
         notes = [cli.words.format_field(note, "") for note in done.notes]
-        value = statement_json(statement_on(cli.desk, book, day), cli)
+        value = statement_json(statement_on(cli.desk, book, day), cli.words)
         value |= {"dry_run": dry_run, "kind": done.kind, "recorded": done.entries, "repeats": done.repeats}
         cli.answer(
             {**value, "notes": notes}, imported_page(done, notes, cli.words, dry_run=dry_run), numeric_money=True

@@ -3,24 +3,17 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from msgspec.structs import asdict
-
 from bokgi.cli.account_options import AllAccounts, Date, InAccount, Paper, book_named
 from bokgi.cli.common import AsJson, Command, Lang, command
 from bokgi.cli.parsing import optional_past_date
 
 if TYPE_CHECKING:
-    from bokgi_contracts.account.book import Book, Entry, Statement
-
-
-def statement_json(statement: "Statement", cli: Command) -> dict[str, object]:
-    """Returns the statement's fields, with its alerts as sentences."""
-    return {**asdict(statement), "alerts": [cli.words.reason(alert) for alert in statement.alerts]}
+    from bokgi_contracts.account.book import Book, Entry
 
 
 def show_statement(cli: Command, book: "Book", date: str | None = None, recorded: "Sequence[Entry]" = ()) -> None:
     """Prints the entries just recorded, and the account as it was known on the evening of `date`."""
-    from bokgi.app.accounts import overview_on
+    from bokgi.app.accounts import overview_json, overview_on
     from bokgi.lib.reports.account.blocks import describe_entry, statement_page
 
     statement, performance = overview_on(cli.desk, book, optional_past_date(date, cli.desk))
@@ -28,8 +21,7 @@ def show_statement(cli: Command, book: "Book", date: str | None = None, recorded
         cli.words("entry.recorded", id=entry.id, date=entry.date, text=describe_entry(entry, cli.words))
         for entry in recorded
     )
-    value = statement_json(statement, cli)
-    value["performance"] = performance and {name: part for name, part in asdict(performance).items() if name != "curve"}
+    value = overview_json(statement, performance, cli.words)
     if recorded:
         value["recorded"] = recorded
     cli.answer(value, statement_page(statement, performance, cli.words, confirmation), numeric_money=True)

@@ -13,6 +13,7 @@ import typer
 
 from bokgi.domain.errors import BadInput, BokgiError, RunStop
 from bokgi.lib.reports.render.document import Block, Document, Section
+from bokgi.lib.reports.render.json_text import encode_json
 
 if TYPE_CHECKING:
     from rich.progress import Progress, TaskID
@@ -53,9 +54,8 @@ IgnoreMacro = Annotated[bool, typer.Option("--ignore-macro", help="Run the stock
 
 
 def print_json(value: object, *, numeric_money: bool = False) -> None:
-    """Prints the value as JSON. Decimals are exact either way: strings, or with `numeric_money` numbers."""
-    encoder = msgspec.json.Encoder(decimal_format="number" if numeric_money else "string")
-    sys.stdout.buffer.write(msgspec.json.format(encoder.encode(value)) + b"\n")
+    """Prints the value as indented JSON."""
+    sys.stdout.buffer.write(msgspec.json.format(encode_json(value, numeric_money=numeric_money)) + b"\n")
     sys.stdout.flush()
 
 

@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-from msgspec.structs import replace
 
 from bokgi.cli.account_options import InAccount, Paper, book_named
 from bokgi.cli.common import AsJson, Lang, command, print_note, working
@@ -32,11 +31,9 @@ def scan(
     with command(as_json, lang) as cli:
         from bokgi.app import scans
         from bokgi.cli.views.formulas import scan_blocks
-        from bokgi.lab.scan import Screen
         from bokgi.lab.scan import scan as run_scan
 
-        typed = {key: value for key, value in {"where": where, "rank": rank, "top": top}.items() if value is not None}
-        screen = replace(scans.saved_screen(name, cli.desk) if name else Screen(), **typed)
+        screen = scans.screen_of(name, where, rank, top, cli.desk)
         found = run_scan(screen, optional_date(date), cli.desk)
         if save:
             print_note(

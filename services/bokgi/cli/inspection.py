@@ -57,14 +57,12 @@ def why(
 ) -> None:
     """Show where a stock fell out, with its figures beside the thresholds."""
     with command(as_json, lang) as cli:
-        from bokgi.app.inspection import Inspection
-        from bokgi.app.stocks import with_reasoning
+        from bokgi.app.stocks import explain_stock
         from bokgi.app.views.why import why_blocks, why_title
-        from bokgi.app.why import explain
 
-        found = explain(Inspection(cli.desk, optional_date(date), strategy), stock, ignore_macro=ignore_macro)
+        found = explain_stock(cli.desk, stock, optional_date(date), strategy, cli.words, ignore_macro=ignore_macro)
         page = cli.page(why_title(found, cli.words), why_blocks(found, cli.words), demo=found.demo)
-        cli.answer(with_reasoning(found, cli.words), page)
+        cli.answer(found, page)
 
 
 def positions(

@@ -54,7 +54,7 @@ def backtest(
         from bokgi.lab.report import backtest_report, comparison_table
 
         won = parse_number(capital, "--capital")
-        if won % 1 or not 10_000 <= won <= 10**14:
+        if won % 1:
             raise BadInput("error.backtest_capital_invalid")
         request = lab.BacktestRequest(
             strategy or ["v6"],
@@ -78,16 +78,19 @@ def backtest(
             cli.show(cli.page(cli.words("lab.compared"), [comparison_table(results, cli.words)], demo=results[0].demo))
 
 
-def strategies(lang: Lang = None, as_json: AsJson = False) -> None:
+def strategies(
+    date: Annotated[str | None, typer.Option(help="Show the records as they were known on this day.")] = None,
+    lang: Lang = None,
+    as_json: AsJson = False,
+) -> None:
     """List the strategies, each with its file and its measured record."""
     with command(as_json, lang) as cli:
         from bokgi.cli.views.lab import strategy_blocks
-        from bokgi.lab.listing import list_strategies
+        from bokgi.lab.listing import strategy_listing
 
-        entries = list_strategies(cli.desk, cli.words.language)
-        folder = str(cli.desk.strategies.folder)
-        page = cli.page(cli.words("lab.strategies"), strategy_blocks(entries, folder, cli.words), demo=cli.is_demo)
-        cli.answer({"folder": folder, "strategies": entries}, page)
+        found = strategy_listing(cli.desk, cli.words.language, optional_date(date))
+        blocks = strategy_blocks(found.strategies, found.folder, cli.words)
+        cli.answer(found, cli.page(cli.words("lab.strategies"), blocks, demo=cli.is_demo))
 
 
 def signals(

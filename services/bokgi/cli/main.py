@@ -21,6 +21,7 @@ PANELS = {
         "research": "research:research",
         "account": "account:account",
         "serve": "operations:serve",
+        "mcp": "assistant:mcp",
     },
     "Get market data": {
         "sync": "data:sync",
@@ -37,6 +38,8 @@ PANELS = {
         "actions": "actions:actions",
     },
     "Study stocks": {
+        "facts": "stocks:facts",
+        "bars": "stocks:bars",
         "screen": "research:screen",
         "watch": "research:watch",
         "resolve": "inspection:resolve",

@@ -82,12 +82,9 @@ def optional_span(first: str | None, last: str | None) -> tuple[dt.date | None, 
 
 def day_or_today(text: str | None, desk: "Desk") -> dt.date:
     """Returns the date typed, or today in Seoul. A date in the future is refused."""
-    from bokgi.trader.orders import today
+    from bokgi.app.accounts import past_date
 
-    day = optional_date(text) or today(desk)
-    if day > today(desk):
-        raise BadInput("error.future_date", day=day)
-    return day
+    return past_date(optional_date(text), desk)
 
 
 def optional_past_date(text: str | None, desk: "Desk") -> dt.date | None:

@@ -218,10 +218,9 @@ def memory(
         from bokgi.app.learning import recall_lessons
         from bokgi.cli.views.research import lesson_blocks
 
-        found = recall_lessons(cli.desk, stock, optional_date(date))
-        lessons = [cli.words.fill_phrases(lesson) for lesson in found.lessons]
-        title = cli.words("lesson.title", count=len(lessons), pending=found.pending)
-        cli.answer({"lessons": lessons, "pending": found.pending}, cli.page(title, lesson_blocks(lessons, cli.words)))
+        found = recall_lessons(cli.desk, stock, optional_date(date), cli.words)
+        title = cli.words("lesson.title", count=len(found.lessons), pending=found.pending)
+        cli.answer(found, cli.page(title, lesson_blocks(found.lessons, cli.words)))
 
 
 def evaluate(

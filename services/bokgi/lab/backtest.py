@@ -40,6 +40,8 @@ from bokgi.lab.walk_forward import earliest_test, walk_forward
 from bokgi.lib.desk import Desk
 from bokgi.lib.store.strategy_files import SHIPPED
 
+LEAST_CAPITAL_KRW = 10_000
+MOST_CAPITAL_KRW = 10**14
 Grid = Sequence[tuple[Changes, Strategy]]
 
 
@@ -83,6 +85,8 @@ def backtest(request: BacktestRequest, desk: Desk) -> list[Backtest]:
 
     Strategies that are run together share one range, so that they can be compared.
     """
+    if not LEAST_CAPITAL_KRW <= request.capital <= MOST_CAPITAL_KRW:
+        raise BadInput("error.backtest_capital_invalid")
     if not 0 <= (request.placebos or 0) <= MOST_PLACEBOS:
         raise BadInput("error.placebos_out_of_range", most=MOST_PLACEBOS)
     strategies = {name: request.unsaved.get(name) or desk.strategies.rules(name) for name in request.strategies}

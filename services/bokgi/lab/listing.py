@@ -28,15 +28,27 @@ class ListedStrategy:
     outdated: bool = False
 
 
-def list_strategies(desk: Desk, language: str = "en") -> list[ListedStrategy]:
-    """Returns the home's strategies, each with its backtest and its record of sealed picks.
+@dataclass(frozen=True)
+class StrategyListing:
+    """What `bokgi strategies --json` prints. `folder` is where the user's own files go."""
+
+    folder: str
+    strategies: list[ListedStrategy]
+
+
+def strategy_listing(desk: Desk, language: str, day: dt.date | None) -> StrategyListing:
+    return StrategyListing(str(desk.strategies.folder), list_strategies(desk, language, day))
+
+
+def list_strategies(desk: Desk, language: str = "en", day: dt.date | None = None) -> list[ListedStrategy]:
+    """Returns the home's strategies, each with its backtest and its record of sealed picks as known on `day`.
 
     A file that is wrong is listed with its error, and hides none of the others.
     """
     files = desk.strategies
-    statistics = Statistics.latest(desk.journal, dt.date.max)
+    statistics = Statistics.latest(desk.journal, day or dt.date.max)
     listed = []
-    outdated = statistics.is_outdated(desk.lake.manifest())
+    outdated = day is None and statistics.is_outdated(desk.lake.manifest())
     for name in files.names():
         try:
             strategy = files.rules(name)

@@ -1,4 +1,4 @@
-"""The guards of every request: its host name, its login, and the token that a form carries."""
+"""The guards of every request: its host name and origin, its login, and the token that a form carries."""
 
 import asyncio
 from contextlib import suppress
@@ -23,6 +23,13 @@ def _host_name(address: str) -> str | None:
     return None
 
 
+def _is_ours(address: str, connection: Connection) -> bool:
+    """Tells whether the address names this machine, or a host of BOKGI_WEB_HOSTS."""
+    access: Access = connection.app.state.access
+    allowed = {*OWN_HOSTS, *filter(None, map(_host_name, access.desk.settings.web_hosts.split(",")))}
+    return _host_name(address) in allowed
+
+
 def session_of(connection: Connection) -> str:
     """Returns the session's cookie as it was sent, or an empty string."""
     access: Access = connection.app.state.access
@@ -42,10 +49,22 @@ def check_host(connection: Connection, _: object) -> None:
 
     Another site can point its own name at this machine, and would then count as the same origin.
     """
-    access: Access = connection.app.state.access
-    allowed = {*OWN_HOSTS, *filter(None, map(_host_name, access.desk.settings.web_hosts.split(",")))}
-    if _host_name(connection.headers.get("host", "")) not in allowed:
+    if not _is_ours(connection.headers.get("host", ""), connection):
         raise HTTPException(status_code=400, detail="error.web_host")
+
+
+def check_origin(connection: Connection, _: object) -> None:
+    """Refuses a request that another site's page has sent. A program names no origin."""
+    origin = connection.headers.get("origin")
+    if origin is not None and not _is_ours(origin, connection):
+        raise PermissionDeniedException("error.web_host")
+
+
+def check_token(connection: Connection, _: object) -> None:
+    """Refuses a request without the token, whatever session it has, and on a demo too."""
+    access: Access = connection.app.state.access
+    if not access.is_bearer(connection.headers.get("authorization", "")):
+        raise NotAuthorizedException("error.web_send_token", headers={"WWW-Authenticate": "Bearer"})
 
 
 async def check_login(connection: Connection, _: object) -> None:

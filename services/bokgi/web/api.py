@@ -10,13 +10,14 @@ from msgspec.structs import replace
 
 from bokgi.app.accounts import list_orders, performance_on, statement_on, whole_statement
 from bokgi.app.backtests import backtest_names, read_backtest
+from bokgi.app.dates import optional_date
 from bokgi.app.history import Day, list_days, result_of
 from bokgi.app.learning import Lenses, all_prescriptions, grade_lenses, reviewed_weeks
+from bokgi.app.results import worded_result
 from bokgi.app.runs import all_dead_letters, find_run, find_runs
 from bokgi.app.serving.asyncapi import describe_bus
 from bokgi.app.status import Freshness, freshness
 from bokgi.app.stocks import Stock, stock_on
-from bokgi.app.studies import worded_study
 from bokgi.domain.errors import BokgiError
 from bokgi.lab.listing import ListedStrategy, list_strategies
 from bokgi.lab.results import Backtest
@@ -24,18 +25,16 @@ from bokgi.lib.records.run_history import RunDetail, RunSummary
 from bokgi.lib.reports.costs import Costs, costs_since
 from bokgi.lib.store.journal.store import DeadLetter
 from bokgi.web import commands
-from bokgi.web.request_context import PAGE_SIZE, Context, Offset, Part, Text, optional_date
+from bokgi.web.request_context import PAGE_SIZE, Context, Offset, Part, Text
 from bokgi_contracts.account.book import Book, Order, Statement
 from bokgi_contracts.account.performance import Performance
 from bokgi_contracts.brief.events import BriefTrigger
 from bokgi_contracts.core.kind import RunTrigger
 from bokgi_contracts.discovery.events import Trigger
-from bokgi_contracts.discovery.results import Result
 from bokgi_contracts.plan.events import PlanTrigger
 from bokgi_contracts.retro.events import RetroTrigger
 from bokgi_contracts.retro.prescriptions import Prescription
 from bokgi_contracts.study.events import ResearchTrigger
-from bokgi_contracts.study.results import Research
 
 Limit = Annotated[int, QueryParameter(ge=1, le=500)]
 
@@ -76,9 +75,7 @@ def report(context: Context, run_id: Part) -> Any:
     found = result_of(context.desk, find_run(context.desk, run_id).run)
     if found is None:
         raise BokgiError("error.web_still_running", run_id=run_id)
-    if isinstance(found, Research):
-        return worded_study(found, context.words.language)
-    return context.words.result(found) if isinstance(found, Result) else context.words.fill_phrases(found)
+    return worded_result(found, context.words)
 
 
 @get("/stocks/{stock:str}", sync_to_thread=True)

@@ -14,8 +14,6 @@ from litestar.params import PathParameter, QueryParameter, SkipValidation
 from bokgi.app.logins import Access
 from bokgi.app.serving.run_starter import Start
 from bokgi.app.status import is_demo
-from bokgi.domain.calendar import FIRST_YEAR, parse_date
-from bokgi.domain.errors import BadInput
 from bokgi.lib.desk import Desk
 from bokgi.lib.reports.render.document import Document, Section
 from bokgi.lib.reports.render.html import templates
@@ -38,7 +36,6 @@ MENU = {
 }
 LANGUAGE_COOKIE = "bokgi-lang"
 PAGE_SIZE = 30
-LAST_YEAR = 2100
 YEAR_SECONDS = 365 * 86_400
 
 
@@ -122,14 +119,6 @@ def context_of(request: AnyRequest) -> RequestContext:
     asked = (request.query_params.get("lang"), request.cookies.get(LANGUAGE_COOKIE), state.desk.settings.lang)
     words = Words(next(language for language in asked if language in LANGUAGES))
     return RequestContext(state.desk, words, state.access, state.start, request)
-
-
-def optional_date(text: str | None) -> dt.date | None:
-    """Returns the date in a query or a form, or None for an empty field. Refuses a year outside the calendar."""
-    day = parse_date(text) if text else None
-    if day and not FIRST_YEAR <= day.year <= LAST_YEAR:
-        raise BadInput("error.web_year", day=day, first=FIRST_YEAR, last=LAST_YEAR)
-    return day
 
 
 Context = NamedDependency[SkipValidation[RequestContext]]

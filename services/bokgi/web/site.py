@@ -21,9 +21,10 @@ from bokgi.app.serving.run_starter import Start
 from bokgi.app.status import is_demo
 from bokgi.lib.desk import Desk
 from bokgi.web import api
-from bokgi.web.access import check_host, check_login
+from bokgi.web.access import check_host, check_login, check_origin, check_token
 from bokgi.web.assets import asset
 from bokgi.web.errors import explain_failure
+from bokgi.web.mcp import mcp_route
 from bokgi.web.pages import account, days, lab, login, reports, retros, runs, stock, today
 from bokgi.web.request_context import AnyRequest, context_of
 from bokgi.web.widgets import address
@@ -85,6 +86,13 @@ class WebDesk:
             public("/", route_handlers=[login.login_page, login.log_in, asset, api.asyncapi]),
             private("/", route_handlers=[login.log_out, *(page for part in parts for page in part.PAGES)]),
             private("/api", route_handlers=api.ROUTES, include_in_schema=True),
+            # Every message of MCP is a POST, and most only read.
+            public(
+                "/api",
+                route_handlers=[mcp_route(self.desk, BODY_BYTES)],
+                middleware=[RateLimitConfig(("minute", READS_A_MINUTE), store="mcp").middleware],
+                guards=[check_host, check_origin, check_token],
+            ),
         ]
         return Litestar(
             [*probes, *routers],

@@ -6,6 +6,7 @@ from litestar import get, post
 from litestar.params import URLEncodedBody
 from litestar.response import Redirect
 
+from bokgi.app.dates import optional_date
 from bokgi.app.history import Day, day_of, list_days
 from bokgi.app.runs import find_runs
 from bokgi.domain.calendar import parse_date
@@ -18,7 +19,7 @@ from bokgi.web.commands import trigger_from
 from bokgi.web.pages.forms import date_form, start_and_redirect
 from bokgi.web.pages.reports import preview
 from bokgi.web.pages.runs import linked_runs, status_word
-from bokgi.web.request_context import PAGE_SIZE, Context, Page, Part, RequestContext, Text, optional_date
+from bokgi.web.request_context import PAGE_SIZE, Context, Page, Part, RequestContext, Text
 from bokgi.web.widgets import Link, Links, Panel, Widget, address
 from bokgi_contracts.brief.events import BriefTrigger
 from bokgi_contracts.core.kind import RunTrigger

@@ -6,6 +6,7 @@ from litestar import get, post
 from litestar.params import FromPath
 from litestar.response import Redirect
 
+from bokgi.app.dates import optional_date
 from bokgi.app.learning import all_prescriptions, grade_lenses, reviewed_weeks
 from bokgi.app.runs import find_run
 from bokgi.lib.reports.render.document import Paragraph
@@ -14,7 +15,7 @@ from bokgi.lib.reports.retro.prescriptions import prescription_card
 from bokgi.lib.text.words import Words
 from bokgi.web import commands
 from bokgi.web.pages.reports import preview
-from bokgi.web.request_context import Context, Page, Part, Text, optional_date
+from bokgi.web.request_context import Context, Page, Part, Text
 from bokgi.web.widgets import Field, Form, Link, Links, Panel, Pending, Widget, address
 from bokgi_contracts.retro.prescriptions import Prescription
 

@@ -8,6 +8,7 @@ from litestar import Response, get, post
 from litestar.params import URLEncodedBody
 from litestar.response import Redirect
 
+from bokgi.app.dates import optional_date
 from bokgi.app.runs import find_run, find_runs
 from bokgi.app.stocks import Stock, stock_on
 from bokgi.app.studies import stock_query
@@ -18,7 +19,7 @@ from bokgi.lib.text.words import Words
 from bokgi.web.commands import trigger_from
 from bokgi.web.pages.forms import research_form, start_and_redirect, strategy_field
 from bokgi.web.pages.reports import preview
-from bokgi.web.request_context import Context, Page, Part, RequestContext, Text, optional_date
+from bokgi.web.request_context import Context, Page, Part, RequestContext, Text
 from bokgi.web.widgets import Field, Form, Panel, Widget, address
 from bokgi_contracts.study.events import ResearchTrigger
 from bokgi_contracts.study.kind import STUDY
