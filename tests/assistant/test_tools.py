@@ -121,6 +121,7 @@ def test_ideas_count_as_trials_and_reading_their_pages_does_not(desk, assistant)
     assert assistant.page("backtest", rules=RULES, placebos=0, reveal=True)["data"]["looks"] == 1
 
 
+@pytest.mark.slow
 def test_no_answer_changes_when_later_data_is_taken_away(desk, tmp_path):
     cut = dt.date.fromisoformat(EARLIER)
     tables = small_market()
@@ -133,6 +134,7 @@ def test_no_answer_changes_when_later_data_is_taken_away(desk, tmp_path):
             assert knows_more.whole(name, stock=STOCK, **arguments) == knows_less.whole(name, stock=STOCK, **arguments)
 
 
+@pytest.mark.slow
 def test_no_tool_calls_a_model_but_what_one_has_answered_is_shown(desk, assistant, claude):
     assert assistant.whole("study", stock=STOCK, date=DAY)["judge"] == "rules"
     assert assistant.whole("discovery", date=DAY)["judge"] == "rules"
