@@ -128,7 +128,9 @@ def _contenders(
 
 def _grounds(verdict: Verdict) -> Phrase:
     """Returns the rules' reasons for a verdict, with the facts that a model cited for it."""
-    return Phrase(verdict.reasons, evidence=verdict.opinion.evidence if verdict.opinion else ())
+    # The rules' weight is not the stock's if a model has changed the verdict.
+    reasons = tuple(reason for reason in verdict.reasons if reason.key != "d6.weight")
+    return Phrase(reasons, evidence=verdict.opinion.evidence if verdict.opinion else ())
 
 
 def _component_name(term: str) -> str:

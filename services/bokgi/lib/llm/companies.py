@@ -8,6 +8,7 @@ PARTICLES = re.compile(
     "(?:은|는|이|가|을|를|의|와|과|도|만|에|에서|에게|보다|처럼|로|으로|나|며|고|라는|입니다|였습니다|까지|부터|만큼|마저"
     "|조차|대비){0,2}"
 )
+LONG_NAME = 4
 WORD = re.compile(r"[\w&]+")
 COMPANY_LIKE = re.compile(
     r"[\w&]{2,}?(?:전자|화학|제약|바이오|건설|증권|중공업|홀딩스|테크|생명|(?<![충발])전기|그룹|물산|솔루션)"
@@ -49,6 +50,9 @@ class Companies:
         for word in WORD.findall(text):
             stems = (word[:end] for end in range(len(word), 1, -1) if PARTICLES.fullmatch(word, end))
             yield from (stem for stem in stems if stem.lower() not in vocabulary and self._is_name(stem))
+            # A long name is no part of another word, whatever ending follows it.
+            starts = (word[:end] for end in range(LONG_NAME, len(word)) if not word[:end].isascii())
+            yield from (start for start in starts if start in self.names and not ORDINARY_WORDS.fullmatch(start))
 
     def _is_name(self, word: str) -> bool:
         if ORDINARY_WORDS.fullmatch(word):

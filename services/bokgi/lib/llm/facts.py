@@ -14,8 +14,6 @@ from bokgi_contracts.core.phrases import Phrase
 NOTHING = Phrase()
 # The value of a fact in these units is the whole of its phrase: a subject's name, or what an earlier agent cited.
 WHOLE_PHRASES = ("name", "cited")
-# What happened, in its source's words or in code's.
-QUOTE = "quote"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,6 +44,13 @@ class Fact:
             key, subject=subject, label=words.phrase(self.label), period=self.when(words), value=self._measure(words)
         )
         return " ".join(text.split())
+
+    @property
+    def is_event(self) -> bool:
+        """Whether it quotes a title, itself or inside a sentence of code's or a fact that was cited earlier."""
+        if self.unit == "finding":
+            return any("title" in reason.values for reason in self.value.reasons)
+        return self.unit in ("title", "cited") and "“" in self.english
 
     @cached_property
     def english(self) -> str:

@@ -39,8 +39,12 @@ DATE = re.compile(
 QUOTATION_MARKS = re.compile(r"[\"“”„«»「」『』{}]")
 EVENT = re.compile(
     r"""\b(?:announced|signed|won\ (?:an?|the)|acquired|launched|unveiled|(?:was|been)\ (?:awarded|sued)|resigned
-        |(?:received|won|secured)\ (?:\w+\ )?approval|bought\ back)\b
-    |(?:발표|공시|체결|수주|인수|출시|소각|피소|사임)(?:했|하였|됐|되었)|(?:승인|허가)[을를]?\ ?받았""",
+        |(?:received|won|secured)\ (?:\w+\ )?approval|bought\ back
+        |(?:cut|raised)\ (?:interest\ )?rates|news\ (?:of|that)
+        |(?:after|following)\ (?:an?|the|its)\ (?:\w+\ )?(?:merger|takeover|lawsuit|recall|deal|contract|approval)
+        |an?\ (?:fire|strike|explosion|accident)\ at)\b
+    |소식[에이으]|(?:인하|인상)(?:해\ |하면서)|(?:합병|승인|화재|소송|파업|리콜)(?:\ 이후|으?로\ )
+    |(?:발표|공시|체결|수주|인수|출시|소각|피소|사임|합병|인하|인상)(?:했|하였|됐|되었)|(?:승인|허가)[을를]?\ ?받았""",
     re.IGNORECASE | re.VERBOSE,
 )
 CAPITALISED = re.compile(r"(?<![A-Za-z])[A-Z][A-Za-z_&]+")

@@ -11,7 +11,7 @@ from msgspec.structs import asdict
 
 from bokgi.domain.phrases import phrase
 from bokgi.domain.stated_amounts import stated_amount_krw
-from bokgi.lib.llm.facts import NOTHING, QUOTE, Fact
+from bokgi.lib.llm.facts import NOTHING, Fact
 from bokgi.lib.llm.glossary import sections
 from bokgi_contracts.core.phrases import Phrase
 
@@ -78,13 +78,14 @@ class Sheet:
     def points(self, said: Iterable[Phrase | None]) -> list[str]:
         """Adds what earlier agents said, and returns the facts' ids.
 
-        The rules' sentences are code's own, and are quoted. Of a model's, only the facts that it cited go on.
+        The rules' sentences are code's own, and go on whole. Of a model's, only the facts that it cited go on.
         """
         ids = []
         for item in filter(None, said):
             if item.reasons:
-                label = sections()["event"]["finding"].label
-                ids.append(self._once("finding", self._fact("", label, Phrase(item.reasons), QUOTE, self.period)))
+                entry = sections()["event"]["finding"]
+                finding = self._fact("", entry.label, Phrase(item.reasons), entry.unit, self.period)
+                ids.append(self._once("finding", finding))
             ids += [
                 self._once("cited", Fact(id="", value=Phrase(text=cited.text), unit="cited", as_of=self.as_of))
                 for cited in item.evidence

@@ -11,7 +11,7 @@ from bokgi.lib.llm.answers import MAX_STATEMENT_CHARACTERS, Answer, Statement
 from bokgi.lib.llm.cases import Case
 from bokgi.lib.llm.companies import Companies
 from bokgi.lib.llm.definitions import Definition
-from bokgi.lib.llm.facts import QUOTE, Fact
+from bokgi.lib.llm.facts import Fact
 from bokgi.lib.llm.free_text import faults
 from bokgi.lib.llm.references import free_text, references, write_out
 from bokgi_contracts.core.opinions import Citation
@@ -92,7 +92,7 @@ class AnswerValidator:
         facts = {name: fact for lookup in lookups for name, fact in lookup.facts.items()} | dict(case.facts)
         answer.evidence = [name.strip("{}") for name in answer.evidence]
         cited = {name: facts[name].citation() for name in answer.cited() if name in facts}
-        cites_event = any(facts[name].unit in (QUOTE, "cited") for name in cited)
+        cites_event = any(facts[name].is_event for name in cited)
         problems = [f"there is no fact {name[:80]!r}" for name in answer.cited() if name not in cited]
         answer.evidence = [name for name in dict.fromkeys(answer.evidence) if name in cited]
         for statement in answer.statements():

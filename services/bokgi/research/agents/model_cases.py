@@ -142,7 +142,7 @@ def _add_table(sheet: Sheet, table: Table) -> dict[str, object]:
         "absent": [report.analyst for report in table.reports if report.status != "reported"],
         "vote": table.team.vote,
         "lessons": sheet.under("lessons", subject=NOTHING).points(lesson.text for lesson in assessed.lessons),
-        "said_so_far": [_add_turn(sheet.under(turn.voice), turn) for turn in table.turns],
+        "said_so_far": [_add_turn(sheet.under("said"), turn) for turn in table.turns],
     }
 
 
