@@ -46,7 +46,7 @@ RootCause = Literal[
 class Signal(Lead, frozen=True, kw_only=True):
     """A call for one session.
 
-    Beside the published signals, the record keeps what the `rules` would have called under Claude, what would
+    Beside the published signals, the record keeps what the `rules` would have called under the model, what would
     have been called `unshaped` by prescriptions, each `viewpoint`'s own call, and the closing brief's `outlook`.
     """
 

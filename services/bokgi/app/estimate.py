@@ -1,4 +1,4 @@
-"""`--estimate`: what Claude would be asked for a date, and roughly what that would cost. Nothing is called."""
+"""`--estimate`: what the model would be asked for a date, and roughly what that would cost. Nothing is called."""
 
 import datetime as dt
 from collections.abc import Sequence

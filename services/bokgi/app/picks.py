@@ -1,4 +1,4 @@
-"""Reviewing a strategy's picks from start to end: the figures, Claude's advice if it judges, and the files."""
+"""Reviewing a strategy's picks from start to end: the figures, the model's advice if it judges, and the files."""
 
 import datetime as dt
 

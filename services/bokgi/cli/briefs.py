@@ -147,7 +147,7 @@ def replay(
     discovery: Annotated[bool, typer.Option(help="Run discovery too.")] = True,
     retro: Annotated[bool, typer.Option("--retro", help="Also review each week as it ends.")] = False,
     judge: Annotated[
-        JudgeMode, typer.Option(help="Claude is asked only if you say so: a replay makes many calls.")
+        JudgeMode, typer.Option(help="The model is asked only if you say so: a replay makes many calls.")
     ] = JudgeMode.rules,
     offline: Offline = False,
     lang: Lang = None,

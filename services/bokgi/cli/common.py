@@ -38,8 +38,8 @@ class JudgeMode(StrEnum):
 
 
 JUDGE_HELP = (
-    "hybrid: Claude takes the close and the final calls; llm: every call. "
-    "By default hybrid if ANTHROPIC_API_KEY is set, else rules."
+    "hybrid: the model takes the close and the final calls; llm: every call. "
+    "By default hybrid if a model is set up, else rules."
 )
 DATE_HELP = "A session, as 2026-05-26, 20260526 or 2026.5.26. By default, the latest finished one."
 DateArgument = Annotated[str | None, typer.Argument(metavar="[DATE]", help=DATE_HELP, show_default=False)]
@@ -48,7 +48,7 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for programs."
 Lang = Annotated[Language | None, typer.Option(help="The language. By default BOKGI_LANG, or English.")]
 StrategyName = Annotated[str, typer.Option(help="A name from `bokgi strategies`.")]
 JudgedBy = Annotated[JudgeMode | None, typer.Option(help=JUDGE_HELP, show_default=False)]
-Fresh = Annotated[bool, typer.Option("--fresh", help="Ask Claude again, and show where it has changed its mind.")]
+Fresh = Annotated[bool, typer.Option("--fresh", help="Ask the model again, and show where it has changed its mind.")]
 Offline = Annotated[bool, typer.Option("--offline", help="Fetch nothing: use the lake as it is.")]
 IgnoreMacro = Annotated[bool, typer.Option("--ignore-macro", help="Run the stock gates whatever D1 says. No entry.")]
 

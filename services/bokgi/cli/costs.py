@@ -21,12 +21,12 @@ def costs(
         str | None, typer.Option("--from", metavar="DATE", help="Only calls made from this day on.")
     ] = None,
     worth: Annotated[
-        bool, typer.Option("--worth", help="Compare Claude's verdicts with the rules', by outcome.")
+        bool, typer.Option("--worth", help="Compare the model's verdicts with the rules', by outcome.")
     ] = False,
     lang: Lang = None,
     as_json: AsJson = False,
 ) -> None:
-    """Show what Claude has cost, by run, agent and model."""
+    """Show what the model has cost, by run, agent and model."""
     with command(as_json, lang) as cli:
         from bokgi.app.runs import spend_by_agent
         from bokgi.lib.reports.costs import costs_page, costs_since

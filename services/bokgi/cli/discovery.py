@@ -57,7 +57,9 @@ def discover(
     offline: Offline = False,
     judge: JudgedBy = None,
     fresh: Fresh = False,
-    estimate: Annotated[bool, typer.Option("--estimate", help="Show what Claude would cost, and run nothing.")] = False,
+    estimate: Annotated[
+        bool, typer.Option("--estimate", help="Show what the model would cost, and run nothing.")
+    ] = False,
     research: Annotated[bool, typer.Option("--research", help="Then study the day's pick.")] = False,
     team: TeamName = "quick",
     lang: Lang = None,

@@ -30,7 +30,7 @@ def judge(
     date: Annotated[str | None, typer.Option(help=DATE_HELP)] = None,
     code: Annotated[str | None, typer.Option(help=f"The stock, for D2 to D6. {STOCK_HELP}")] = None,
     mode: Annotated[
-        JudgeMode, typer.Option("--judge", help="With hybrid or llm, Claude answers too.")
+        JudgeMode, typer.Option("--judge", help="With hybrid or llm, the model answers too.")
     ] = JudgeMode.rules,
     lang: Lang = None,
     as_json: AsJson = False,

@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from bokgi_contracts.study.results import Research
 
 ANY_STOCK_HELP = "A Korean or US stock: a code, a name or a symbol."
-JUDGE_HELP = "rules, or llm for Claude. By default llm if ANTHROPIC_API_KEY is set."
+JUDGE_HELP = "rules, or llm for a model. By default llm if one is set up."
 TeamName = Annotated[str, typer.Option(help="quick, panel, debate, or a team of your own.")]
 Date = Annotated[str | None, typer.Option(help=DATE_HELP)]
 Judge = Annotated[JudgeMode | None, typer.Option(help=JUDGE_HELP, show_default=False)]

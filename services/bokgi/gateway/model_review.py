@@ -1,4 +1,4 @@
-"""What a run asked of Claude, where the answers part from the rules, and the bill."""
+"""What a run asked of the model, where the answers part from the rules, and the bill."""
 
 from collections.abc import Iterator, Sequence
 

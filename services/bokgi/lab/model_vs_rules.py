@@ -1,6 +1,6 @@
-"""`bokgi costs --worth`: where Claude and the rules differed on the same package, who turned out to be right.
+"""`bokgi costs --worth`: where the model and the rules differed on the same package, who turned out to be right.
 
-A difference is a bet: Claude is long what it favoured and the rules did not, and short the reverse. Its gain is
+A difference is a bet: the model is long what it favoured and the rules did not, and short the reverse. Its gain is
 that bet's return against KOSPI, from the next open to the end of the holding period.
 """
 
@@ -33,18 +33,18 @@ Gain = float | Literal["pending", "untradable"]
 
 @dataclass(frozen=True)
 class Bet:
-    """One difference between Claude and the rules, as positions that are held for `hold` sessions."""
+    """One difference between the model and the rules, as positions that are held for `hold` sessions."""
 
     date: dt.date
     agent: str
     sides: dict[str, float]
-    """By code: how much more of it Claude would hold than the rules."""
+    """By code: how much more of it the model would hold than the rules."""
     hold: int
 
 
 @dataclass(frozen=True)
 class AgentComparison:
-    """For one agent: how often Claude differed from the rules, who was right, the mean gain, and the cost."""
+    """For one agent: how often the model differed from the rules, who was right, the mean gain, and the cost."""
 
     agent: str
     compared: int
@@ -78,7 +78,7 @@ class ModelVsRules:
 
 
 def compare_model_with_rules(desk: Desk) -> ModelVsRules:
-    """Compares Claude's verdicts with the rules' over all the home's runs that asked a model, but the demo's."""
+    """Compares the model's verdicts with the rules' over all the home's runs that asked a model, but the demo's."""
     cutoff = desk.settings.model_knowledge_cutoff
     runs = [run for run in model_discoveries(desk.journal) if not run.demo]
     after = [run for run in runs if run.date > cutoff]
@@ -87,7 +87,7 @@ def compare_model_with_rules(desk: Desk) -> ModelVsRules:
 
 
 def _compare_runs(runs: Sequence[Run], desk: Desk) -> PeriodComparison:
-    """Scores the differences between Claude and the rules in these runs, agent by agent."""
+    """Scores the differences between the model and the rules in these runs, agent by agent."""
     # The first answer to each question counts, so that asking again until it looks right improves nothing.
     first: dict[tuple[object, ...], tuple[Run, AskedCase]] = {}
     for run in runs:
@@ -125,7 +125,7 @@ def _compare_runs(runs: Sequence[Run], desk: Desk) -> PeriodComparison:
 
 
 def _bet(run: Run, item: AskedCase, desk: Desk) -> Bet | None:
-    """Returns the bet that one of Claude's answers makes against the rules', or None if it changes nothing."""
+    """Returns the bet that one of the model's answers makes against the rules', or None if it changes nothing."""
     strategy = parse_strategy(run.rules)
     hold = strategy.trade.hold_sessions
     if item.agent == "D1" and (run.ignore_macro or not strategy.gates.D1):

@@ -43,7 +43,7 @@ class Call:
     by_claude: bool
     sealed: bool
     published: bool = True
-    """False for what the rules would have called in Claude's place."""
+    """False for what the rules would have called in the model's place."""
 
 
 def marked_mornings(mornings: Mapping[dt.date, Brief], closes: Mapping[dt.date, Brief]) -> dict[dt.date, Brief]:

@@ -38,7 +38,7 @@ def follower_of(plan: PaperPlan, rules: Strategy | Portfolio, market: Market, de
 
 
 class PicksFollower:
-    """Buys each day's picks: the model book's, which may be Claude's, or on a day without one the rules'."""
+    """Buys each day's picks: the model book's, which may be the model's, or on a day without one the rules'."""
 
     def __init__(self, plan: PaperPlan, strategy: Strategy, market: Market, desk: Desk) -> None:
         trade = strategy.trade

@@ -167,7 +167,7 @@ def run(context: Context, run_id: Part) -> RunDetail:
 
 @get("/costs", sync_to_thread=True)
 def costs(context: Context, first: Text = None) -> Costs:
-    """What Claude has cost, from `first` on."""
+    """What the model has cost, from `first` on."""
     return costs_since(optional_date(first) or dt.date.min, context.desk)
 
 

@@ -39,7 +39,7 @@ def test_claudes_review_is_an_opinion_that_changes_no_action_and_is_replayed_fre
         "review", "--date", T0, "--judge", "llm", "--lang", "ko"
     )
     assert len(claude.asked) == 1
-    assert "Claude said: trim" in bokgi("review", "--date", T0, "--judge", "llm", "--fresh")
+    assert "the model said: trim" in bokgi("review", "--date", T0, "--judge", "llm", "--fresh")
 
 
 @pytest.mark.parametrize(
@@ -71,7 +71,7 @@ def test_over_budget_the_rules_answer_and_say_so(desk, bokgi, claude, set_env):
     set_env({"BOKGI_BUDGET_RUN_USD": "0.0001"})
     said = bokgi("review", "--date", T0, "--judge", "llm")
     assert "Verdict keep" in said
-    assert "By the rules, because Claude gave no usable answer" in said
+    assert "By the rules, because the model gave no usable answer" in said
     assert claude.asked == []
 
 

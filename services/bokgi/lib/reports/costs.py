@@ -1,4 +1,4 @@
-"""What Claude has cost, by run, agent and model."""
+"""What the model has cost, by run, agent and model."""
 
 import datetime as dt
 from collections.abc import Mapping

@@ -1,4 +1,4 @@
-"""The parts of the daily report that say what Claude did."""
+"""The parts of the daily report that say what the model did."""
 
 from collections.abc import Iterator
 

@@ -14,10 +14,10 @@ from bokgi_contracts.core.kind import RunTrigger
 
 
 def _cost_note(context: RequestContext) -> str:
-    """Returns who would judge a run started now, and what Claude may cost."""
+    """Returns who would judge a run started now, and what the model may cost."""
     if judge_for(context.desk) == "rules":
         return context.words("web.by_rules")
-    return context.words("web.by_claude", usd=context.desk.settings.budget_run_usd)
+    return context.words("web.by_model", usd=context.desk.settings.budget_run_usd)
 
 
 def strategy_field(context: RequestContext, chosen: str | None = None) -> Field:

@@ -40,7 +40,7 @@ def verdict_card(agent: str, verdict: Verdict, words: Words) -> Card:
 
 def _rules_verdict_line(verdict: Verdict, rules: RulesCall, words: Words) -> str:
     """Returns the sentence that says what the rules would have answered."""
-    # D7's reasons speak of the rules' own pick, and must not be read as Claude's.
+    # D7's reasons speak of the rules' own pick, and must not be read as the model's.
     if isinstance(verdict, D7Output) and rules.codes != tuple(pick.code for pick in verdict.picks):
         names = {stock.code: stock.name for stock in (*verdict.picks, *verdict.runners_up)}
         return words("model.rules_picked", names=", ".join(names[code] for code in rules.codes))
