@@ -2,11 +2,12 @@ PYTHON ?= python3
 COMPOSE ?= $(if $(shell docker compose version 2>/dev/null),docker compose,docker-compose)
 BIN := .venv/bin
 JOBS ?= 3
+SMALL_MODEL := .tools/models/smollm2-135m.gguf
 UV_BOOTSTRAP := $(if $(shell command -v uv),,.tools/bin/uv)
 GATEWAY_RUNS = test -n "$$($(COMPOSE) ps --quiet gateway)"
 export PATH := $(PATH):$(CURDIR)/.tools/bin
 
-.PHONY: help setup demo run serve test test-slow golden docs test-faults test-live lint bench secrets bucket running started up nats-url down import sync trigger reports backup restore
+.PHONY: help setup demo run serve test test-slow small-model golden docs test-faults test-live lint bench secrets bucket running started up nats-url down import sync trigger reports backup restore
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-11s %s\n", $$1, $$2 }' Makefile
@@ -39,6 +40,11 @@ test: setup ## Run the tests (ARGS="-k name" goes to pytest; JOBS=1 for one work
 
 test-slow: setup ## Run the long tests, and those on the real market
 	$(BIN)/pytest -n 2 --dist loadfile -m slow $(ARGS)
+
+small-model: $(SMALL_MODEL) ## Download SmolLM2-135M for the slow tests on llama.cpp
+
+$(SMALL_MODEL): | $(UV_BOOTSTRAP)
+	$(or $(UV_BOOTSTRAP),uv) run --quiet --script .ci/small_model.py $@
 
 golden: setup ## Rewrite tests/golden after an intended change to what users and programs see
 	REWRITE_GOLDEN=1 $(BIN)/pytest tests/system/test_golden.py

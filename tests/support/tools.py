@@ -6,14 +6,15 @@ from pathlib import Path
 
 import pytest
 
-# Where .ci/run installs it.
-SEAWEEDFS = Path(__file__).parents[2] / ".tools" / "seaweedfs" / "bin"
+# Where .ci/run installs what Debian lacks.
+TOOLS = Path(__file__).parents[2] / ".tools"
 
 
 def find(*names):
     """The path of the first of these programs on PATH or where Debian keeps servers, else None."""
     postgres = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
-    folders = os.pathsep.join([os.environ.get("PATH", os.defpath), "/usr/sbin", *map(str, (*postgres, SEAWEEDFS))])
+    installed = [TOOLS / name / "bin" for name in ("seaweedfs", "llama")]
+    folders = os.pathsep.join([os.environ.get("PATH", os.defpath), "/usr/sbin", *map(str, (*postgres, *installed))])
     return next(filter(None, (shutil.which(name, path=folders) for name in names)), None)
 
 
