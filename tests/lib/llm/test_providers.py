@@ -69,7 +69,7 @@ def test_a_correction_holds_only_the_failed_case_with_its_answer_and_its_tool_re
     assert GANA not in question["content"]
     assert (correction.cases, list(correction.problems)) == (answered.cases[1:], [OTHER])
     assert correction.earlier["earlier_answers"] == [sound_answer(answered.cases[1], verdict="BUY")]
-    assert correction.earlier["tool_results"] == data_in(answered.tool_results[1]["content"])
+    assert correction.earlier["tool_results"] == [data_in(answered.tool_results[1]["content"])]
     assert (outcomes[OTHER].opinion.corrected, outcomes[OTHER].tools_used) == (True, ("daily_bars",))
 
 
