@@ -144,10 +144,10 @@ def test_no_tool_calls_a_model_but_what_one_has_answered_is_shown(desk, assistan
     calls = len(claude.asked)
     assert (paid_for["judge"], calls > 0) == ("hybrid", True)
     assert assistant.whole("discovery", date=DAY) == paid_for
-    # The command would now ask again, since the holdings are among a run's inputs.
+    # The command would now ask again. A run by the rules would take the place of the model's.
     bokgi("account", "deposit", "5000만", "--date", EARLIER)
     bokgi("account", "buy", STOCK, 10, CLOSE, "--date", EARLIER)
-    assert assistant.whole("discovery", date=DAY)["judge"] == "rules"
+    assert assistant.whole("discovery", date=DAY) == paid_for
     assert len(claude.asked) == calls
 
 

@@ -8,10 +8,11 @@ from typing import Any
 from msgspec.structs import replace
 
 from bokgi.app.wiring import ROUTES
-from bokgi.domain.errors import BadInput, RunStop
+from bokgi.domain.errors import BadInput, BokgiError, RunStop
 from bokgi.domain.instrument import Instrument
 from bokgi.gateway.handlers import finished_result
-from bokgi.gateway.intake import accept, finished_run_for, mode_of
+from bokgi.gateway.intake import accept, first_attempt, mode_of
+from bokgi.gateway.runs.policy import is_sealed
 from bokgi.lib.bus import local
 from bokgi.lib.bus.delivery import Route
 from bokgi.lib.desk import Desk
@@ -19,7 +20,7 @@ from bokgi.lib.llm.access import has_model
 from bokgi.lib.records.instruments import find_instrument
 from bokgi.lib.records.model_answers import has_answers
 from bokgi_contracts.core.kind import R, RunAnswered, RunTrigger
-from bokgi_contracts.core.runs import Judge
+from bokgi_contracts.core.runs import Judge, Run
 from bokgi_contracts.discovery.events import Trigger
 from bokgi_contracts.study.events import ResearchTrigger
 
@@ -36,13 +37,33 @@ def submit(trigger: RunTrigger[R], desk: Desk, routes: Sequence[Route] = ROUTES)
 
 
 def submit_without_model_calls(trigger: RunTrigger[R], desk: Desk) -> R:
-    """Returns the finished run that a model judged, if the trigger would get just that, and else a run by the rules."""
+    """Returns the last result that the desk's model gave for the trigger, and else that of a run by the rules.
+
+    A run by the rules must not take the model's place. So it raises BokgiError if the day's pick is still to be sealed.
+    """
+    wanted = None
     # A stock that the lake does not know yet is no mistake. Whatever is one, the run by the rules will say.
     with suppress(BadInput, RunStop):
-        if mode_of(trigger, desk).judge != "rules" and (run_id := finished_run_for(trigger, desk)):
+        wanted = first_attempt(trigger, desk)
+    if wanted and wanted.judge != "rules":
+        if run_id := _last_answered(wanted, desk):
             result: R = finished_result(run_id, desk)
             return result
+        calendar = desk.calendar()
+        if isinstance(trigger, Trigger) and is_sealed(wanted, calendar.opens_at(calendar.shift(wanted.date, 1)), desk):
+            raise BokgiError("error.model_decides_first", date=wanted.date, judge=wanted.judge)
     return submit(replace(trigger, judge="rules"), desk)
+
+
+def _last_answered(wanted: Run, desk: Desk) -> str | None:
+    """Returns the id of the latest attempt at this run that ended with an answer, if any did."""
+    latest = desk.journal.latest_attempt(wanted.key)
+    for attempt in range(latest.attempt if latest else 0, 0, -1):
+        run_id = replace(wanted, attempt=attempt).id
+        published = desk.journal.published(run_id)
+        if published and published.result.status not in ("FAILED", "DATA_UNAVAILABLE"):
+            return run_id
+    return None
 
 
 def send(trigger: RunTrigger[R], desk: Desk, *, wait: bool) -> RunAnswered[R]:

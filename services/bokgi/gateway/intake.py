@@ -41,14 +41,6 @@ def accept(trigger: RunTrigger[Any], desk: Desk, *, queued: bool = False) -> str
             return run_id
 
 
-def finished_run_for(trigger: RunTrigger[Any], desk: Desk) -> str | None:
-    """Returns the id of the finished run that `accept` would answer with, if there is one. It journals nothing."""
-    run = _attempt_to_serve(first_attempt(trigger, desk), desk)
-    latest = desk.journal.latest_attempt(run.key)
-    is_stored = latest is not None and run.attempt <= latest.attempt
-    return run.id if is_stored and desk.journal.published(run.id) else None
-
-
 def mode_of(trigger: RunTrigger[Any], desk: Desk) -> Mode:
     """Returns the trigger's options, with the settings filling in what it leaves open."""
     settings = desk.settings

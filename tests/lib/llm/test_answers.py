@@ -4,8 +4,10 @@ import json
 
 import pytest
 
+from bokgi.lib.llm.sheet import Sheet
 from bokgi_contracts.core.opinions import Citation
 from tests.lib.llm.helpers import FIRST, GANA, OTHER, SECOND, ask, case, changing, consult, in_turn
+from tests.support.hand_made import T0
 from tests.support.markets import desk_at
 from tests.support.model_server import data_in, message, reply, saying, sound_answer
 
@@ -135,3 +137,14 @@ def test_text_in_a_case_cannot_close_the_data_tag(claude, home):
     sent = claude.asked[0].body["messages"][0]["content"]
     assert sent.count("<data>") == sent.count("</data>") == 1
     assert data_in(sent)["cases"][0]["title"] == title
+
+
+def test_a_cited_filing_lets_only_its_own_statement_speak_of_an_event(claude, desk):
+    filed = case()
+    Sheet(filed.facts).event("a", "filing", T0, "자기주식취득결정")
+    beside, apart = (saying(text) for text in ("It announced a buyback in {a.filing}.", "It announced a merger."))
+    claude.script = in_turn(
+        *(reply([sound_answer(SHOWN, evidence=["a.filing"], summary=said)]) for said in (apart, beside))
+    )
+    assert "자기주식취득결정" in ask(desk, cases=[filed]).opinion.reasoning["en"]
+    assert "reports an event" in str(claude.asked[1].problems)

@@ -44,6 +44,8 @@ def test_an_opinion_passes(text):
         ("VIX at 22.4", "a figure"),
         ("The S&P 500 points to 5,000.", "a figure"),
         ("D25 is near.", "a figure"),
+        ("Profit is double last year's.", "a figure"),
+        ("삼 년 만의 최고가입니다.", "a figure"),
         ("It fell by a third.", "a figure"),
         ("Up ninety-seven per cent.", "a figure"),
         ("{a}%", "a figure"),

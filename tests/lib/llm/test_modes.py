@@ -1,5 +1,6 @@
 """Which packages each mode takes to Claude, and what its answers then decide."""
 
+import datetime as dt
 import subprocess
 import sys
 from types import SimpleNamespace
@@ -9,6 +10,9 @@ from msgspec.structs import replace
 
 from bokgi.app.estimate import foreseen_cases
 from bokgi.app.inspection import Inspection
+from bokgi.app.submit import submit_without_model_calls
+from bokgi.domain.calendar import in_seoul
+from bokgi.domain.errors import BokgiError
 from bokgi.domain.strategy_file import parse_strategy
 from bokgi.gateway.intake import first_attempt
 from bokgi.judge.base import Assignment
@@ -151,7 +155,7 @@ def test_claudes_verdict_moves_the_chain_and_the_rules_is_kept_beside_it(claude,
     ]
     stored = verdicts_of(desk_at(home).journal, result["run_id"], "D3")[0]
     assert (stored.code, stored.date, stored.judged_by, stored.rules.verdict) == (GANA, T0, FIRST, "POSITIVE")
-    assert "Claude judged this stock otherwise at D3" in printed("why", GANA, T0)
+    assert "the model judged this stock otherwise at D3" in printed("why", GANA, T0)
 
 
 def test_in_llm_mode_a_stock_that_the_rules_drop_can_go_on(claude, desk):
@@ -260,7 +264,7 @@ def test_d8_advises_beside_the_rules_but_cannot_call_a_halted_position_in_order(
     [held] = review.positions
     assert (held.code, held.status, held.rules_status) == (GANA, "EXIT", "HOLD")
     assert (review.verdict, review.rules.verdict) == ("NEGATIVE", "NEUTRAL")
-    assert "Claude: EXIT · rules: HOLD. The figures" in printed("judge", "D8", "--date", T0, "--judge", "llm")
+    assert "Model: EXIT · rules: HOLD. The figures" in printed("judge", "D8", "--date", T0, "--judge", "llm")
 
     package = study.package("D8")
     halted = replace(package.blocks, positions=(replace(package.blocks.positions[0], halted=True),))
@@ -269,3 +273,11 @@ def test_d8_advises_beside_the_rules_but_cannot_call_a_halted_position_in_order(
     assert review.positions[0].status == "WARN"
     assert "cannot be HOLD" in str(claude.asked[-1].problems)
     assert "not one that the case allows" in verdict_card("D8", review, Words("en")).lines[-1]
+
+
+def test_an_assistant_cannot_seal_by_the_rules_a_pick_that_the_model_is_to_make(claude, home):
+    evening = desk_at(home, clock=lambda: in_seoul(T0, dt.time(20, 30)))
+    with pytest.raises(BokgiError, match="for the judge hybrid to make"):
+        submit_without_model_calls(Trigger(date=T0), evening)
+    sealed = run(evening)
+    assert (sealed.sealed, submit_without_model_calls(Trigger(date=T0), evening)) == (True, sealed)

@@ -30,7 +30,7 @@ WRITTEN = {
     ),
     "beta": ("가나전자's beta (unknown)", "가나전자의 베타(자료 없음)"),
     "rival.close": ("가나화학's close ($7.41)", "가나화학의 종가($7.41)"),
-    "us_10y": ("the US 10-year yield (4.37%)", "미국 10년 금리(4.37%)"),
+    "us_10y": ("the last published US 10-year yield (4.37%)", "최근 공표된 미국 10년 금리(4.37%)"),
     "0.filing": ("가나전자's filing on 2026-03-05 (“{close} 계약”)", "가나전자의 2026-03-05 공시(“{close} 계약”)"),
 }
 PLAIN = (

@@ -48,16 +48,16 @@ def test_a_pass_and_a_rejection_are_reported_in_each_language_with_claudes_words
     assert "\x1b" not in terminal
     page = report(home, ".en.html")
     assert "<script>alert" not in page
-    assert f"Claude passed on every candidate. {MARKUP}" in html.unescape(page)
+    assert f"The model passed on every candidate. {MARKUP}" in html.unescape(page)
     english, korean = report(home, ".en.md"), report(home, ".ko.md")
     assert r"\<script\>alert(x)\</script\> \[red\]y\[/red\] !\[i\](javascript:z)" in english
     assert "\n# heading" not in english
     assert "\x1b" not in english
     assert "The rules alone would have decided otherwise: 가나전자 (000010)." in english
     assert "The rules would take 가나전자: " in english
-    assert "Claude: no pick · rules: 가나전자" in english
+    assert "Model: no pick · rules: 가나전자" in english
     assert "The rules' verdict stands in 1 case (D2: 가나전자)." in english
-    assert english.endswith("Claude: 8 calls, 12,000 tokens in and 1,600 out, \\$0.0328.\n")
+    assert english.endswith("Model: 8 calls, 12,000 tokens in and 1,600 out, \\$0.0328.\n")
     assert "A model's sentences here are its opinion." in english
     assert "모두 의심스럽습니다." in korean
     assert "alert" not in korean

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from bokgi.domain.features.macro import EXPECTED
+from bokgi.domain.features.macro import AS_OBSERVED, EXPECTED
 from bokgi.domain.gates import Rule, macro_confidence, macro_rule
 from bokgi.domain.packages import flatten
 from bokgi.domain.signals import macro_signals, signals_to_cite
@@ -31,6 +31,10 @@ class MacroAgent(GateAgent[D1Input, D1Output]):
 
     def add_facts(self, sheet: "Sheet", package: D1Input) -> dict[str, object]:
         super().add_facts(sheet, package)
+        figures = flatten(package.blocks)
+        # A level is days old by the time that it is published.
+        for name, series in AS_OBSERVED.items():
+            sheet.under("", as_of=package.data_quality.observed_on.get(series)).add("D1", {name: figures[name]})
         context = package.blocks.context
         if mood := package.blocks.sentiment.cnn_fng:
             sheet.add("D1", fear_and_greed=mood.value)
@@ -40,6 +44,7 @@ class MacroAgent(GateAgent[D1Input, D1Output]):
             "bull": context.s317_active_signals.bull,
             "bear": context.s317_active_signals.bear,
             "missing_series": package.data_quality.missing_series,
+            "lagging_series": package.data_quality.lagging_series,
             "stale_data": package.data_quality.stale_data,
         }
 

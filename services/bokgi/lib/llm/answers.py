@@ -39,9 +39,12 @@ class Statement(Part):
 
     def phrase(self) -> Phrase:
         """Returns the statement as a result stores it: with its facts written out, and listed for later agents."""
+        return self.written_with(self._cited)
+
+    def written_with(self, cited: Mapping[str, Citation]) -> Phrase:
         return Phrase(
-            text={language: write_out(text, self._cited, language) for language, text in self},
-            evidence=tuple(self._cited[name] for name in self.references()),
+            text={language: write_out(text, cited, language) for language, text in self},
+            evidence=tuple(cited[name] for name in self.references()),
         )
 
 

@@ -20,10 +20,13 @@ FIGURE = re.compile(
     r"""[%‰$₩€£¥]|\bper\ ?cent(?!age)|퍼센트
     |\b(?:three|four|five|six|seven|eight|nine|ten|eleven|twelve|(?:thir|four|fif|six|seven|eigh|nine)(?:teen|ty)
         |twenty|forty|(?:dozen|hundred|thousand|[mb]illion|trillion)s?)(?:fold|th)?\b
-    |\b(?:two[- ](?:sessions?|days?|weeks?|months?|quarters?|years?|bars?|closes|times|won|dollars?|thirds)|twofold
+    |\b(?:two[- ](?:(?:straight|consecutive)\ )?(?:sessions?|days?|weeks?|months?|quarters?|years?
+            |bars?|closes|times|won|dollars?|thirds)|twofold
         |one[- ](?:won|dollar|third)|a\ (?:third|quarter|fifth)\ of|by\ (?:a\ )?(?:half|third|quarter|fifth)
-        |twice\ (?:the|as|its|that)|doubled|tripled|quadrupled|halved|(?:double|triple)[- ]digits?)\b
+        |(?:twice|double|triple)\ (?:the|as|its|that|last)|lost\ half
+        |doubled|tripled|quadrupled|halved|(?:double|triple)[- ]digits?)\b
     |(?<![가-힣])(?:(?:세|석|네|넉|다섯|여섯|일곱|여덟|아홉|열|스무|서른|마흔)(?=\ |배)|이틀|사흘|나흘|닷새|열흘|반토막
+        |절반으로\ (?:줄었|떨어|감소)|[삼사오육칠팔구십]\ ?(?:년|개월)
         |두\ ?(?:배(?![경당])|달|주(?![가식요체장])|개월|분기|거래일|자릿수)
         |[일이삼사오육칠팔구수]?[십백천만억조][일이삼사오육칠팔구십백천만억조]*
             \ ?(?:원(?![인유자가])|배(?![경당])|달러|프로(?![그젝세])|포인트))""",
@@ -73,7 +76,7 @@ def faults(words: str, vocabulary: frozenset[str], companies: Companies, *, cite
     if found := QUOTATION_MARKS.search(text):
         yield f"{found[0]} may only be code's"
     if not cites_event and (found := EVENT.search(text)):
-        yield f"{found[0]!r} reports an event, and you cite no filing or headline"
+        yield f"{found[0]!r} reports an event, and the statement refers to no filing or headline"
 
 
 def _other_names(text: str, vocabulary: frozenset[str]) -> Iterator[str]:

@@ -5,9 +5,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+import msgspec
 from pydantic import ValidationError
 
-from bokgi.lib.llm.answers import MAX_STATEMENT_CHARACTERS, Answer, Statement
+from bokgi.lib.llm.answers import MAX_STATEMENT_CHARACTERS, Statement
 from bokgi.lib.llm.cases import Case
 from bokgi.lib.llm.companies import Companies
 from bokgi.lib.llm.definitions import Definition
@@ -20,6 +21,8 @@ PROBLEMS_NAMED = 6
 SUBJECTS = ("code", "theme")
 # In the place of words that failed.
 FACTS_SHOWN = 3
+# A study's twenty answers travel in one message.
+MAX_ANSWER_BYTES = 16_000
 
 
 @dataclass(frozen=True)
@@ -92,13 +95,18 @@ class AnswerValidator:
         facts = {name: fact for lookup in lookups for name, fact in lookup.facts.items()} | dict(case.facts)
         answer.evidence = [name.strip("{}") for name in answer.evidence]
         cited = {name: facts[name].citation() for name in answer.cited() if name in facts}
-        cites_event = any(facts[name].is_event for name in cited)
         problems = [f"there is no fact {name[:80]!r}" for name in answer.cited() if name not in cited]
         answer.evidence = [name for name in dict.fromkeys(answer.evidence) if name in cited]
+        room = MAX_ANSWER_BYTES
         for statement in answer.statements():
-            found = list(self._text_faults(statement, cited, cites_event))
-            if found or not cited.keys() >= set(statement.references()):
-                _leave_facts_only(statement, answer, cited)
+            known = [name for name in statement.references() if name in cited]
+            found = list(self._text_faults(statement, cited, any(facts[name].is_event for name in known)))
+            if found or len(known) < len(statement.references()):
+                _leave_facts_only(statement, known or (answer.evidence if statement is answer.summary else []))
+            room -= len(msgspec.json.encode(statement.written_with(cited)))
+            if room < 0:
+                found.append("with its facts written out, the whole answer is too long")
+                _leave_facts_only(statement, [])
             problems += found
         problems = list(dict.fromkeys(problems))
 
@@ -130,9 +138,6 @@ def _fits(text: str, cited: Mapping[str, Citation], language: str) -> bool:
     return len(write_out(text, cited, language)) <= MAX_STATEMENT_CHARACTERS
 
 
-def _leave_facts_only(statement: Statement, answer: Answer, cited: Mapping[str, Citation]) -> None:
-    """Replaces the statement's text with its first few references or, if it has none, with the answer's evidence."""
-    names = [name for name in statement.references() if name in cited]
-    if not names and statement is answer.summary:
-        names = answer.evidence
+def _leave_facts_only(statement: Statement, names: Sequence[str]) -> None:
+    """Replaces the statement's text with references to the first few of these facts."""
     statement.en = statement.ko = "".join(f"{{{name}}}" for name in names[:FACTS_SHOWN])

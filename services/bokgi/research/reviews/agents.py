@@ -87,7 +87,7 @@ class ReviewAgent:
                 yield "the holder's own plan says to sell, so the verdict is EXIT"
 
         sheet, setting = _opening(ruled)
-        _about_holding(sheet, ruled).add("holding", ruled)
+        sheet.under("", subject=phrase("subject.holding", name=ruled.name)).add("holding", ruled)
         sheet.add("stock_figure", close=ruled.close)
         views = []
         for view in ruled.views:
@@ -142,7 +142,8 @@ class PostmortemAgent:
         if ruled.lesson is None:
             return []
         sheet, setting = _opening(ruled)
-        _about_holding(sheet, ruled).add("closed_trade", ruled)
+        trade = phrase("subject.closed_trade", name=ruled.name, date=ruled.closed)
+        sheet.under("", subject=trade).add("closed_trade", ruled)
         then = sheet.under("", as_of=ruled.thesis.date)
         setting |= {
             "date": ruled.closed,
@@ -184,10 +185,6 @@ def _opening(result: Review[Phrase] | Postmortem[Phrase]) -> tuple[Sheet, dict[s
     """Returns a sheet about the stock, and the start of its case's setting."""
     sheet = Sheet(currency=result.currency).stock(result.name)
     return sheet, {"code": result.code, "thesis": sheet.points([result.thesis.text])}
-
-
-def _about_holding(sheet: Sheet, result: Review[Phrase] | Postmortem[Phrase]) -> Sheet:
-    return sheet.under("", subject=phrase("subject.holding", name=result.name))
 
 
 def _add_reading(sheet: Sheet, view: str, when: str, reading: Reading[Phrase]) -> list[str]:

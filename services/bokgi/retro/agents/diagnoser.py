@@ -90,8 +90,10 @@ def _proposal(found: Diagnosed, viewpoints: Sequence[Viewpoint], board: Board, j
 
 def _add_call(sheet: Sheet, case: Case) -> dict[str, object]:
     """Adds a marked call, and returns its id with where it came from and why it failed."""
-    about = sheet.index(case.target, case.id) if case.target in INDICES else sheet.theme(case.target, case.id)
-    about.on(case.date).add("marked_call", case)
+    if case.target in INDICES:
+        sheet.index(case.target, case.id).on(case.date).add("index_call", case)
+    else:
+        sheet.theme(case.target, case.id).on(case.date).add("theme_call", case)
     return picked(case, "id", "source", "confidence", "threshold", "root_cause")
 
 
