@@ -58,7 +58,9 @@ def test_an_observer_needs_and_is_shown_nothing_but_its_own_facts(name, cycle):
 
     assert name in stages(facts)[0]
     assert agent.by_rules(Board(Facts(**own))) == cycle.morning.agents[name]
-    assert agent.case_data(Board(Facts(**own))) == agent.case_data(Board(facts, cycle.morning.agents))
+    boards = (Board(Facts(**own)), Board(facts, cycle.morning.agents))
+    [alone], [beside_others] = (agent.cases(board, agent.by_rules(board)) for board in boards)
+    assert alone.shown() == beside_others.shown()
     assert agent.case_data(Board(replace(facts, gauges=(), rates=Rates(), sectors=(), materials=()))) is None
 
 

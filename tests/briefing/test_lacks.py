@@ -54,7 +54,7 @@ def test_with_korean_prices_alone_each_edition_says_what_it_lacks(desk_on):
     assert lacks(evening) == {"us_prices", "news", "disclosures"}
     assert lacks(morning) >= {"us_prices", "history"}
     assert "flows" in lacks(close)
-    assert "the US was closed" in text(evening)
+    assert "no US night to read" in text(evening)
     assert "So no signal comes from the US night" in text(morning)
     assert "foreign flow opposes" not in text(close)
     assert close.session.strongest, "industries stand in for themes"

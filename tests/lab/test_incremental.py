@@ -227,6 +227,7 @@ def test_a_backtest_reads_no_bars_for_what_is_prepared_and_leaves_nothing_behind
     assert set((lab_desk.settings.home / FOLDER).rglob("*")) == files
 
 
+@pytest.mark.slow
 def test_derived_files_that_are_deleted_or_damaged_change_no_result(lab_desk):
     request = BacktestRequest(["v6", "trend"], placebos=0)
     before = backtest(request, lab_desk)
@@ -248,6 +249,7 @@ def test_derived_files_that_are_deleted_or_damaged_change_no_result(lab_desk):
     assert records_of(lab_desk) == records
 
 
+@pytest.mark.slow
 def test_deleting_the_derived_data_has_a_wrong_record_published_again(lab_desk):
     records = records_of(lab_desk)
     subject, day = min(key for key in records if key[0].startswith("backtest"))

@@ -89,6 +89,7 @@ def test_an_edited_strategy_does_not_inherit_the_record(lab_desk):
     assert run_here(Trigger(date=LAST_DAY, strategy="mine"), lab_desk).record.backtest is None
 
 
+@pytest.mark.slow
 def test_a_record_measured_before_a_correction_says_so_until_it_is_measured_again(lab_desk, long_market):
     load(lab_desk, {"indices": long_market["indices"].head(100).with_columns(col("open") * 1.01)})
     assert "measured before the latest import" in markdown(run_here(Trigger(date=DAY), lab_desk))

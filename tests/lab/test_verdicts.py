@@ -64,6 +64,7 @@ def random_desk(desk_with):
     return desk_with(random_market())
 
 
+@pytest.mark.slow
 def test_of_200_random_strategies_few_are_proven_and_a_planted_edge_is(random_desk):
     span = Span(random_desk)
     # The last digits of a day's volume are noise.
@@ -177,6 +178,7 @@ def test_measuring_counts_as_a_look_also_for_rules_that_were_tried_on_earlier_da
     assert user("backtest --strategy mine --placebos 0 --reveal")["looks"] == 2
 
 
+@pytest.mark.slow
 def test_a_copy_that_drops_the_span_it_was_found_on_does_not_grade_the_original(random_desk):
     found = "[found]\nfrom = 2020-01-01\nto = 2026-12-31\n"
     add_strategy(random_desk, "a_tuned", portfolio("mean(volume, 22)", found))

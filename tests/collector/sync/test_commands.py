@@ -90,6 +90,7 @@ def test_doctor_names_the_key_that_would_give_each_agent_more(after_first_run, b
     }
 
 
+@pytest.mark.slow
 def test_doctor_finds_nothing_lacking_with_keys_until_the_data_is_stale(after_first_run, bokgi):
     live = after_first_run(with_keys=True)
     found = bokgi(live, "doctor", "--json")

@@ -142,6 +142,7 @@ def test_no_vendors_blank_replaces_a_known_industry(blank):
     assert merge_listings(TABLES["instruments"], [fetched], known)["industry"].equals(known["industry"])
 
 
+@pytest.mark.slow
 def test_no_industries_and_no_themes_is_missing_data_until_they_come(live, unmeasured):
     stop_folder(live, "desc", str(T0), blank_from="2026-03-01")
     live.spoil("naver", Response(status=404), "/theme")
