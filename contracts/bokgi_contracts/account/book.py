@@ -11,9 +11,11 @@ from bokgi_contracts.core.designations import Designation
 from bokgi_contracts.core.phrases import Phrase
 
 Book = str
-"""The name of an account: `real`, `paper`, or one that the user gave to a further real account."""
+"""The name of an account: `real`, `paper`, `mock`, or one that the user gave to a further real account."""
 REAL = "real"
 PAPER = "paper"
+MOCK = "mock"
+"""The book of the broker's practice account."""
 ALL = "all"
 """Stands for the sum of the real accounts."""
 RIGHTS = "rights"
@@ -228,6 +230,71 @@ class OrderMarked(_Entry, frozen=True, kw_only=True, tag="mark"):
     order_id: str
     mark: Mark
     reasons: tuple[Reason, ...] = ()
+    to_send: bool = False
+    """A person gave this approval knowing that the desk would send the order."""
+    by_broker: bool = False
+    """It comes from the desk's own dealings with the broker, so the user has yet to hear of it."""
+
+
+class OrderSending(_Entry, frozen=True, kw_only=True, tag="sending"):
+    """The desk is about to send an order to the broker, which it does once at most."""
+
+    order_id: str
+    at: dt.datetime
+    earlier_numbers: tuple[str, ...]
+    """The broker's orders in that stock and session so far, none of which can be this one."""
+
+
+class OrderPlaced(_Entry, frozen=True, kw_only=True, tag="placed"):
+    """The broker has the order that the desk sent, under this number of that session."""
+
+    order_id: str
+    number: str
+    branch: str
+
+
+class CancelAsked(_Entry, frozen=True, kw_only=True, tag="cancel"):
+    """The user wants an order cancelled that the desk placed. It is open until the broker says otherwise."""
+
+    order_id: str
+
+
+class BrokerLink(_Entry, frozen=True, kw_only=True, tag="link"):
+    """The book follows a broker's account from `since` on. It replaces any earlier link."""
+
+    since: dt.date
+    account: str | None
+    """A few digits of a hash of the account's number. Null ends the link."""
+    orders_confirmed: bool = False
+
+
+class FillsRead(_Entry, frozen=True, kw_only=True, tag="read"):
+    """The running totals of one of the broker's orders, up to which the book has taken it into account."""
+
+    number: str
+    code: str
+    side: Side
+    shares: Decimal
+    amount: Decimal
+    news: Reason | None = None
+    """The fill that this reading added, if it added one."""
+
+
+class Difference(Struct, frozen=True, kw_only=True):
+    """A stock of which the book and the broker hold different numbers of shares."""
+
+    code: str
+    name: str
+    book: Decimal
+    broker: Decimal
+
+
+class Reconciled(_Entry, frozen=True, kw_only=True, tag="reconciled"):
+    """What still differed when the broker was last read, which was on `through`. A `problem` has kept it from more."""
+
+    through: dt.date
+    differences: tuple[Difference, ...]
+    problem: Reason | None = None
 
 
 class Switch(_Entry, frozen=True, kw_only=True, tag="switch"):
@@ -257,8 +324,9 @@ class SessionDone(_Entry, frozen=True, kw_only=True, tag="session"):
 HoldingEntry = Fill | Split | Conversion | StopSet | Intent | Payment
 """The entries that bear on one stock."""
 MoneyEntry = Transfer | Exchange | AccountTerms
-OrderEntry = Ticket | OrderMarked | FillQueried
-Entry = HoldingEntry | MoneyEntry | OrderEntry | Reversal | Switch | Following | PaperPlan | SessionDone
+OrderEntry = Ticket | OrderMarked | FillQueried | OrderSending | OrderPlaced | CancelAsked
+BrokerEntry = BrokerLink | FillsRead | Reconciled
+Entry = HoldingEntry | MoneyEntry | OrderEntry | BrokerEntry | Reversal | Switch | Following | PaperPlan | SessionDone
 
 
 class Order(Struct, frozen=True, kw_only=True):
@@ -270,6 +338,11 @@ class Order(Struct, frozen=True, kw_only=True):
     is_open: bool
     reasons: tuple[Reason, ...]
     ticket: Ticket
+    to_send: bool = False
+    """It was approved for the desk to send."""
+    was_sent_by_desk: bool = False
+    number: str | None = None
+    """The broker's, once it is known to have the order that the desk sent."""
 
 
 class Filing(Struct, frozen=True, kw_only=True):

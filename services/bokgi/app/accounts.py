@@ -13,14 +13,15 @@ from bokgi.domain.holdings import holding_warnings
 from bokgi.domain.sessions import UsCalendar
 from bokgi.domain.study_dates import cutoff
 from bokgi.lib.desk import Desk
-from bokgi.lib.records.account.entries import real_books, real_entries
+from bokgi.lib.records.account.broker_link import is_sent_to
+from bokgi.lib.records.account.entries import count_entries, entries_of, real_books, real_entries
 from bokgi.lib.records.account.performance import performance_of
 from bokgi.lib.records.account.reread import take_changed_shares
 from bokgi.lib.records.account.statement import Account, open_account, open_real_accounts
 from bokgi.lib.records.account.total import sum_statements
 from bokgi.lib.text.words import Words
 from bokgi.trader.orders import is_kill_switch_on, today
-from bokgi_contracts.account.book import ALL, PAPER, REAL, Book, Entry, Order, SessionDone, Statement
+from bokgi_contracts.account.book import ALL, MOCK, PAPER, REAL, Book, Entry, Order, SessionDone, Statement
 from bokgi_contracts.account.performance import Performance
 from bokgi_contracts.core.common import Reason
 
@@ -128,9 +129,16 @@ def summaries_on(desk: Desk, day: dt.date | None) -> Summaries:
 
 
 def account_names(desk: Desk) -> list[Book]:
-    """Returns what can be shown: each real account, their sum if there are several, and the paper one."""
+    """Returns what can be shown: each real account, their sum if there are several, and those of pretend money."""
     real = real_books(desk.journal)
-    return [*real, ALL, PAPER] if len(real) > 1 else [*real, PAPER]
+    pretend = [PAPER, MOCK] if count_entries(desk.journal, MOCK) else [PAPER]
+    return [*real, ALL, *pretend] if len(real) > 1 else [*real, *pretend]
+
+
+def sends_orders(book: Book, desk: Desk) -> bool:
+    """Returns whether approving a ticket of this account, or of any in their sum, sends it to a broker."""
+    own = desk.settings.kis_book if book == ALL else book
+    return is_sent_to(own, entries_of(desk.journal, own), desk.settings)
 
 
 def whole_statement(desk: Desk) -> Statement:

@@ -17,7 +17,7 @@ from bokgi.trader.intents import IntentChange
 from bokgi.trader.order_requests import request_from_study, requests_from_action
 from bokgi.trader.orders import BY_HAND, current_gate
 from bokgi.trader.proposals import Proposer
-from bokgi_contracts.account.book import PAPER, REAL, Book, Currency, Entry, Order, Side
+from bokgi_contracts.account.book import MOCK, PAPER, REAL, Book, Currency, Entry, Order, Side
 
 Shares = Decimal | Literal["auto", "all"]
 """A number; `auto` to size a purchase by risk; or `all` that can be sold."""
@@ -88,7 +88,7 @@ def propose_stock(
         side, shares = typed
         count = _count_shares(shares, gate.sellable(stock.code))
         requests = {proposer.book: OrderRequest(stock.code, stock.display_name, currency, side, BY_HAND, count)}
-    elif proposer.book != PAPER and (held := proposer.advisor.holding(stock.code)):
+    elif proposer.book not in (PAPER, MOCK) and (held := proposer.advisor.holding(stock.code)):
         requests = requests_from_action(held, proposer.advisor)
         if not requests:
             raise BokgiError("error.order_keep", name=held.name, why=held.reason.reasons[0])

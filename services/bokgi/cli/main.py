@@ -50,6 +50,7 @@ PANELS = {
         "unfollow": "plan:unfollow",
         "portfolio": "formulas:portfolio",
         "orders": "orders:orders",
+        "broker": "broker:broker",
         "risk": "risk:risk",
         "review": "reviews:review",
         "paper": "orders:paper",

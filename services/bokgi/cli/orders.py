@@ -19,14 +19,14 @@ if TYPE_CHECKING:
     from bokgi_contracts.core.common import Reason
 
 orders = typer.Typer(
-    no_args_is_help=True, help="Tickets, from their proposal to their fills. Nothing is sent to a broker."
+    no_args_is_help=True, help="Tickets, from their proposal to their fills. By default nothing is sent to a broker."
 )
 paper = typer.Typer(no_args_is_help=True, help="An account of pretend money that follows a strategy.")
 OrderId = Annotated[str, typer.Argument(metavar="ID", help="As in `bokgi orders list`.")]
 ORDERS_SHOWN = 20
 
 
-def _show_orders(
+def show_orders(
     found: "Sequence[Order]",
     cli: Command,
     *,
@@ -60,7 +60,7 @@ def list_orders(
         from bokgi.app import accounts
 
         latest = None if every or as_json else ORDERS_SHOWN
-        _show_orders(accounts.list_orders(cli.desk, book_named(account, paper), latest), cli)
+        show_orders(accounts.list_orders(cli.desk, book_named(account, paper), latest), cli)
 
 
 def _typed_order(buy: str | None, sell: str | None) -> "tuple[Side, Shares] | None":
@@ -108,7 +108,7 @@ def propose(
             found = proposer.plan() if plan else proposer.strategies(strategy)
             title = "" if found else cli.words("order.nothing", date=proposer.session)
             notes = proposer.advisor.rebalancing_notes() if any(order.ticket.portfolio for order in found) else []
-            _show_orders(found, cli, refusal_fails=True, title=title, alerts=notes)
+            show_orders(found, cli, refusal_fails=True, title=title, alerts=notes)
             return
         proposed = propose_stock(
             proposer,
@@ -117,7 +117,7 @@ def propose(
             limit=optional_number(limit, "--limit"),
             stop=optional_number(stop or None, "--stop"),
         )
-        _show_orders(proposed, cli, refusal_fails=True)
+        show_orders(proposed, cli, refusal_fails=True)
 
 
 @orders.command()
@@ -126,7 +126,7 @@ def approve(order: OrderId, lang: Lang = None, as_json: AsJson = False) -> None:
     with command(as_json, lang) as cli:
         from bokgi.trader import orders as trading
 
-        _show_orders([trading.approve(order, cli.desk)], cli, refusal_fails=True)
+        show_orders([trading.approve(order, cli.desk, by_person=True)], cli, refusal_fails=True)
 
 
 @orders.command()
@@ -137,7 +137,16 @@ def reject(
     with command(as_json, lang) as cli:
         from bokgi.trader.orders import report_order
 
-        _show_orders([report_order(order, "rejected", cli.desk, note, by_person=True)], cli)
+        show_orders([report_order(order, "rejected", cli.desk, note, by_person=True)], cli)
+
+
+@orders.command()
+def cancel(order: OrderId, lang: Lang = None, as_json: AsJson = False) -> None:
+    """Withdraw a ticket. If the desk has placed it at your broker, what is unfilled is cancelled there."""
+    with command(as_json, lang) as cli:
+        from bokgi.app.brokers import cancel_now
+
+        show_orders([cancel_now(order, cli.desk)], cli)
 
 
 @orders.command()
@@ -146,7 +155,7 @@ def sent(order: OrderId, lang: Lang = None, as_json: AsJson = False) -> None:
     with command(as_json, lang) as cli:
         from bokgi.trader.orders import report_order
 
-        _show_orders([report_order(order, "sent", cli.desk, by_person=True)], cli)
+        show_orders([report_order(order, "sent", cli.desk, by_person=True)], cli)
 
 
 @orders.command(context_settings=NUMBERS)
@@ -182,18 +191,25 @@ def fill(
         )
         title = "" if record_typed_fill(execution, cli.desk) else cli.words("order.same_fill")
         filled = load_order(order, cli.desk)
-        _show_orders([filled], cli, title=title, alerts=alerts_about(filled, cli.desk))
+        show_orders([filled], cli, title=title, alerts=alerts_about(filled, cli.desk))
 
 
 def _set_kill_switch(cli: Command, *, halted: bool, note: str = "") -> None:
     from bokgi.trader.entries import set_kill_switch
 
     set_kill_switch(cli.desk, halted=halted, note=note)
+    if halted and (cli.desk.settings.kis_account or cli.desk.settings.kis_mock_account):
+        from bokgi.app.brokers import cancel_open_purchases
+
+        cancel_open_purchases(cli.desk)
     cli.answer({"halted": halted}, cli.page(cli.words("order.halted" if halted else "entry.resumed")))
 
 
 def halt(note: Annotated[str, typer.Option(help="Why.")] = "", lang: Lang = None, as_json: AsJson = False) -> None:
-    """The kill switch: no purchase, real or paper, passes the gate until `bokgi resume`. You can still sell."""
+    """The kill switch: no purchase, real or paper, passes the gate until `bokgi resume`. You can still sell.
+
+    Purchases that the desk has placed at your broker are cancelled.
+    """
     with command(as_json, lang) as cli:
         _set_kill_switch(cli, halted=True, note=note)
 

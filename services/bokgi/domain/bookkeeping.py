@@ -2,7 +2,7 @@
 
 import datetime as dt
 from collections import defaultdict, deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
 
 from msgspec.structs import replace
@@ -26,6 +26,8 @@ from bokgi_contracts.account.book import (
     Mark,
     Order,
     OrderMarked,
+    OrderPlaced,
+    OrderSending,
     OrderState,
     Payment,
     Reversal,
@@ -287,22 +289,40 @@ def orders_of(entries: Sequence[Entry], ended: dict[Currency, dt.date]) -> dict[
     for query in queries_settled_by_trades(entries):
         filled[query.order_id] += query.shares
     marks: dict[str, dict[Mark, OrderMarked]] = defaultdict(dict)
+    # By the id of each order that the desk has sent: the broker's number, if it has answered.
+    numbers: dict[str, str | None] = {}
     for entry in in_force:
         if isinstance(entry, Fill):
             filled[entry.order_id] += entry.shares
+        elif isinstance(entry, OrderSending | OrderPlaced):
+            numbers[entry.order_id] = entry.number if isinstance(entry, OrderPlaced) else None
         elif isinstance(entry, OrderMarked):
             marks[entry.order_id].setdefault(entry.mark, entry)
     tickets = (entry for entry in in_force if isinstance(entry, Ticket))
     return {
-        ticket.id: _order_of(ticket, filled[ticket.id], marks[ticket.id], ticket.session <= ended[ticket.currency])
+        ticket.id: _order_of(
+            ticket, filled[ticket.id], marks[ticket.id], numbers, ticket.session <= ended[ticket.currency]
+        )
         for ticket in tickets
     }
 
 
-def _order_of(ticket: Ticket, filled: Decimal, marks: dict[Mark, OrderMarked], is_over: bool) -> Order:
+def _order_of(
+    ticket: Ticket,
+    filled: Decimal,
+    marks: dict[Mark, OrderMarked],
+    numbers: Mapping[str, str | None],
+    is_over: bool,
+) -> Order:
     """Works out an order's state from the shares filled, its marks, and whether its session is over."""
     mark = next((marks[name] for name in MARKS_BY_PRECEDENCE if name in marks), None)
     state: OrderState = mark.mark if mark else "proposed"
+    if numbers.get(ticket.id) and state not in ("rejected", "expired"):
+        # The broker's number ends any doubt that was raised before it came.
+        mark = None
+        state = "sent"
+    elif ticket.id in numbers and state == "approved":
+        state = "unknown"
     is_open = state not in ("rejected", "expired") and not is_over
     if filled:
         is_complete = filled >= ticket.shares or (ticket.limit is None and ticket.side == "buy")
@@ -320,4 +340,7 @@ def _order_of(ticket: Ticket, filled: Decimal, marks: dict[Mark, OrderMarked], i
         is_open=is_open,
         reasons=mark.reasons if mark else (),
         ticket=ticket,
+        to_send="approved" in marks and marks["approved"].to_send,
+        was_sent_by_desk=ticket.id in numbers,
+        number=numbers.get(ticket.id),
     )

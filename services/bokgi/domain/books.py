@@ -7,7 +7,7 @@ front, as in isa-E1, so that no id is in two accounts. Paper orders are P1, P2.
 import re
 
 from bokgi.domain.errors import BadInput
-from bokgi_contracts.account.book import ALL, PAPER, REAL, Book
+from bokgi_contracts.account.book import ALL, MOCK, PAPER, REAL, Book
 
 NAME = re.compile(r"[a-z][a-z0-9]{0,19}")
 PREFIXED_ID = re.compile(rf"({NAME.pattern})-[er]\d")
@@ -15,7 +15,7 @@ PREFIXED_ID = re.compile(rf"({NAME.pattern})-[er]\d")
 
 def check_new_name(name: str) -> None:
     """Raises BadInput unless a further account can have this name."""
-    if not NAME.fullmatch(name) or name in (ALL, PAPER):
+    if not NAME.fullmatch(name) or name in (ALL, PAPER, MOCK):
         raise BadInput("error.account_name_invalid", name=name[:40])
 
 

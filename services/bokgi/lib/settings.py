@@ -23,6 +23,7 @@ Effort = Literal["low", "medium", "high", "xhigh", "max"]
 # Where the holiday library's KRX calendar ends.
 LAST_CLOCK_YEAR = 2100
 NAMED_VALUE = re.compile(r"([\w.-]+)=([!-~]+)", re.ASCII)
+ACCOUNT_NUMBER = re.compile(r"([0-9]{8})-?([0-9]{2})")
 VENDOR_SETTING = re.compile(
     r"BOKGI_(?!NATS_|JOURNAL_|LAKE_|TELEGRAM_)(\w+_(KEY|SECRET|CONTACT|PLATFORM|URL)|CHAIN_\w+|VENDORS_OFF)"
 )
@@ -108,6 +109,13 @@ class Settings(BaseSettings):
     cool_down_sessions: int = Field(default=5, ge=0, le=250)
     max_committees: int = Field(default=3, ge=0, le=6)
 
+    kis_account: SecretStr | None = None
+    kis_mock_account: SecretStr | None = None
+    kis_book: str = Field(default="real", pattern=r"^[a-z][a-z0-9]{0,19}$")
+    broker_orders: Literal["off", "mock", "real"] = "off"
+    broker_order_krw: int = Field(default=5_000_000, ge=0)
+    broker_day_krw: int = Field(default=20_000_000, ge=0)
+
     @property
     def model_chain(self) -> tuple[str, ...]:
         """Returns the models in BOKGI_MODELS, in the order in which they are tried."""
@@ -140,6 +148,24 @@ class Settings(BaseSettings):
         if given and not _named_values(given.get_secret_value()).keys() <= servers.keys():
             raise InvalidValue("error.model_key_without_server")
         return given
+
+    @field_validator("kis_account", "kis_mock_account")
+    @classmethod
+    def _account_number(cls, given: SecretStr | None) -> SecretStr | None:
+        """Returns the number with its dash, and refuses, without quoting it, one that is not of ten digits."""
+        if given is None:
+            return None
+        parts = ACCOUNT_NUMBER.fullmatch(given.get_secret_value().strip())
+        if parts is None:
+            raise InvalidValue("error.not_account_number")
+        return SecretStr(f"{parts[1]}-{parts[2]}")
+
+    @field_validator("kis_book")
+    @classmethod
+    def _real_book(cls, book: str) -> str:
+        if book in ("paper", "mock", "all"):
+            raise InvalidValue("error.account_name_invalid", name=book)
+        return book
 
     @field_validator("clock", mode="before")
     @classmethod

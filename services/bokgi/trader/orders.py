@@ -4,21 +4,26 @@ import datetime as dt
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from msgspec import structs
+
 from bokgi.domain.bookkeeping import is_halted
 from bokgi.domain.books import book_of, id_in
 from bokgi.domain.calendar import SEOUL
 from bokgi.domain.errors import BadInput, BokgiError, did_you_mean, sentence
 from bokgi.domain.money import ZERO
 from bokgi.lib.desk import Desk
+from bokgi.lib.records.account.broker_link import is_sent_to
 from bokgi.lib.records.account.entries import append_entries, entries_of
 from bokgi.lib.records.account.statement import Account, account_of, open_account
 from bokgi.lib.risk.gate import RiskGate
 from bokgi.lib.risk.tickets import OrderRequest, write_ticket
 from bokgi.trader.order_requests import advisor_now, objection_to_buying
 from bokgi_contracts.account.book import (
+    MOCK,
     PAPER,
     REAL,
     Book,
+    CancelAsked,
     Currency,
     Entry,
     Mark,
@@ -155,14 +160,20 @@ def _kill_switch_error(order: Order) -> BokgiError:
     return BokgiError("error.order_kill_switch", order=order.id, state=sentence(f"state.{order.state}"))
 
 
-def approve(order_id: str, desk: Desk) -> Order:
+def rival_action(order: Order, desk: Desk) -> Reason | None:
+    """Returns why a strategy's or a study's real purchase may not go ahead: the holding is to be sold. Else None."""
+    ticket = order.ticket
+    is_advised = ticket.side == "buy" and ticket.source != BY_HAND and book_of(order.id) not in (PAPER, MOCK)
+    return objection_to_buying(ticket.code, advisor_now(desk)) if is_advised else None
+
+
+def approve(order_id: str, desk: Desk, *, by_person: bool = False) -> Order:
     """Approves a proposed order, or rejects it if the gate now refuses it, and returns the order.
 
     The gate is asked again, as the book and the market may have moved. Approving twice does nothing.
+    Only an approval `by_person`, given while sending is on, lets the desk send the order.
     """
-    ticket = load_order(order_id, desk).ticket
-    is_advised = ticket.side == "buy" and ticket.source != BY_HAND and book_of(order_id) != PAPER
-    objection = objection_to_buying(ticket.code, advisor_now(desk)) if is_advised else None
+    objection = rival_action(load_order(order_id, desk), desk)
 
     def change(present: list[Entry]) -> list[Entry]:
         account = account_of(desk, book_of(order_id), present)
@@ -175,10 +186,29 @@ def approve(order_id: str, desk: Desk) -> Order:
         if gate.halted and order.ticket.side == "buy":
             raise _kill_switch_error(order)
         refusals = [*filter(None, [objection]), *gate.refusals(order.ticket)]
-        return [mark_entry(order.id, "rejected" if refusals else "approved", gate.day, *refusals)]
+        if refusals:
+            return [mark_entry(order.id, "rejected", gate.day, *refusals)]
+        return [_approval(order.ticket, account, gate.day, by_person)]
 
     append_entries(desk.journal, book_of(order_id), change)
     return load_order(order_id, desk)
+
+
+def _approval(ticket: Ticket, account: Account, day: dt.date, by_person: bool) -> OrderMarked:
+    """Returns the mark that approves a ticket: for the desk to send or, with the reason, for the user to type."""
+    settings = account.quotes.settings
+    approved = mark_entry(ticket.id, "approved", day)
+    if not is_sent_to(account.book, account.entries, settings):
+        return approved
+    if not by_person:
+        why_not = Reason("broker.approved_by_program")
+    elif ticket.currency != "KRW" or ticket.shares % 1:
+        why_not = Reason("broker.korean_only")
+    elif ticket.amount > settings.broker_order_krw:
+        why_not = Reason("broker.over_order_cap", {"cap": settings.broker_order_krw})
+    else:
+        return structs.replace(approved, to_send=True)
+    return structs.replace(approved, reasons=(Reason("broker.will_not_send"), why_not))
 
 
 def report_order(order_id: str, name: Mark, desk: Desk, note: str = "", *, by_person: bool = False) -> Order:
@@ -196,12 +226,19 @@ def record_report(order_id: str, name: Mark, desk: Desk, note: str = "", *, by_p
             raise BadInput("error.order_on_paper", order=order.id)
         if by_person and name == "rejected" and order.state == "filled":
             raise BokgiError("error.order_already_filled", order=order.id)
+        ends = name in ("rejected", "expired") and order.was_sent_by_desk
+        cancel: list[Entry] = (
+            [CancelAsked(id=f"{order.id}/cancel", date=today(desk), order_id=order.id)] if ends else []
+        )
+        # Only the broker can say that an order which it holds has ended.
+        if cancel and order.number and order.is_open:
+            return cancel
         if by_person and name == "sent":
             if order.state in ("proposed", "rejected", "expired"):
                 raise BokgiError("error.order_not_sendable", order=order.id, state=sentence(f"state.{order.state}"))
             if is_kill_switch_on(desk) and order.ticket.side == "buy":
                 raise _kill_switch_error(order)
         reasons = [Reason("order.note", {"note": note[:500]})] if note else []
-        return [mark_entry(order.id, name, today(desk), *reasons)]
+        return [*cancel, mark_entry(order.id, name, today(desk), *reasons)]
 
     return bool(append_entries(desk.journal, book_of(order_id), change))

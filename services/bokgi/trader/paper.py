@@ -21,7 +21,7 @@ from bokgi.lib.records.model_book import model_book
 from bokgi.lib.risk.gate import RiskGate
 from bokgi.lib.risk.tickets import OrderRequest
 from bokgi.trader.orders import is_kill_switch_on, mark_entry, proposal_entries
-from bokgi.trader.paper_broker import PaperSession
+from bokgi.trader.paper_broker import PaperBroker
 from bokgi.trader.paper_strategy import follower_of
 from bokgi_contracts.account.book import Entry, Fill, PaperPlan, SessionDone, Ticket, Transfer
 
@@ -94,7 +94,7 @@ def advance(desk: Desk, until: dt.date | None = None) -> list[dt.date]:
         def change(present: list[Entry], day: dt.date = day, halted: bool = halted) -> list[Entry]:
             if any(isinstance(entry, SessionDone) and entry.date >= day for entry in present):
                 return []
-            session = PaperSession(day, list(present), bars, market.calendar, delistings, halted)
+            session = PaperBroker(day, list(present), bars, market.calendar, delistings, halted)
             session.work()
             account = priced.with_entries([*session.entries, SessionDone(id=f"session/{day}", date=day)])
             for request in follower.requests(day, account):

@@ -7,10 +7,11 @@ from decimal import Decimal
 
 from bokgi.domain import money
 from bokgi.domain.bookkeeping import entries_in_force, orders_of, replay_entries
+from bokgi.domain.broker import Balance, BrokerHolding, BrokerOrder, LiveQuote, OrderRefused, Receipt, Right
 from bokgi.domain.calendar import Calendar
 from bokgi.domain.fills import KRX, Bar, PlannedTrade, Trip, simulate_trade
 from bokgi.trader.orders import mark_entry
-from bokgi_contracts.account.book import Entry, Fill, Split, Ticket
+from bokgi_contracts.account.book import Entry, Fill, OrderMarked, Split, Ticket
 from bokgi_contracts.core.common import Reason
 
 
@@ -24,8 +25,8 @@ class Lot:
 
 
 @dataclass
-class PaperSession:
-    """The paper broker's work on one day. `halted` is the kill switch."""
+class PaperBroker:
+    """The paper account's `Broker` on one day, which fills or drops an order at once. `halted` is the kill switch."""
 
     day: dt.date
     entries: list[Entry]
@@ -34,27 +35,86 @@ class PaperSession:
     calendar: Calendar
     delistings: Mapping[str, dt.date]
     halted: bool
-    lots: list[Lot] = field(default_factory=list)
+    lots: list[Lot] = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.lots = self._open_lots()
+
+    @classmethod
+    def at_rest(cls, entries: Sequence[Entry], calendar: Calendar) -> "PaperBroker":
+        """Returns the broker between two sessions, when it can be read and has no prices."""
+        return cls(dt.date.max, list(entries), {}, calendar, {}, halted=False)
+
+    def balance(self) -> Balance:
+        """Returns the lots by stock, which are kept apart from the book's own sums."""
+        holdings: dict[str, BrokerHolding] = {}
+        for lot in (lot for lot in self.lots if lot.shares):
+            so_far = holdings.get(lot.ticket.code, BrokerHolding(lot.ticket.name, money.ZERO, money.ZERO, money.ZERO))
+            shares = so_far.shares + lot.shares
+            cost = so_far.cost + lot.bought.shares * lot.bought.price
+            holdings[lot.ticket.code] = BrokerHolding(so_far.name, shares, shares, cost)
+        return Balance(holdings, replay_entries(self.entries).cash["KRW"])
+
+    def orders(self, first: dt.date, last: dt.date) -> list[BrokerOrder]:
+        sent = {entry.order_id for entry in self.entries if isinstance(entry, OrderMarked) and entry.mark == "sent"}
+        tickets = (entry for entry in self.entries if isinstance(entry, Ticket) and entry.id in sent)
+        return [self._order_of(ticket) for ticket in tickets if first <= ticket.session <= last]
+
+    def rights(self, first: dt.date, last: dt.date) -> list[Right]:
+        """Returns none: like a backtest, the paper account gets no dividends."""
+        return []
+
+    def quote(self, code: str) -> LiveQuote:
+        """Returns the day's open. A stock without a bar counts as halted."""
+        bar = next((bar for bar in self.bars.get(code, ()) if bar.date == self.day), None)
+        earlier = [before for before in self.bars.get(code, ()) if before.date < self.day]
+        if bar is None or not earlier:
+            return LiveQuote(money.ZERO, money.ZERO, halted=True)
+        price, base = (money.to_decimal(round(value / bar.factor)) for value in (bar.open, earlier[-1].close))
+        return LiveQuote(price, base, halted=not price)
+
+    def buyable(self, code: str) -> Decimal:
+        return self.balance().cash
+
+    def send(self, ticket: Ticket) -> Receipt:
+        """Fills as much of the order as the day's bar allows, and lets the rest expire."""
+        self.entries.append(mark_entry(ticket.id, "sent", self.day))
+        unfilled = self._buy(ticket) if ticket.side == "buy" else self._sell(ticket)
+        if unfilled:
+            self.entries.append(mark_entry(ticket.id, "expired", self.day, Reason("order.unfilled", {"why": unfilled})))
+        return Receipt(ticket.id)
+
+    def cancel(self, order: BrokerOrder) -> None:
+        raise OrderRefused("a paper order is over as soon as it is sent")
 
     def work(self) -> None:
         """Adds the day's entries: splits, exits at the open, approved orders (sales first), then the day's exits."""
         waiting = orders_of(self.entries, {"KRW": self.calendar.shift(self.day, -1), "USD": dt.date.min}).values()
         approved = [order.ticket for order in waiting if order.state == "approved" and order.ticket.session == self.day]
-        self.lots = self._open_lots()
         trips = [(lot, self._simulate(lot.ticket)) for lot in self.lots]
         self._record_splits(trips)
         self._sell_due_lots(trips, at_open=True)
         for ticket in sorted(approved, key=lambda ticket: ticket.side == "buy"):
             if self.halted and ticket.side == "buy":
                 self.entries.append(mark_entry(ticket.id, "rejected", self.day, Reason("gate.kill_switch")))
-                continue
-            self.entries.append(mark_entry(ticket.id, "sent", self.day))
-            unfilled = self._buy(ticket) if ticket.side == "buy" else self._sell(ticket)
-            if unfilled:
-                self.entries.append(
-                    mark_entry(ticket.id, "expired", self.day, Reason("order.unfilled", {"why": unfilled}))
-                )
+            else:
+                self.send(ticket)
         self._sell_due_lots([(lot, self._simulate(lot.ticket)) for lot in self.lots], at_open=False)
+
+    def _order_of(self, ticket: Ticket) -> BrokerOrder:
+        fills = [entry for entry in self.entries if isinstance(entry, Fill) and entry.order_id == ticket.id]
+        return BrokerOrder(
+            date=ticket.session,
+            number=ticket.id,
+            code=ticket.code,
+            name=ticket.name,
+            side=ticket.side,
+            shares=ticket.shares,
+            limit=ticket.limit,
+            filled_shares=sum((fill.shares for fill in fills), money.ZERO),
+            filled_amount=sum((fill.shares * fill.price for fill in fills), money.ZERO),
+            open_shares=money.ZERO,
+        )
 
     def _open_lots(self) -> list[Lot]:
         """Returns the lots that still have shares, oldest first."""
@@ -161,7 +221,7 @@ class PaperSession:
         if not trip.held:
             return trip.outcome
         price = trip.entry_price
-        cash = replay_entries(self.entries).cash["KRW"]
+        cash = self.buyable(ticket.code)
         if ticket.limit is None:
             shares = money.affordable_shares(ticket.amount, cash, price, KRX)
             if not shares or cash < ticket.amount * KRX.least_fill:

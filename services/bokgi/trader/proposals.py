@@ -22,7 +22,7 @@ from bokgi.lib.risk.gate import RiskGate
 from bokgi.lib.risk.tickets import OrderRequest
 from bokgi.trader import order_requests
 from bokgi.trader.orders import current_gate, propose
-from bokgi_contracts.account.book import PAPER, REAL, Book, Order, Ticket, Transfer
+from bokgi_contracts.account.book import MOCK, PAPER, REAL, Book, Order, Ticket, Transfer
 from bokgi_contracts.core.evidence import is_watch_only
 
 
@@ -91,9 +91,9 @@ class Proposer:
         share = pick_share(rules, following.capital if following else None, self._gate.equity)
         requests = order_requests.requests_from_picks(desk, name, self.session, share)
         grade = Statistics.latest(desk.journal, self.session).grade(name, rules)
-        if requests and is_watch_only(grade) and not (following or self.force or self.book == PAPER):
+        if requests and is_watch_only(grade) and not (following or self.force or self.book in (PAPER, MOCK)):
             raise BokgiError("error.watch_only", name=name, grade=sentence(f"agenda.grade_{grade}"))
-        if self.book == PAPER:
+        if self.book in (PAPER, MOCK):
             return self.write(requests)
         objections = (order_requests.objection_to_buying(request.code, self.advisor) for request in requests)
         return self.write([replace(one, objection=why) for one, why in zip(requests, objections, strict=True)])

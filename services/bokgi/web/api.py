@@ -105,7 +105,7 @@ def orders(context: Context, book: FromQuery[Book] = "real") -> list[Order]:
 @post("/orders/{order_id:str}/{choice:str}", sync_to_thread=True, status_code=200)
 def decide_order(context: Context, order_id: Part, choice: FromPath[commands.Choice]) -> Order:
     """Read the state: an approval that the risk gate refuses leaves the order rejected, with the reasons."""
-    return commands.decide_order(order_id, choice, context.desk)
+    return commands.decide_order(order_id, choice, context.desk, by_person=False)
 
 
 @get("/strategies", sync_to_thread=True)

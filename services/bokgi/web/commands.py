@@ -35,13 +35,14 @@ def start_run(trigger: RunTrigger[Any], context: RequestContext) -> tuple[str, B
     return run_id, BackgroundTask(context.start)
 
 
-def decide_order(order_id: str, choice: Choice, desk: Desk) -> Order:
+def decide_order(order_id: str, choice: Choice, desk: Desk, *, by_person: bool) -> Order:
     """Approves or rejects an order, and returns it.
 
-    An approval that the gate refuses leaves the order rejected, with the reasons.
+    An approval that the gate refuses leaves the order rejected, with the reasons. One that is not `by_person` never
+    lets the desk send it: an assistant may hold the API's token.
     """
     if choice == "approve":
-        return orders.approve(order_id, desk)
+        return orders.approve(order_id, desk, by_person=by_person)
     return orders.report_order(order_id, "rejected", desk, by_person=True)
 
 

@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable, Container, Iterable
 from contextlib import suppress
 from functools import partial
 
+from bokgi.app.brokers import BrokerWatch, connected_books
 from bokgi.app.serving.run_starter import finish_alone
 from bokgi.app.upkeep import compact_lake_if_due, prune_reports
 from bokgi.app.wiring import ROUTES
@@ -51,7 +52,7 @@ async def run_jobs_on_nats(bus: NatsBus, stop: asyncio.Event) -> None:
 
     chores: list[Chore] = [advance_runs]
     if "trader" in services:
-        chores.append(_in_thread(trader.run_background_jobs, desk))
+        chores += _trader_chores(desk)
     if "gateway" in services:
         chores += [start_scheduled, *notifiers(desk)]
     await _repeat_all(chores, services, desk, stop)
@@ -80,11 +81,17 @@ async def run_jobs_alone(desk: Desk, stop: asyncio.Event) -> None:
         advance_runs,
         start_scheduled,
         _in_thread(measure),
-        _in_thread(trader.run_background_jobs, desk),
+        *_trader_chores(desk),
         *notifiers(desk),
     ]
     await _repeat_all(chores, UPKEEP, desk, stop)
     await asyncio.gather(*runs.tasks.values(), *syncs.tasks.values())
+
+
+def _trader_chores(desk: Desk) -> list[Chore]:
+    """Returns the trader's own jobs, and a round of each book that has an account at the broker."""
+    watches = (BrokerWatch(book, desk) for book in connected_books(desk.settings))
+    return [_in_thread(trader.run_background_jobs, desk), *(_in_thread(watch.tend) for watch in watches)]
 
 
 def _sweep(desk: Desk) -> list[RunEvent]:

@@ -1,9 +1,10 @@
-"""Calling KIS's quotations: the token that every process shares, and the errors that come in the body."""
+"""Calling KIS: the token that every process shares, and the errors that come in the body."""
 
 import datetime as dt
 import hashlib
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import partial
 from typing import Annotated, Generic, TypeVar
 
 from filelock import FileLock
@@ -11,11 +12,13 @@ from pydantic import AliasChoices, BaseModel, BeforeValidator, Field, Validation
 
 from bokgi.collector.vendors.failures import Faltered, Malformed, Refused, Throttled, VendorFailure
 from bokgi.collector.vendors.link import Link
+from bokgi.collector.vendors.profile import VendorProfile
 from bokgi.collector.vendors.replies import Reply
 from bokgi.collector.vendors.reply_fields import Day
 from bokgi.domain.calendar import SEOUL
 from bokgi.lib.store.files import replacing
 
+SERVICES = "/uapi/domestic-stock/v1"
 TRANSACTIONS = {
     "inquire-daily-itemchartprice": "FHKST03010100",
     "inquire-daily-indexchartprice": "FHKUP03500100",
@@ -25,9 +28,13 @@ TRANSACTIONS = {
     "daily-short-sale": "FHPST04830000",
     "mktfunds": "FHKST649100C0",
 }
-TOO_MANY_CALLS = "EGW00201"
+# For one key, and for the balance across all customers.
+TOO_MANY_CALLS = ("EGW00201", "EGW00215")
+BAD_KEY = ("EGW00103", "EGW00105", "EGW00213", "EGW02004")
+DATA_CHANGED = "SYDB0050"
+MORE_TO_COME = ("F", "M")
 TOKEN_TOO_SOON = "EGW00133"
-TOKEN_INVALID_OR_EXPIRED = ("EGW00121", "EGW00123")
+TOKEN_INVALID_OR_EXPIRED = ("EGW00121", "EGW00122", "EGW00123")
 TOKEN_INTERVAL_SECONDS = 60
 RENEWED_EARLY = dt.timedelta(minutes=5)
 Row = TypeVar("Row", bound=BaseModel)
@@ -44,6 +51,10 @@ class KeyRefused(Refused):
 
 class TokenLapsed(VendorFailure):
     """KIS no longer accepts the token. That is worth one new token."""
+
+
+class DataChanged(VendorFailure):
+    """A list changed between two of its pages."""
 
 
 class Token(BaseModel):
@@ -66,7 +77,7 @@ class Dated(BaseModel):
     date: Day = Field(validation_alias=AliasChoices("stck_bsop_date", "bsop_date"))
 
 
-def _unpadded(rows: object) -> object:
+def unpadded(rows: object) -> object:
     """Returns the list without its padding: rows that are empty, or whose every field is."""
     if not isinstance(rows, list):
         return rows
@@ -74,28 +85,30 @@ def _unpadded(rows: object) -> object:
 
 
 class Output(BaseModel, Generic[Row]):
-    rows: Annotated[list[Row], BeforeValidator(_unpadded)] = Field(validation_alias=AliasChoices("output2", "output"))
+    rows: Annotated[list[Row], BeforeValidator(unpadded)] = Field(validation_alias=AliasChoices("output2", "output"))
 
 
 class ScheduleOutput(BaseModel, Generic[Row]):
-    rows: Annotated[list[Row], BeforeValidator(_unpadded)] = Field(validation_alias=AliasChoices("output1", "output"))
+    rows: Annotated[list[Row], BeforeValidator(unpadded)] = Field(validation_alias=AliasChoices("output1", "output"))
 
 
-def _raise_reported_failure(reply: Reply) -> None:
+def _raise_reported_failure(vendor: VendorProfile, reply: Reply) -> None:
     """Raises the failure that the reply reports."""
     try:
         status = reply.json(Status)
     except Malformed:
         return
     message = f"{status.code}: {status.text}"
-    if status.code == TOO_MANY_CALLS:
+    if status.code in TOO_MANY_CALLS:
         raise Throttled(f"is rate limiting us ({message})")
     if status.code == TOKEN_TOO_SOON:
         raise Throttled("issues one token a minute, and has just issued one for this key", TOKEN_INTERVAL_SECONDS)
     if status.code in TOKEN_INVALID_OR_EXPIRED:
         raise TokenLapsed(message)
-    if status.code and reply.status in (401, 403):
-        raise KeyRefused(f"does not accept BOKGI_KIS_KEY and BOKGI_KIS_SECRET ({message})")
+    if status.code == DATA_CHANGED:
+        raise DataChanged(message)
+    if status.code in BAD_KEY or (status.code and reply.status in (401, 403)):
+        raise KeyRefused(f"does not accept {vendor.setting('KEY')} and {vendor.setting('SECRET')} ({message})")
     if status.result not in (None, "0"):
         failure = Faltered if reply.status >= 500 else VendorFailure
         raise failure(f"rejected the request ({message})")
@@ -120,7 +133,8 @@ def _get_token(link: Link, lapsed: str | None = None) -> str:
             token = Token.model_validate_json(path.read_bytes())
         if token is None or token.access_token == lapsed or not token.is_fresh(link.now()):
             request = {"grant_type": "client_credentials", **_credentials(link)}
-            token = link.request("POST", "/oauth2/tokenP", json=request, check=_raise_reported_failure).json(Token)
+            check = partial(_raise_reported_failure, link.vendor)
+            token = link.request("POST", "/oauth2/tokenP", json=request, check=check).json(Token)
             with replacing(path) as file:
                 file.write(token.model_dump_json().encode())
     link.secrets.add(token.access_token)
@@ -136,18 +150,33 @@ def quote(link: Link, name: str, **fields: str) -> Reply:
     return call_service(link, f"quotations/{name}", TRANSACTIONS[name], params)
 
 
-def call_service(link: Link, path: str, transaction: str, params: Mapping[str, str]) -> Reply:
-    """Calls one of KIS's services for Korean stocks, and renews the token once if it has lapsed."""
+def _headers(link: Link, token: str, transaction: str) -> dict[str, str]:
+    return {
+        **_credentials(link),
+        "authorization": f"Bearer {token}",
+        "tr_id": transaction,
+        "custtype": "P",
+        "content-type": "application/json; charset=utf-8",
+    }
+
+
+def post_once(link: Link, path: str, transaction: str, body: Mapping[str, str]) -> Reply:
+    """Makes one try at a call that changes something, and returns the reply whatever it says."""
+    return link.post_once(f"{SERVICES}/{path}", _headers(link, _get_token(link), transaction), body)
+
+
+def call_service(
+    link: Link, path: str, transaction: str, params: Mapping[str, str], *, continued: bool = False
+) -> Reply:
+    """Reads from one of KIS's services for Korean stocks, and renews the token once if it has lapsed.
+
+    `continued` asks for a list's next page.
+    """
 
     def ask(token: str) -> Reply:
-        headers = {
-            **_credentials(link),
-            "authorization": f"Bearer {token}",
-            "tr_id": transaction,
-            "custtype": "P",
-            "content-type": "application/json; charset=utf-8",
-        }
-        return link.get(f"/uapi/domestic-stock/v1/{path}", params, headers=headers, check=_raise_reported_failure)
+        headers = _headers(link, token, transaction) | ({"tr_cont": "N"} if continued else {})
+        check = partial(_raise_reported_failure, link.vendor)
+        return link.get(f"{SERVICES}/{path}", params, headers=headers, check=check)
 
     token = _get_token(link)
     with suppress(TokenLapsed):

@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field
 
 from bokgi.collector.vendors.deliveries import deliver_rows
 from bokgi.collector.vendors.failures import Malformed
-from bokgi.collector.vendors.kis_quotes import ScheduleOutput, call_service
+from bokgi.collector.vendors.kis_quotes import MORE_TO_COME, ScheduleOutput, call_service
 from bokgi.collector.vendors.korean_rows import dividend_row, ex_date_of, record_dates, yyyymmdd
 from bokgi.collector.vendors.link import Link
 from bokgi.collector.vendors.needs import Delivery, Need
@@ -28,7 +28,6 @@ SCHEDULES = {
     "rev-split": ("HHKDB669105C0", {"MARKET_GB": "0"}),
 }
 # The `tr_cont` headers that mean that rows were left out. A reply this long is distrusted even without one.
-MORE_TO_COME = ("F", "M")
 LONG_REPLY = 100
 COMMON_SHARES = "01"
 RATIO_DECIMALS = 8

@@ -184,6 +184,11 @@ class Link:
         _check_status(reply)
         return reply
 
+    def post_once(self, path: str, headers: Mapping[str, str], json: object) -> Reply:
+        """Sends one paced POST that is never tried again, and returns the reply whatever its status."""
+        self._take_turn()
+        return self._exchange("POST", (self.access.url or self.vendor.url) + path, None, headers=headers, json=json)
+
     def download(self, path: str, read: Callable[[bytes], T], watch: Watch | None = None) -> T:
         """Returns what `read` makes of a large public file, which is fetched only if it has changed.
 

@@ -19,6 +19,7 @@ from bokgi.gateway.schedule.progress import SlotProgress, due_slots, is_schedule
 from bokgi.gateway.schedule.timetable import LOOK_LASTS
 from bokgi.lib.bus.delivery import describe_error
 from bokgi.lib.desk import Desk
+from bokgi.lib.records.account.broker_link import broker_alerts, broker_news
 from bokgi.lib.records.account.entries import count_entries, real_books
 from bokgi.lib.records.account.statement import open_account
 from bokgi.lib.records.discoveries import discovery_result
@@ -27,7 +28,7 @@ from bokgi.lib.reports.account.holdings import format_money
 from bokgi.lib.reports.brief.intraday import ALARMS, holding_line
 from bokgi.lib.store.outage import StoreUnavailable
 from bokgi.lib.text.words import Words
-from bokgi_contracts.account.book import PAPER, Book, Held, Order
+from bokgi_contracts.account.book import MOCK, PAPER, Book, Held, Order
 from bokgi_contracts.brief.results import Brief, Watched
 from bokgi_contracts.core.common import Reason
 from bokgi_contracts.plan.results import Plan
@@ -51,11 +52,12 @@ def notify(channel: Channel, desk: Desk) -> None:
 
 @dataclass(frozen=True)
 class BookState:
-    """What notifications need of an account: holdings, tickets that await approval, and queried entries by id."""
+    """What notifications need of an account: holdings, proposed tickets, queries by id, and its broker's news."""
 
     holdings: Sequence[Held]
     proposed: Sequence[Order]
     queries: dict[str, Reason]
+    from_broker: dict[str, tuple[Reason, ...]]
 
 
 @dataclass
@@ -79,6 +81,7 @@ class NoteFinder:
         """
         sources = (
             self._stop_hits,
+            self._broker_news,
             self._queried_fills,
             self._results,
             self._new_tickets,
@@ -175,6 +178,12 @@ class NoteFinder:
         if lines:
             yield self._alert(list(lines), list(lines.values()))
 
+    def _broker_news(self) -> Iterator[Note]:
+        """Yields one note for the fills, the failed orders and the differences that have newly come from a broker."""
+        news = {f"broker/{key}": reasons for book in self._books() for key, reasons in book.from_broker.items()}
+        if new := {key: reasons for key, reasons in news.items() if key not in self.queued_keys}:
+            yield self._alert(list(new), [self.words.reasons(reasons) for reasons in new.values()])
+
     def _queried_fills(self) -> Iterator[Note]:
         """Yields one note for the entries that have newly been queried."""
         alerts = {f"query/{entry_id}": alert for book in self._books() for entry_id, alert in book.queries.items()}
@@ -199,7 +208,7 @@ class NoteFinder:
     def _books(self) -> list[BookState]:
         """Returns the state of each account that has entries."""
         desk = self.desk
-        counts = {book: count_entries(desk.journal, book) for book in (*real_books(desk.journal), PAPER)}
+        counts = {book: count_entries(desk.journal, book) for book in (*real_books(desk.journal), PAPER, MOCK)}
         return [
             _read_book(desk, book, self.today, entries, desk.lake.manifest().stamp, desk.session(None))
             for book, entries in counts.items()
@@ -263,8 +272,12 @@ def _read_book(desk: Desk, book: Book, today: dt.date, *inputs: object) -> BookS
     """Reads the book, and again only when `inputs` change."""
     account = open_account(desk, book)
     proposed = [order for order in account.orders().values() if order.state == "proposed"]
-    holdings = account.statement(today).holdings if book != PAPER else ()
-    return BookState(holdings, proposed, account.query_alerts(today))
+    holdings = account.statement(today).holdings if book not in (PAPER, MOCK) else ()
+    news = dict(broker_news(account.entries, today - ALERT_LASTS))
+    news |= {key: (alert,) for key, alert in broker_alerts(book, account.entries, today).items()}
+    if book == MOCK:
+        news = {key: (Reason("broker.practice"), *reasons) for key, reasons in news.items()}
+    return BookState(holdings, proposed, account.query_alerts(today), news)
 
 
 def _alarm_key(day: dt.date, held: Watched) -> str:

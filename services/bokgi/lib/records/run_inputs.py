@@ -13,6 +13,7 @@ from typing import Self
 from msgspec.structs import replace
 
 from bokgi.domain.bookkeeping import entries_in_force
+from bokgi.domain.books import book_of
 from bokgi.domain.calendar import DAY
 from bokgi.domain.registry import AnyEntry, prescriptions_at_week
 from bokgi.domain.strategy import Portfolio, Strategy
@@ -31,7 +32,17 @@ from bokgi.lib.records.studies import THESIS_LASTS, deciding_runs, ratings_on
 from bokgi.lib.records.watchlist import watched
 from bokgi.lib.store.lake.manifest import Manifest
 from bokgi.lib.store.strategy_files import SHIPPED_PICKS
-from bokgi_contracts.account.book import AccountTerms, Entry, Fill, Following, OrderEntry, TeamRating, Ticket
+from bokgi_contracts.account.book import (
+    AccountTerms,
+    Entry,
+    Fill,
+    FillsRead,
+    Following,
+    OrderEntry,
+    Reconciled,
+    TeamRating,
+    Ticket,
+)
 from bokgi_contracts.brief.events import BriefPublished
 from bokgi_contracts.brief.results import Brief, Edition
 from bokgi_contracts.core.evidence import Grade, SignalRecord, TrackRecord
@@ -324,11 +335,17 @@ def account_entries(desk: Desk, day: dt.date) -> list[Entry]:
     books = entries_in_force(real_entries(desk.journal))
     filled = {entry.order_id for entry in books if isinstance(entry, Fill) and entry.date <= day}
     traded = {(entry.code, entry.date) for entry in books if isinstance(entry, Fill) and entry.date <= day}
+    reconciled = {book_of(entry.id): entry for entry in books if isinstance(entry, Reconciled) and entry.date <= day}
 
     def counts(entry: Entry) -> bool:
         if isinstance(entry, Ticket):
             return entry.id in filled or bool(entry.portfolio and (entry.code, entry.session) in traded)
-        return isinstance(entry, AccountTerms | Following) or (entry.date <= day and not isinstance(entry, OrderEntry))
+        # A sync that found nothing must not make a run new. What it found wrong is among the account's alerts.
+        if isinstance(entry, Reconciled):
+            return entry is reconciled.get(book_of(entry.id)) and bool(entry.differences or entry.problem)
+        if isinstance(entry, FillsRead | OrderEntry):
+            return False
+        return isinstance(entry, AccountTerms | Following) or entry.date <= day
 
     return list(filter(counts, books))
 

@@ -12,6 +12,7 @@ from functools import cached_property
 
 from bokgi.domain.calendar import DAY
 from bokgi.domain.money import ZERO, to_decimal
+from bokgi.lib.records.account.broker_link import difference_alert, differences_of
 from bokgi.lib.records.account.quotes import Quote
 from bokgi.lib.records.account.statement import Account, capital_of, last_value, own_value, risk_of
 from bokgi.lib.records.account.valuation import value_of_flow
@@ -210,6 +211,9 @@ class RiskGate:
         """Yields the refusals of a purchase of any size: for what the stock is, and then for the account's state."""
         if not self.caps:
             return
+        for difference in differences_of(self.account.entries):
+            if difference.code == ticket.code:
+                yield difference_alert(difference, self.account.book)
         quotes = self.account.quotes
         quote = self.quote(ticket.code)
         if quote and quote.suspect:

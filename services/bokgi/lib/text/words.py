@@ -27,6 +27,7 @@ PARTS = (
     "guards.",
     "account.",
     "plan.",
+    "broker.",
     "vendors.",
     "research.",
     "reviews.",

@@ -1,12 +1,13 @@
 """The accounts, and their orders."""
 
 from dataclasses import replace
+from typing import Any
 
-from litestar import get, post
+from litestar import Request, get, post
 from litestar.params import FromPath, FromQuery
 from litestar.response import Redirect
 
-from bokgi.app.accounts import account_names, list_entries, list_orders, needs_attention, overview_on
+from bokgi.app.accounts import account_names, list_entries, list_orders, needs_attention, overview_on, sends_orders
 from bokgi.domain.books import book_of
 from bokgi.lib.reports.account.blocks import order_card, statement_page
 from bokgi.lib.reports.account.performance import performance_sections
@@ -28,7 +29,7 @@ def _order_widget(order: Order, words: Words) -> Widget:
     card = replace(card, lines=[line for line in card.lines if line != words("order.next_proposed", id=order.id)])
     if order.state == "proposed":
         return Pending(card, action)
-    return Pending(card, action, ("reject",)) if order.state == "approved" else card
+    return Pending(card, action, ("reject",)) if order.state == "approved" or (order.number and order.is_open) else card
 
 
 @get("/account", sync_to_thread=True)
@@ -56,12 +57,17 @@ def account_page(context: Context, book: FromQuery[Book] = REAL, decided: Text =
         *(performance_sections(performance, words) if performance else ()),
         Panel(words("web.past_orders"), [_order_widget(order, words) for order in past]),
     ]
-    return context.page("account", statement.title, panels, footer=words("web.no_broker") if book != PAPER else "")
+    footer = words("web.sent_to_broker" if sends_orders(book, desk) else "web.no_broker")
+    return context.page("account", statement.title, panels, footer=footer if book != PAPER else "")
 
 
 @post("/orders/{order_id:str}/{choice:str}", sync_to_thread=True, status_code=303)
-def decide_order(context: Context, order_id: Part, choice: FromPath[commands.Choice]) -> Redirect:
-    order = commands.decide_order(order_id, choice, context.desk)
+def decide_order(
+    context: Context, request: Request[Any, Any, Any], order_id: Part, choice: FromPath[commands.Choice]
+) -> Redirect:
+    # A browser logs in. A program sends the token.
+    by_person = "authorization" not in request.headers
+    order = commands.decide_order(order_id, choice, context.desk, by_person=by_person)
     return Redirect(address("account", book=book_of(order.id), decided=order.id), status_code=303)
 
 

@@ -7,7 +7,7 @@ from sqlalchemy import Connection, func, insert, select
 
 from bokgi.lib.store.journal.schema import book_entries
 from bokgi.lib.store.journal.store import Journal
-from bokgi_contracts.account.book import PAPER, REAL, Book, Entry
+from bokgi_contracts.account.book import MOCK, PAPER, REAL, Book, Entry
 
 DECODER: msgspec.json.Decoder[Entry] = msgspec.json.Decoder(Entry)
 rows = book_entries.c
@@ -29,14 +29,16 @@ def entries_of(journal: Journal, book: Book) -> list[Entry]:
 
 def real_books(journal: Journal) -> list[Book]:
     """Returns the names of the user's real accounts: the one that every home has, and then the others as opened."""
-    query = select(rows.book).where(rows.book.not_in([REAL, PAPER])).group_by(rows.book).order_by(func.min(rows.seq))
+    query = (
+        select(rows.book).where(rows.book.not_in([REAL, PAPER, MOCK])).group_by(rows.book).order_by(func.min(rows.seq))
+    )
     with journal.database.reading() as connection:
         return [REAL, *connection.scalars(query)]
 
 
 def real_entries(journal: Journal) -> list[Entry]:
     """Returns the entries of all the real accounts, in the order in which they were added."""
-    query = select(rows.body).where(rows.book != PAPER).order_by(rows.seq)
+    query = select(rows.body).where(rows.book.not_in([PAPER, MOCK])).order_by(rows.seq)
     with journal.database.reading() as connection:
         return [DECODER.decode(body) for body in connection.scalars(query)]
 

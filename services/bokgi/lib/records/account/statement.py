@@ -19,6 +19,7 @@ from bokgi.domain.money import ZERO, round_money
 from bokgi.domain.repeats import open_queries
 from bokgi.lib.desk import Desk
 from bokgi.lib.records.account import alerts
+from bokgi.lib.records.account.broker_link import broker_alerts
 from bokgi.lib.records.account.entries import entries_of, real_books
 from bokgi.lib.records.account.holdings import value_holding
 from bokgi.lib.records.account.quotes import Quotes
@@ -27,6 +28,7 @@ from bokgi.lib.settings import Settings
 from bokgi.lib.store.lake.store import Snapshot
 from bokgi_contracts.account.actions import Action
 from bokgi_contracts.account.book import (
+    MOCK,
     PAPER,
     REAL,
     AccountTerms,
@@ -149,6 +151,7 @@ class Account:
                 *alerts.cash_alerts(self.book, purses),
                 *alerts.order_alerts(orders, ledger, day),
                 *self.query_alerts(day).values(),
+                *broker_alerts(self.book, self.entries, day).values(),
             ),
         )
 
@@ -290,7 +293,7 @@ def account_of(
     `since` is for a day before the book's first entry that will be asked about. Raises BadInput for an account that
     was never opened.
     """
-    if not entries and book not in (REAL, PAPER):
+    if not entries and book not in (REAL, PAPER, MOCK):
         names = real_books(desk.journal)
         raise BadInput("error.account_unknown", name=book[:40], near=did_you_mean(book, names), names=", ".join(names))
     snapshot = snapshot or desk.lake.snapshot(desk.clock())

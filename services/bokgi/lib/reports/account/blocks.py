@@ -292,7 +292,11 @@ def order_card(order: Order, words: Words) -> Card:
     if order.filled_shares:
         lines.append(words("order.filled", filled=format_shares(order.filled_shares)))
     lines.append(_source_line(ticket, words))
-    if book_of(order.id) != PAPER and order.state in ("proposed", "approved", "sent", "unknown"):
+    if order.to_send and order.is_open and order.state in ("approved", "sent", "part-filled"):
+        lines.append(words(f"broker.next_{'placed' if order.number else 'approved'}", id=order.id, date=ticket.session))
+    elif order.was_sent_by_desk:
+        lines += [words("broker.next_unknown")] if order.state == "unknown" and not order.reasons else []
+    elif book_of(order.id) != PAPER and order.state in ("proposed", "approved", "sent", "unknown"):
         lines.append(words(f"order.next_{order.state}", id=order.id))
     return Card(
         f"{order.id}  {ticket.name} ({ticket.code})",
