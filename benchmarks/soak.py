@@ -4,8 +4,7 @@ from contextlib import closing
 from itertools import islice
 from statistics import median
 
-from benchmarks.discover import NOISE
-from benchmarks.harness import BenchmarkError, Goal, Timing, progress
+from benchmarks.harness import NOISE, BenchmarkError, Goal, Timing, progress
 from benchmarks.services import answered, copy_of_v6, resident_mb, running
 from benchmarks.workspace import Workspace
 from bokgi.app.demo.market import LAST_DAY

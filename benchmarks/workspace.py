@@ -43,8 +43,8 @@ class Workspace:
         """Returns a folder with the market as if it had been so many of its spans earlier."""
         folder = self.scratch / f"older-{spans_back}"
         if not folder.exists():
-            command = [sys.executable, "-m", "benchmarks.history", "older", self.market, folder, str(spans_back)]
-            run(Job("older copy", command))
+            arguments = ("older", self.market, folder, str(spans_back))
+            run(Job("older copy", [sys.executable, "-m", "benchmarks.history", *arguments]))
         return folder
 
     def wider_home(self, times: int) -> Path:

@@ -16,7 +16,7 @@ from bokgi.lab.span import Span
 from bokgi.lib.market.actions import ActionTable
 from bokgi.lib.store.strategy_files import SHIPPED_PICKS
 from bokgi_contracts.discovery.events import Trigger
-from tests.support.hand_made import adjusted_as_published
+from tests.support.hand_made import published_steps
 from tests.support.markets import SHARED
 
 FIRST, LAST = dt.date(2022, 1, 3), dt.date(2026, 6, 30)
@@ -27,7 +27,7 @@ ONE_PICK_FOR_TWENTY = "[universe]\nsize = 200\n[score]\nterms = { stock_rs = 1.0
 
 def test_given_the_peers_picks_and_fill_rules_the_account_ends_where_theirs_do(real_desk, monkeypatch):
     # The peers take every change of base price as KRX publishes it, and so miss the gaps of reopenings.
-    monkeypatch.setattr(ActionTable, "adjusted", lambda table: adjusted_as_published(table.bars))
+    monkeypatch.setattr(ActionTable, "_steps", property(lambda table: published_steps(table.bars)))
     peer = runpy.run_path(str(SHARED / "peers" / "peer_polars.py"))
     picks = peer["picks"](*peer["load"](SHARED / "market"), FIRST, LAST)
     strategy = parse_strategy(ONE_PICK_FOR_TWENTY)

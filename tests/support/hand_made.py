@@ -56,9 +56,13 @@ def stock(code, bars, last=T0, **usual):
     return table("bars", rows)
 
 
+def published_steps(bars):
+    """The exchange's own steps by row, as for resets that nothing explains."""
+    return {reset.row: reset.price_step for reset in find_resets(bars)}
+
+
 def adjusted_as_published(bars):
-    """By the exchange's own steps, as for resets that nothing explains."""
-    steps = {reset.row: reset.price_step for reset in find_resets(bars)}
+    steps = published_steps(bars)
     return prices.adjust(bars, pl.Series([steps.get(row, 1.0) for row in range(bars.height)], dtype=pl.Float64))
 
 

@@ -17,6 +17,7 @@ from bokgi.lib.desk import Desk
 from bokgi.lib.market.completeness import first_incomplete_session, require_tables
 from bokgi.lib.market.guards import market_stress
 from bokgi.lib.records.account import alerts
+from bokgi.lib.records.account.broker_link import broker_alerts
 from bokgi.lib.records.account.period import period_of
 from bokgi.lib.records.account.statement import accounts_of
 from bokgi.lib.records.run_inputs import PlanInputs
@@ -101,7 +102,8 @@ class _Writer:
         inputs = self.inputs
         for account in accounts_of(inputs.desk, [*inputs.account_entries, *inputs.order_entries], self.snapshot):
             waiting = alerts.order_alerts(account.orders(), account.ledger(self.day), self.day)
-            for alert in (*waiting, *account.query_alerts(self.day).values()):
+            of_broker = broker_alerts(account.book, account.entries, self.day)
+            for alert in (*waiting, *account.query_alerts(self.day).values(), *of_broker.values()):
                 yield DueItem(kind="order", text=Phrase((alert,)))
         for book in self.advisor.books:
             yield from self._questions(book)

@@ -105,7 +105,7 @@ def _quote_refusals(ticket: Ticket, quote: LiveQuote, gate: RiskGate) -> Iterato
     """Yields what has happened to the stock since the close on which the ticket was written, if that forbids it."""
     last = gate.quote(ticket.code)
     if quote.halted or not quote.price:
-        yield Reason("gate.halted")
+        yield Reason("broker.halted")
     elif last and last.date == gate.session and abs(quote.base / last.price - 1) > SAME_BASE:
         yield Reason("broker.base_moved", {"base": f"{quote.base:,f}", "close": f"{last.price:,f}"})
     if ticket.side == "sell":
