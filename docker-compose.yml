@@ -69,6 +69,10 @@ x-service: &service
     BOKGI_MAX_DAILY_LOSS: ${BOKGI_MAX_DAILY_LOSS:-}
     BOKGI_COOL_DOWN_SESSIONS: ${BOKGI_COOL_DOWN_SESSIONS:-}
     BOKGI_MAX_COMMITTEES: ${BOKGI_MAX_COMMITTEES:-}
+    BOKGI_KIS_BOOK: ${BOKGI_KIS_BOOK:-}
+    BOKGI_BROKER_ORDERS: ${BOKGI_BROKER_ORDERS:-}
+    BOKGI_BROKER_ORDER_KRW: ${BOKGI_BROKER_ORDER_KRW:-}
+    BOKGI_BROKER_DAY_KRW: ${BOKGI_BROKER_DAY_KRW:-}
   # Each volume has one writer, which alone fills it from the image (nocopy): several would race.
   volumes:
     - home:/data:ro,nocopy
@@ -371,6 +375,23 @@ services:
   trader:
     <<: *service
     command: [bokgi, serve, trader, --host, 0.0.0.0, --port, "8000"]
+    environment:
+      <<: *environment
+      BOKGI_KIS_ACCOUNT: ${BOKGI_KIS_ACCOUNT:-}
+      BOKGI_KIS_KEY: ${BOKGI_KIS_KEY:-}
+      BOKGI_KIS_SECRET: ${BOKGI_KIS_SECRET:-}
+      BOKGI_KIS_URL: ${BOKGI_KIS_URL:-}
+      BOKGI_KIS_RATE: ${BOKGI_KIS_RATE:-}
+      BOKGI_KIS_MOCK_ACCOUNT: ${BOKGI_KIS_MOCK_ACCOUNT:-}
+      BOKGI_KIS_MOCK_KEY: ${BOKGI_KIS_MOCK_KEY:-}
+      BOKGI_KIS_MOCK_SECRET: ${BOKGI_KIS_MOCK_SECRET:-}
+      BOKGI_KIS_MOCK_URL: ${BOKGI_KIS_MOCK_URL:-}
+      BOKGI_KIS_MOCK_RATE: ${BOKGI_KIS_MOCK_RATE:-}
+    # KIS issues one token a minute, so the trader shares the collector's.
+    volumes:
+      - home:/data:ro,nocopy
+      - lake:/data/lake:ro,nocopy
+      - cache:/data/cache:nocopy
 
   gateway:
     <<: *service

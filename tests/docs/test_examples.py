@@ -34,6 +34,7 @@ ONLY_PARSED = {
     "trigger": "needs the services",
     "deadletters retry": "needs a message that a service gave up on",
     "sync": "needs the vendors",
+    "broker": "needs an account at KIS",
     "notify test": "needs Telegram or Slack",
     "replay --from 2025-07-01": "replays a whole year",
 }

@@ -51,8 +51,8 @@ def test_services_are_unprivileged_checked_and_write_only_their_own_volumes(conf
         assert mounts(config[name]) == {
             "/data": ("home", name == "gateway"),
             "/data/lake": ("lake", name == "collector"),
-            # The collector's holds the KIS token.
-            "/data/cache": ("cache" if name == "collector" else "shared-cache", True),
+            # The one that is not shared by all holds the KIS token.
+            "/data/cache": ("cache" if name in ("collector", "trader") else "shared-cache", True),
         }
         assert int(config[name]["stop_grace_period"].removesuffix("s")) > EXIT_SECONDS
     assert mounts(config["restore"]) == {"/data": ("home", True), "/data/lake": ("lake", True)}

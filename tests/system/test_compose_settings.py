@@ -32,7 +32,11 @@ def readers():
         found |= {vendor.setting(suffix): {"collector"} for suffix in (*vendor.credentials, "URL", "RATE")}
         found |= {vendor.setting(suffix): {"collector", "gateway"} for suffix in vendor.choices}
     found |= {CHAIN_PREFIX + kind.upper(): {"collector", "gateway"} for kind in KINDS}
+    for suffix in ("KEY", "SECRET", "URL", "RATE"):
+        found |= {f"BOKGI_KIS_{suffix}": {"collector", "trader"}, f"BOKGI_KIS_MOCK_{suffix}": {"trader"}}
     found |= {
+        "BOKGI_KIS_ACCOUNT": {"trader"},
+        "BOKGI_KIS_MOCK_ACCOUNT": {"trader"},
         "BOKGI_SCHEDULE": {"gateway"},
         "BOKGI_GATEWAY_TOKEN": {"gateway", "prometheus"},
         "BOKGI_MODEL_KEYS": AGENTS,

@@ -49,6 +49,7 @@ def two_at_once(kis, time):
 )
 def test_a_killed_trader_and_two_after_it_place_one_order_at_most(call, moment, placed, live, user):
     approved(user)
+    user.at(at("09:05"))
 
     def kill(name):
         if name == call and (call != "inquire-daily-ccld" or live.orders):
@@ -60,7 +61,6 @@ def test_a_killed_trader_and_two_after_it_place_one_order_at_most(call, moment, 
     first = start_trader("09:05")
     assert first.wait(2 * PATIENCE_SECONDS) == -signal.SIGKILL
     live.after = lambda name: None
-    user.at(at("09:05"))
     two_at_once(live, "09:07")
     assert (len(live.orders), len(live.posts())) == (placed, 1)
 

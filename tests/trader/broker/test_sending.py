@@ -4,6 +4,7 @@ import datetime as dt
 import io
 
 import pytest
+from litestar.testing import TestClient
 
 from bokgi.app.brokers import BrokerWatch, connect
 from bokgi.domain.errors import BokgiError
@@ -11,6 +12,7 @@ from bokgi.trader.orders import approve, load_order
 from tests.support.hand_made import day
 from tests.support.kis_broker import KisLedger, failure, once, success
 from tests.support.vendor_server import Response
+from tests.support.web import ADDRESS, BEARER, TOKEN, app_of, log_in
 from tests.trader.broker.conftest import FLAT, SECOND, approved, at, book_shares, desk_of, state_of
 from tests.trader.broker.test_reading import phone
 from tests.trader.market import CODES, has
@@ -88,6 +90,19 @@ def test_only_what_a_person_approved_for_sending_is_sent(live, user, set_env):
     assert "will not send it. It is over the cap of 5,000,000 won" in too_large["message"]
     user.at(at("09:05"))
     assert (user("broker send")["orders"], live.posts()) == ([], [])
+
+
+def test_the_web_desk_sends_what_a_browser_approved_and_not_what_a_token_did(live, user, set_env):
+    set_env({"BOKGI_GATEWAY_TOKEN": TOKEN})
+    for name in ("Flat", "Third", "Loner"):
+        user(f"orders propose {name} --buy 10")
+    with TestClient(app_of(desk_of(user)), ADDRESS) as client:
+        client.post("/api/orders/R1/approve", headers=BEARER)
+        client.post("/orders/R2/approve", headers=BEARER)
+        client.post("/orders/R3/approve", data=log_in(client))
+    user.at(at("09:05"))
+    assert [order["id"] for order in user("broker send")["orders"]] == ["R3"]
+    assert [state_of(user, name)["state"] for name in ("R1", "R2")] == ["approved"] * 2
 
 
 def test_the_practice_account_has_its_own_host_ids_and_book(kis, user, set_env):
