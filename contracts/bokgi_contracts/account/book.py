@@ -98,6 +98,8 @@ class Fill(_Entry, frozen=True, kw_only=True, tag="fill"):
     """The user typed `stop` with this purchase, so it replaces the holding's."""
     ex_date: dt.date | None = None
     """For shares taken up in a rights issue, the day on which the stock went ex-rights."""
+    synced: bool = False
+    """It was read from the broker."""
 
 
 class FillQueried(_Entry, frozen=True, kw_only=True, tag="query"):
@@ -276,6 +278,8 @@ class FillsRead(_Entry, frozen=True, kw_only=True, tag="read"):
     side: Side
     shares: Decimal
     amount: Decimal
+    typed_shares: Decimal = Decimal(0)
+    """Those of `shares` that the user had recorded already."""
     news: Reason | None = None
     """The fill that this reading added, if it added one."""
 

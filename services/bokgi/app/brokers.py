@@ -11,7 +11,7 @@ from bokgi.collector.vendors.access import access_to
 from bokgi.collector.vendors.kis_account import PRACTICE_LEDGER, REAL_LEDGER, KisBroker
 from bokgi.collector.vendors.link import Link
 from bokgi.domain.books import book_of
-from bokgi.domain.broker import Balance, BrokerFailed, OrderRefused
+from bokgi.domain.broker import Balance, BrokerFailed
 from bokgi.domain.calendar import SEOUL
 from bokgi.domain.errors import BadInput, BokgiError
 from bokgi.lib.desk import Desk
@@ -20,7 +20,7 @@ from bokgi.lib.records.account.entries import entries_of
 from bokgi.lib.records.account.statement import open_account
 from bokgi.lib.settings import Settings, is_loopback
 from bokgi.trader.broker.reading import differences
-from bokgi.trader.broker.sending import cancel_order, due_orders, orders_to_cancel, send_order
+from bokgi.trader.broker.sending import cancel_orders, due_orders, send_order
 from bokgi.trader.broker.sync import Connection, record_failure, relink, sync_book
 from bokgi.trader.orders import load_order, report_order, today
 from bokgi.trader.paper_broker import PaperBroker
@@ -106,21 +106,24 @@ def work_orders(book: Book, desk: Desk, *, send: bool = True) -> None:
     Each step goes by a reading of its own, so that it knows what the one before did.
     """
     with connect(book, desk) as connection:
-        _, reading = sync_book(connection, desk)
-        refusals = []
-        for order in orders_to_cancel(open_account(desk, book), reading.orders, desk):
-            try:
-                cancel_order(order, connection, reading.orders, desk)
-            except OrderRefused as refusal:
-                # It may have been filled just now. The other orders still have to go.
-                refusals.append((order.id, refusal))
+        try:
+            _, reading = sync_book(connection, desk)
+        except BrokerFailed:
+            # A cancellation needs only the day's orders.
+            cancel_orders(connection, connection.broker.orders(today(desk), today(desk)), desk)
+            raise
+        if failures := cancel_orders(connection, reading.orders, desk):
             _, reading = sync_book(connection, desk)
         for order in due_orders(open_account(desk, book), desk) if send else ():
-            send_order(order, connection, reading, desk)
+            try:
+                send_order(order, connection, reading, desk)
+            except BrokerFailed as failure:
+                # One stock's quote must not hold up another's sale.
+                failures[order.id] = failure
             _, reading = sync_book(connection, desk)
-        orders = open_account(desk, book).orders()
-        if still_open := [refusal for order_id, refusal in refusals if orders[order_id].is_open]:
-            raise still_open[0]
+    orders = open_account(desk, book).orders()
+    if lasting := [failure for order_id, failure in failures.items() if failure and orders[order_id].is_open]:
+        raise lasting[0]
 
 
 def send_now(book: Book, desk: Desk) -> list[Order]:
@@ -156,15 +159,30 @@ def cancel_now(order_id: str, desk: Desk) -> Order:
     return load_order(order.id, desk)
 
 
-def cancel_open_purchases(desk: Desk) -> None:
-    """Carries the kill switch to each connected broker. Raises BokgiError if a purchase may still be open there."""
+def cancel_open_purchases(desk: Desk) -> list[Order]:
+    """Carries the kill switch to each connected broker, and returns the purchases that it ended.
+
+    Raises BokgiError if one may still be open there.
+    """
+    ended = []
     for book in connected_books(desk.settings):
-        orders = open_account(desk, book).orders().values()
+        if not (placed := _open_purchases(book, desk)):
+            continue
         try:
-            if any(order.is_open and order.was_sent_by_desk and order.ticket.side == "buy" for order in orders):
-                work_orders(book, desk, send=False)
+            work_orders(book, desk, send=False)
         except BokgiError as error:
-            raise BokgiError("error.broker_halted_only", cause=error) from None
+            raise BokgiError("error.broker_halted_only", orders=", ".join(placed), cause=error) from None
+        if still_open := _open_purchases(book, desk):
+            raise BokgiError("error.broker_halted_only", orders=", ".join(still_open), cause="")
+        ended += [load_order(order_id, desk) for order_id in placed]
+    return ended
+
+
+def _open_purchases(book: Book, desk: Desk) -> list[str]:
+    """Returns the ids of today's purchases that the desk has sent, and that may still be filled."""
+    orders = open_account(desk, book).orders().values()
+    sent = (order for order in orders if order.was_sent_by_desk and order.ticket.session == today(desk))
+    return [order.id for order in sent if order.ticket.side == "buy" and (order.is_open or order.state == "unknown")]
 
 
 @dataclass

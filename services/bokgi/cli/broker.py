@@ -30,7 +30,7 @@ def _book(cli: Command, account: str | None) -> "Book":
 def _show_status(cli: Command, status: "BrokerStatus", entries: "Sequence[Entry] | None" = None) -> None:
     """Prints how the book stands with its broker, after the entries that a sync has just added."""
     from bokgi.lib.reports.account.blocks import describe_entry
-    from bokgi_contracts.account.book import Reconciled
+    from bokgi_contracts.account.book import MOCK, PAPER, Reconciled
 
     words = cli.words
     blocks: list[Block] = []
@@ -47,7 +47,10 @@ def _show_status(cli: Command, status: "BrokerStatus", entries: "Sequence[Entry]
         blocks += [Bullets(rows), Paragraph(words("broker.next_sync" if entries is None else "broker.next_mend"))]
     cash_key = "broker.cash_agrees" if status.book_cash == status.broker_cash else "broker.cash_differs"
     blocks.append(Paragraph(words(cash_key, book=status.book_cash, broker=status.broker_cash)))
-    blocks.append(Paragraph(words("broker.sends" if status.sends_orders else "broker.sends_none")))
+    sending = (
+        "broker.unconfirmed" if cli.desk.settings.broker_orders == "real" and status.book not in (MOCK, PAPER) else ""
+    )
+    blocks.append(Paragraph(words("broker.sends" if status.sends_orders else sending or "broker.sends_none")))
     title = words(
         "broker.title_differs" if status.differences else "broker.title",
         book=status.book,

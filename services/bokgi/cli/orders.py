@@ -137,7 +137,13 @@ def reject(
     with command(as_json, lang) as cli:
         from bokgi.trader.orders import report_order
 
-        show_orders([report_order(order, "rejected", cli.desk, note, by_person=True)], cli)
+        _show_withdrawn(report_order(order, "rejected", cli.desk, note, by_person=True), cli)
+
+
+def _show_withdrawn(order: "Order", cli: Command) -> None:
+    from bokgi.lib.reports.account.blocks import withdrawal_text
+
+    show_orders([order], cli, title=withdrawal_text(order, cli.words))
 
 
 @orders.command()
@@ -146,7 +152,7 @@ def cancel(order: OrderId, lang: Lang = None, as_json: AsJson = False) -> None:
     with command(as_json, lang) as cli:
         from bokgi.app.brokers import cancel_now
 
-        show_orders([cancel_now(order, cli.desk)], cli)
+        _show_withdrawn(cancel_now(order, cli.desk), cli)
 
 
 @orders.command()
@@ -195,14 +201,16 @@ def fill(
 
 
 def _set_kill_switch(cli: Command, *, halted: bool, note: str = "") -> None:
+    from bokgi.lib.reports.account.blocks import order_card
     from bokgi.trader.entries import set_kill_switch
 
     set_kill_switch(cli.desk, halted=halted, note=note)
+    cards = []
     if halted and (cli.desk.settings.kis_account or cli.desk.settings.kis_mock_account):
         from bokgi.app.brokers import cancel_open_purchases
 
-        cancel_open_purchases(cli.desk)
-    cli.answer({"halted": halted}, cli.page(cli.words("order.halted" if halted else "entry.resumed")))
+        cards = [order_card(order, cli.words) for order in cancel_open_purchases(cli.desk)]
+    cli.answer({"halted": halted}, cli.page(cli.words("order.halted" if halted else "entry.resumed"), cards))
 
 
 def halt(note: Annotated[str, typer.Option(help="Why.")] = "", lang: Lang = None, as_json: AsJson = False) -> None:

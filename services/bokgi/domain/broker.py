@@ -76,12 +76,11 @@ class Receipt:
 
 @dataclass(frozen=True, kw_only=True)
 class Right:
-    """What a company gave to those who held `shares` on `record_date`. `amount` is before `tax`."""
+    """What a company gave to those who held it on `record_date`. `amount` is before `tax`."""
 
     kind: Literal["dividend", "bonus", "rights"]
     code: str
     record_date: dt.date
-    shares: Decimal
     amount: Decimal
     tax: Decimal
     pay_date: dt.date | None

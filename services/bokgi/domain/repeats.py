@@ -1,8 +1,9 @@
 """Telling whether a fill is one that the book already has by another way in.
 
-A trade can be typed with `account buy` or `sell`, typed as an order's fill, or reported with the broker's reference.
-An order's fills that came the same way are told apart by their keys. Plain trades, and fills that came by different
-ways, share no key: they are compared by their terms, and only the user can say that two which look alike are separate.
+A trade can be typed with `account buy` or `sell`, typed as an order's fill, reported with the broker's reference, or
+read from the broker. An order's fills that came the same way are told apart by their keys. Plain trades, and fills that
+came by different ways, share no key: they are compared by their terms, and only the user can say that two which look
+alike are separate.
 """
 
 from collections.abc import Sequence
@@ -88,8 +89,10 @@ def _typed_twin(fill: Fill, entries: Sequence[Entry]) -> Fill | None:
     return next(alike, None) if fill.order_id is None else None
 
 
-def _origin(fill: Fill) -> Literal["trade", "typed", "referenced"]:
-    """Returns how a fill entered the book: as a plain trade, typed for an order, or with a broker's reference."""
+def _origin(fill: Fill) -> Literal["trade", "typed", "referenced", "synced"]:
+    """Returns how a fill entered the book: as a plain trade, typed for an order, with a reference, or by a sync."""
+    if fill.synced:
+        return "synced"
     if fill.order_id is None:
         return "trade"
     # Without a reference the id is made of the terms, with an @ that no reference can hold.

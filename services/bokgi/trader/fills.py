@@ -57,6 +57,8 @@ def record_typed_fill(execution: Execution, desk: Desk) -> bool:
         is_repeat = any(map(candidate.has_terms_of, candidate.in_force))
         if is_repeat and (execution.reference or not execution.separate):
             return []
+        if candidate.order.number and not execution.force:
+            raise DoubtfulTrade("error.broker_fill_is_synced", order=candidate.order.id)
         return [candidate.to_fill()]
 
     return bool(append_entries(desk.journal, book, change))

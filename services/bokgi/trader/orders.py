@@ -226,10 +226,11 @@ def record_report(order_id: str, name: Mark, desk: Desk, note: str = "", *, by_p
             raise BadInput("error.order_on_paper", order=order.id)
         if by_person and name == "rejected" and order.state == "filled":
             raise BokgiError("error.order_already_filled", order=order.id)
-        ends = name in ("rejected", "expired") and order.was_sent_by_desk
-        cancel: list[Entry] = (
-            [CancelAsked(id=f"{order.id}/cancel", date=today(desk), order_id=order.id)] if ends else []
-        )
+        if order.was_sent_by_desk and not by_person:
+            raise BadInput("error.broker_order_is_desks", order=order.id)
+        cancel: list[Entry] = []
+        if order.was_sent_by_desk and name in ("rejected", "expired"):
+            cancel.append(CancelAsked(id=f"{order.id}/cancel", date=today(desk), order_id=order.id))
         # Only the broker can say that an order which it holds has ended.
         if cancel and order.number and order.is_open:
             return cancel

@@ -39,10 +39,12 @@ def decide_order(order_id: str, choice: Choice, desk: Desk, *, by_person: bool) 
     """Approves or rejects an order, and returns it.
 
     An approval that the gate refuses leaves the order rejected, with the reasons. One that is not `by_person` never
-    lets the desk send it: an assistant may hold the API's token.
+    lets the desk send or cancel it: an assistant may hold the API's token.
     """
     if choice == "approve":
         return orders.approve(order_id, desk, by_person=by_person)
+    if not by_person and orders.load_order(order_id, desk).was_sent_by_desk:
+        raise BadInput("error.broker_order_is_desks", order=order_id)
     return orders.report_order(order_id, "rejected", desk, by_person=True)
 
 

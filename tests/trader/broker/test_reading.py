@@ -276,3 +276,35 @@ def test_a_wrong_setting_is_named_before_any_call(settings, complaint, kis, user
     set_env(settings)
     error = user.is_refused("broker status")
     assert (complaint in error, "8765432" in error, kis.server.requests) == (True, False, [])
+
+
+@pytest.mark.parametrize("fault", ["an order has gone", "a fill has no amount", "no word of more pages"])
+def test_a_list_that_cannot_be_right_fails_the_sync_and_books_nothing(fault, kis, user, monkeypatch):
+    user("broker sync")
+    user.at(at("09:05"))
+    kis.fill(kis.place(FLAT, "buy", 10, 10_000), 10, 10_000)
+    user("broker sync")
+    kis.fill(kis.place(FLAT, "buy", 5, 10_000), 5, 10_000)
+    if fault == "an order has gone":
+        del kis.orders[0]
+    elif fault == "a fill has no amount":
+        kis.orders[1].amount = 0
+    else:
+        page = kis._page
+        monkeypatch.setattr(kis, "_page", lambda *given, **more: Response(page(*given, **more).body))
+    user("broker sync", exits=1)
+    assert book_shares(user) == {FLAT: 10}
+
+
+def test_a_typed_trade_is_counted_once_beside_opening_holdings_and_after_its_synced_parts(kis, user):
+    user.at(at("09:05"))
+    kis.fill(kis.place(FLAT, "buy", 50, 10_000), 50, 10_000)
+    user("broker sync")
+    kis.fill(kis.place(FLAT, "buy", 30, 10_000), 30, 10_000)
+    user("account buy Flat 30 10000")
+    order = kis.place(THIRD, "buy", 100, 10_000)
+    for part in (30, 70):
+        kis.fill(order, part, 10_000)
+        user("broker sync")
+    assert "already on record" in user("account buy Third 100 10000", exits=2)["error"]
+    assert book_shares(user) == kis.shares()

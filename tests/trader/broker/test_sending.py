@@ -175,6 +175,7 @@ LOST = {
     "hang": Response(hang=True),
     "cut": Response(success(output={"ODNO": "1"}).body, cut=True),
     "timeout": failure("EGW00301"),
+    "strange code": failure("SYDB0099"),
     "no code": failure("", 500),
     "no number": success(output={}),
     "page": Response("<html></html>", 502),
@@ -286,3 +287,54 @@ def test_a_ticket_is_not_sent_into_the_closing_auction_and_its_lapse_is_said(liv
     user.at(at("15:20") + dt.timedelta(hours=1))
     user("broker sync")
     assert (live.posts(), "R1 Flat: Its session closed before it could be sent" in phone(user)) == ([], True)
+
+
+def test_an_order_typed_after_the_person_looked_and_gave_up_is_not_the_desks_to_cancel(live, user):
+    approved(user)
+    user.at(at("09:05"))
+    live.before = once("order-cash", failure("EGW00301", 500))
+    assert "Order R1 was sent and got no usable answer" in user("broker send", exits=1)["error"]
+    user.at(at("09:10"))
+    user("broker sync")
+    assert "the broker never confirmed it" in user.sees("orders reject R1")
+    own = live.place(FLAT, "buy", 100, 10_100)
+    user("broker send")
+    assert (own.open, len(live.posts())) == (100, 1)
+
+
+def test_the_kill_switch_cancels_without_a_balance_and_names_an_order_that_it_cannot_tell(live, user):
+    approved(user)
+    approved(user, "Third --buy 10")
+    user.at(at("09:05"))
+    live.after = lambda name: failure("SYDB0099") if name == "order-cash" and len(live.orders) == 2 else None
+    user("broker send", exits=1)
+    live.place(CODES["Third"], "buy", 10, live.orders[1].limit)
+    live.before = lambda name: failure("OPSQ2001") if name == "inquire-balance" else None
+    user("halt", exits=1)
+    assert live.orders[0].open == 0
+    live.before = live.after = lambda name: None
+    assert "may still be open at the broker: R2." in user("halt", exits=1)["error"]
+    user.at(at("20:00"))
+    user("broker sync")
+    assert "unfilled" not in phone(user)
+
+
+def test_one_stocks_unreadable_quote_holds_up_no_other_ticket(live, user):
+    approved(user)
+    approved(user, "Third --buy 10")
+    user.at(at("09:05"))
+    live.quotes[FLAT] = {"stck_sdpr": ""}
+    user("broker send", exits=1)
+    assert [state_of(user, name)["state"] for name in ("R1", "R2")] == ["approved", "sent"]
+
+
+def test_a_placed_order_is_not_ended_by_a_program_nor_filled_by_hand(live, user, set_env):
+    set_env({"BOKGI_GATEWAY_TOKEN": TOKEN})
+    approved(user, "Second --sell 100")
+    user.at(at("09:05"))
+    user("broker send")
+    with TestClient(app_of(desk_of(user)), ADDRESS) as client:
+        assert client.post("/api/orders/R1/reject", headers=BEARER).status_code == 400
+    assert "read from the broker" in user("orders fill R1 100 10000", exits=2)["error"]
+    user("broker send")
+    assert live.orders[0].open == 100

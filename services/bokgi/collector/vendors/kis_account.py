@@ -56,13 +56,14 @@ ORDERS = {
 RECENT = 88 * DAY
 OVERLAP = 5 * DAY
 TRIES_AT_A_LIST = 3
+LAST_PAGE = ("D", "E")
 LIMIT_ORDER = "00"
 HALTED = "58"
 DESIGNATIONS: dict[str, DesignationKind] = {"51": "administrative", "52": "risk", "53": "warning", "54": "caution"}
 RIGHT_KINDS = {1: "rights", 2: "bonus", 3: "dividend"}
-# KIS's gateway turned the call away, so it never reached the order book.
+# The gateway turned the call away, or the practice account has expired. The order book's own refusals begin APBK.
 TURNED_AWAY = frozenset(
-    {"EGW00103", "EGW00105", "EGW00121", "EGW00122", "EGW00123", "EGW00201", "EGW00213", "EGW02004"}
+    {"EGW00103", "EGW00105", "EGW00121", "EGW00122", "EGW00123", "EGW00201", "EGW00213", "EGW02004", "40910000"}
 )
 
 
@@ -173,7 +174,9 @@ class KisBroker:
         if status.result == "0":
             return reply
         cause = self._link.describe(VendorFailure(f"{status.code or f'HTTP {reply.status}'}: {status.text}"))
-        raise OrderRefused(cause) if _is_refusal(status, reply) else BrokerFailed(cause)
+        # Any other code leaves open whether the order was placed.
+        is_refused = status.code in TURNED_AWAY or status.code.startswith("APBK")
+        raise OrderRefused(cause) if is_refused else BrokerFailed(cause)
 
     def _read(self, name: str, fields: Mapping[str, str], *, continued: bool = False) -> Reply:
         return call_service(self._link, *self._ledger.call(READS, name), fields, continued=continued)
@@ -194,7 +197,10 @@ class KisBroker:
             place = {"CTX_AREA_FK100": cursor[0], "CTX_AREA_NK100": cursor[1]}
             pages.append(self._read(name, {**self._account, **fields, **place}, continued=any(cursor)))
             page = pages[-1].json(shape)
-            return page.rows, (page.search, page.next) if pages[-1].headers.get("tr_cont") in MORE_TO_COME else None
+            sequel = pages[-1].headers.get("tr_cont")
+            if sequel not in (*MORE_TO_COME, *LAST_PAGE) and page.next.strip():
+                raise Malformed("did not say whether a list goes on")
+            return page.rows, (page.search, page.next) if sequel in MORE_TO_COME else None
 
         for _ in range(TRIES_AT_A_LIST):
             try:
@@ -210,13 +216,6 @@ class KisBroker:
             yield
         except VendorFailure as failure:
             raise BrokerFailed(f"KIS {self._link.describe(failure)}") from None
-
-
-def _is_refusal(status: Status, reply: Reply) -> bool:
-    """Returns whether a failed order was certainly not placed. A timeout, or a fault with no code, leaves doubt."""
-    if status.code.startswith("EGW"):
-        return status.code in TURNED_AWAY
-    return status.code.startswith("APBK") or (bool(status.code and status.result) and reply.status < 500)
 
 
 def _order_of(row: replies.OrderRow) -> BrokerOrder:

@@ -66,7 +66,6 @@ class RightRow(BaseModel):
     kind: int = Field(alias="rght_type_cd")
     code: Code = Field(alias="shtn_pdno")
     record_date: Day = Field(alias="bass_dt")
-    shares: Optional = Field(alias="cblc_qty")
     amount: Optional = Field(alias="last_alct_amt")
     tax: Optional = Field(alias="tax_amt")
     pay_date: OptionalDay = Field(alias="cash_dfrm_dt")

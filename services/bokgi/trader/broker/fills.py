@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from decimal import Decimal
 
 from bokgi.domain.books import id_in
-from bokgi.domain.broker import BrokerOrder
+from bokgi.domain.broker import BrokerFailed, BrokerOrder
 from bokgi.domain.money import ZERO
+from bokgi.domain.repeats import reversed_ids
 from bokgi.lib.records.account.alerts import Values
 from bokgi.lib.records.account.statement import Account
 from bokgi.trader.broker.placed_orders import family_of
@@ -21,7 +22,7 @@ def readings_of(entries: Sequence[Entry]) -> dict[tuple[dt.date, str], FillsRead
     return {(entry.date, entry.number): entry for entry in entries if isinstance(entry, FillsRead)}
 
 
-def read_entry(placed: BrokerOrder, account: Account, news: Reason | None = None) -> FillsRead:
+def read_entry(placed: BrokerOrder, account: Account, typed: Decimal = ZERO, news: Reason | None = None) -> FillsRead:
     """Returns the entry that says that the book has taken the order's fills so far into account."""
     return FillsRead(
         id=id_in(account.book, f"E{placed.date:%Y%m%d}-{placed.number}/{placed.filled_shares:f}"),
@@ -31,6 +32,7 @@ def read_entry(placed: BrokerOrder, account: Account, news: Reason | None = None
         side=placed.side,
         shares=placed.filled_shares,
         amount=placed.filled_amount,
+        typed_shares=typed,
         news=news,
     )
 
@@ -41,11 +43,14 @@ def new_fills(placed: BrokerOrder, at_broker: Sequence[BrokerOrder], account: Ac
     grown = placed.filled_shares - (last.shares if last else ZERO)
     if grown <= 0:
         return
-    shares = grown - min(grown, _typed_shares(placed, account))
-    if not shares:
-        yield read_entry(placed, account)
-        return
     price = (placed.filled_amount - (last.amount if last else ZERO)) / grown
+    if price <= 0:
+        raise BrokerFailed(f"an order for {placed.code} has filled shares without their amount")
+    shares = grown - min(grown, _typed_shares(placed, account))
+    typed = grown - shares + (last.typed_shares if last else ZERO)
+    if not shares:
+        yield read_entry(placed, account, typed)
+        return
     order = _order_for(placed, shares, at_broker, account)
     fill = Fill(
         id=account.next_id(),
@@ -62,20 +67,32 @@ def new_fills(placed: BrokerOrder, at_broker: Sequence[BrokerOrder], account: Ac
         ),
         stop=order.ticket.stop if order else None,
         order_id=order.id if order else None,
+        synced=True,
     )
     yield fill
     values: Values = {"name": fill.name, "shares": f"{shares:,f}", "price": float(price), "date": str(placed.date)}
-    yield read_entry(placed, account, Reason(f"broker.{placed.side}_filled", values))
+    news = Reason(f"broker.{placed.side}_filled", values)
+    if order and (left := order.ticket.shares - order.filled_shares - shares) > 0:
+        news = Reason(f"broker.{placed.side}_part_filled", {**values, "id": order.id, "left": f"{left:,f}"})
+    yield read_entry(placed, account, typed, news)
 
 
 def _typed_shares(placed: BrokerOrder, account: Account) -> Decimal:
     """Returns the book's shares of that stock, side and day that no reading of the broker accounts for."""
     trade = (placed.date, placed.code, placed.side)
-    fills = (entry for entry in account.in_force if isinstance(entry, Fill) and not (entry.brought_in or entry.why))
-    booked = sum((fill.shares for fill in fills if (fill.date, fill.code, fill.side) == trade), ZERO)
+    fills = [
+        entry
+        for entry in account.entries
+        if isinstance(entry, Fill) and (entry.date, entry.code, entry.side) == trade
+        if not (entry.brought_in or entry.why)
+    ]
+    cancelled = reversed_ids(account.entries)
+    typed = sum((fill.shares for fill in fills if not fill.synced and fill.id not in cancelled), ZERO)
+    # A synced fill is corrected by reversing it and typing it again.
+    retyped = sum((fill.shares for fill in fills if fill.synced and fill.id in cancelled), ZERO)
     readings = readings_of(account.entries).values()
-    read = sum((item.shares for item in readings if (item.date, item.code, item.side) == trade), ZERO)
-    return max(booked - read, ZERO)
+    matched = sum((item.typed_shares for item in readings if (item.date, item.code, item.side) == trade), ZERO)
+    return max(typed - retyped - matched, ZERO)
 
 
 def _order_for(

@@ -52,11 +52,14 @@ def resolve_unknown(account: Account, at_broker: Sequence[BrokerOrder], now: dt.
     orders = account.orders()
     others = unclaimed(account, at_broker)
     given_up = cancellations_asked(account)
+    ids = {entry.id for entry in account.entries}
     in_flight = dt.timedelta(seconds=TIMEOUTS_IN_FLIGHT * account.quotes.settings.vendor_timeout_seconds)
     for sending in (entry for entry in account.entries if isinstance(entry, OrderSending)):
         order = orders[sending.order_id]
         ticket = order.ticket
-        if order.number:
+        is_given_up = order.id in given_up
+        # Once the person has looked and given it up, an order like it is one that they typed themselves.
+        if order.number or (is_given_up and f"{order.id}/unknown" in ids):
             continue
         terms = (ticket.session, ticket.code, ticket.side, ticket.shares, ticket.limit, None)
         matches = [
@@ -65,23 +68,26 @@ def resolve_unknown(account: Account, at_broker: Sequence[BrokerOrder], now: dt.
             if (placed.date, placed.code, placed.side, placed.shares, placed.limit, placed.replaces) == terms
             and placed.number not in sending.earlier_numbers
         ]
-        # One that the person has given up may still turn up. One that the broker refused cannot.
-        if len(matches) == 1 and (order.state == "unknown" or order.id in given_up):
+        # One that the person gave up at once may still turn up. One that the broker refused cannot.
+        if order.state != "unknown" and not is_given_up:
+            continue
+        if len(matches) == 1:
             others.remove(matches[0])
             yield placed_entry(order, Receipt(matches[0].number, matches[0].branch))
-        elif order.state == "unknown" and (matches or now - sending.at > in_flight):
+        elif matches or now - sending.at > in_flight:
             key = "broker.several_match" if matches else "broker.none_match"
             yield broker_mark(order.id, "unknown", now.date(), Reason(key, {"id": order.id}))
 
 
 def close_ended(account: Account, at_broker: Sequence[BrokerOrder], today: dt.date) -> Iterator[Entry]:
     """Yields a mark for each ticket that was the desk's to send, and that has ended without being filled."""
+    ids = {entry.id for entry in account.entries}
     for order in account.orders().values():
         if order.to_send and order.state == "expired" and not order.was_sent_by_desk:
             yield broker_mark(order.id, "expired", today, Reason("broker.lapsed"))
         family = family_of(order, at_broker)
         filled = sum(placed.filled_shares for placed in family)
-        if not family or filled >= order.ticket.shares:
+        if not family or filled >= order.ticket.shares or f"{order.id}/rejected" in ids:
             continue
         left: Values = {"shares": f"{order.ticket.shares - filled:,f}"}
         if any(placed.is_rejected for placed in family) and not any(placed.open_shares for placed in family):

@@ -9,8 +9,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from decimal import Decimal
 
-from bokgi.domain.broker import BrokerOrder, LiveQuote, OrderRefused
+from bokgi.domain.broker import BrokerFailed, BrokerOrder, LiveQuote, OrderRefused
 from bokgi.domain.calendar import Calendar
+from bokgi.domain.errors import BokgiError
 from bokgi.domain.money import ZERO
 from bokgi.lib.desk import Desk
 from bokgi.lib.records.account.broker_link import is_sent_to
@@ -46,7 +47,7 @@ def due_orders(account: Account, desk: Desk) -> list[Order]:
 def send_order(order: Order, connection: Connection, reading: Reading, desk: Desk) -> None:
     """Checks a due ticket again and sends it, rejects it, or leaves it to wait. `reading` has just been booked.
 
-    Raises BrokerFailed if the broker does not answer. If that was to the order itself, it is unknown.
+    Raises BrokerFailed if the checks get no answer, and BokgiError if the order gets none, which leaves it unknown.
     """
     broker = connection.broker
     ticket = order.ticket
@@ -83,6 +84,8 @@ def send_order(order: Order, connection: Connection, reading: Reading, desk: Des
         outcome = placed_entry(order, broker.send(ticket))
     except OrderRefused as refusal:
         outcome = broker_mark(order.id, "rejected", day, Reason("broker.rejected", {"cause": refusal.cause}))
+    except BrokerFailed as failure:
+        raise BokgiError("error.broker_order_lost", order=order.id, cause=failure.cause) from None
     append_entries(desk.journal, connection.book, lambda present: [outcome])
 
 
@@ -146,20 +149,25 @@ def _cap_refusals(ticket: Ticket, account: Account) -> Iterator[Reason]:
         yield Reason("broker.over_day_cap", {"cap": settings.broker_day_krw, "sent": f"{so_far:,f}"})
 
 
-def orders_to_cancel(account: Account, at_broker: Sequence[BrokerOrder], desk: Desk) -> list[Order]:
-    """Returns the desk's orders that are open at the broker, and that the user or the kill switch wants cancelled."""
+def cancel_orders(connection: Connection, at_broker: Sequence[BrokerOrder], desk: Desk) -> dict[str, BokgiError | None]:
+    """Asks the broker to cancel what the user or the kill switch wants cancelled. Returns each order's failure, if any.
+
+    Only the next reading says that an order has been cancelled.
+    """
+    account = open_account(desk, connection.book)
     asked = cancellations_asked(account)
     halted = is_kill_switch_on(desk)
     closed = account.quotes.session(today(desk), "KRW")
-    trading = (order for order in account.orders().values() if order.ticket.session > closed)
-    still_open = (order for order in trading if any(placed.open_shares for placed in family_of(order, at_broker)))
-    return [order for order in still_open if order.id in asked or (halted and order.ticket.side == "buy")]
-
-
-def cancel_order(order: Order, connection: Connection, at_broker: Sequence[BrokerOrder], desk: Desk) -> None:
-    """Asks the broker to cancel what is open of an order. Only the next reading says that it has."""
-    entries = open_account(desk, connection.book).entries
-    [branch] = (entry.branch for entry in entries if isinstance(entry, OrderPlaced) and entry.order_id == order.id)
-    for placed in family_of(order, at_broker):
-        if placed.open_shares:
-            connection.broker.cancel(replace(placed, branch=placed.branch or branch))
+    branches = {entry.order_id: entry.branch for entry in account.entries if isinstance(entry, OrderPlaced)}
+    outcomes: dict[str, BokgiError | None] = {}
+    for order in account.orders().values():
+        if order.ticket.session <= closed or not (order.id in asked or (halted and order.ticket.side == "buy")):
+            continue
+        for placed in (placed for placed in family_of(order, at_broker) if placed.open_shares):
+            try:
+                connection.broker.cancel(replace(placed, branch=placed.branch or branches[order.id]))
+                outcomes.setdefault(order.id, None)
+            except (OrderRefused, BrokerFailed) as failure:
+                # It may have been filled just now. The other orders still have to go.
+                outcomes[order.id] = failure
+    return outcomes

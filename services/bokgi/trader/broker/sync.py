@@ -51,6 +51,8 @@ def sync_book(connection: Connection, desk: Desk) -> tuple[list[Entry], Reading]
     day = today(desk)
     last = last_reconciled(known)
     reading = read_account(connection.broker, min(last.through, day) if last else day, day)
+    if _lacks_fills(reading, known):
+        raise BrokerFailed("the list of orders lacks fills that it showed before")
     problem = None
     try:
         received = connection.broker.rights(reading.since - RIGHTS_LOOK_BACK, day)
@@ -60,7 +62,8 @@ def sync_book(connection: Connection, desk: Desk) -> tuple[list[Entry], Reading]
         problem = Reason("broker.no_rights", {"cause": failure.cause})
 
     def change(present: list[Entry]) -> list[Entry]:
-        if _is_overtaken(reading, present):
+        # Another process has booked a later reading, beside which this balance is out of date.
+        if _lacks_fills(reading, present):
             return []
         account = _with_reading(account_of(desk, connection.book, present), connection, reading, received, desk)
         found = differences(account, reading.balance, day)
@@ -105,8 +108,8 @@ def _if_new(reconciled: Reconciled, present: Sequence[Entry]) -> list[Entry]:
     return [] if is_same and len(kinds) == 1 else [reconciled]
 
 
-def _is_overtaken(reading: Reading, present: Sequence[Entry]) -> bool:
-    """Returns whether another process has booked a later reading, beside which this balance is out of date."""
+def _lacks_fills(reading: Reading, present: Sequence[Entry]) -> bool:
+    """Returns whether the book has taken more of any order's fills from the broker than this reading shows."""
     filled = {(order.date, order.number): order.filled_shares for order in reading.orders}
     booked = fills.readings_of(present)
     return any(entry.shares > filled.get(key, 0) for key, entry in booked.items() if entry.date >= reading.since)

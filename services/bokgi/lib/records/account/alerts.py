@@ -86,7 +86,7 @@ def order_alerts(orders: Mapping[str, Order], ledger: Ledger, day: dt.date) -> I
         ticket = order.ticket
         values: Values = {"id": order.id, "name": ticket.name, "state": order.state}
         if order.state == "unknown":
-            yield Reason("account.order_unknown", values)
+            yield Reason("broker.order_unknown" if order.number else "account.order_unknown", values)
         elif (
             ticket.side == "sell"
             and not order.is_open

@@ -259,6 +259,13 @@ def _source_line(ticket: Ticket, words: Words) -> str:
     return words(key if words.text(key) else "order.source", source=ticket.source, date=ticket.date)
 
 
+def withdrawal_text(order: Order, words: Words) -> str:
+    """Returns how far the withdrawal of an order has come. Only the broker can end one that the desk has sent."""
+    if order.is_open:
+        return words("broker.cancel_asked", id=order.id)
+    return words("broker.given_up" if order.was_sent_by_desk and not order.number else "order.withdrawn", id=order.id)
+
+
 def order_card(order: Order, words: Words) -> Card:
     """Returns an order with its terms, its effect on risk and, for a real one, the command that comes next."""
     ticket = order.ticket
@@ -298,9 +305,10 @@ def order_card(order: Order, words: Words) -> Card:
         lines += [words("broker.next_unknown")] if order.state == "unknown" and not order.reasons else []
     elif book_of(order.id) != PAPER and order.state in ("proposed", "approved", "sent", "unknown"):
         lines.append(words(f"order.next_{order.state}", id=order.id))
+    state = "cancelled" if any(reason.key == "broker.cancelled" for reason in order.reasons) else order.state
     return Card(
         f"{order.id}  {ticket.name} ({ticket.code})",
-        words(f"state.{order.state}"),
-        TONES.get(order.state, "plain"),
+        words(f"state.{state}"),
+        TONES.get(state, "plain"),
         lines,
     )
