@@ -64,7 +64,7 @@ def stock_on(desk: Desk, query: str, day: dt.date | None, strategy: str | None, 
         except RunStop as stop:
             unavailable = words.reason(stop.reason)
         except BokgiError as error:
-            unavailable = error.worded(words.language)
+            unavailable = words.sentence(error.sentence)
     study = latest_study(desk.journal, instrument.code, dt.date.min, day or dt.date.max)
     return Stock(
         instrument=listing,

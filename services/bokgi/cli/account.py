@@ -2,10 +2,13 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated
 
 import typer
 
+from bokgi.app.parsing import (
+    optional_past_date,
+)
 from bokgi.cli import account_money, actions
 from bokgi.cli.account_import import import_file
 from bokgi.cli.account_options import (
@@ -22,17 +25,6 @@ from bokgi.cli.account_options import (
 )
 from bokgi.cli.account_statement import list_accounts, performance, show_statement
 from bokgi.cli.common import AsJson, Lang, command, misplaced_options
-from bokgi.cli.parsing import (
-    day_or_today,
-    optional_date,
-    optional_number,
-    optional_past_date,
-    parse_number,
-    parse_stock,
-)
-
-if TYPE_CHECKING:
-    from bokgi.trader.intents import IntentChange
 
 account = typer.Typer(help="Your cash, holdings and profit, and the entries that they follow from.")
 
@@ -42,19 +34,6 @@ Horizon = Annotated[
 ]
 Target = Annotated[str | None, typer.Option(help="The close at which you mean to take your profit.")]
 Thesis = Annotated[str | None, typer.Option(help="Why you hold it, in your own words.")]
-
-
-def _intent_change(horizon: str | None, target: str | None, thesis: str | None) -> "IntentChange":
-    """Returns the options that were given as a change, in which `none` removes a part."""
-    from bokgi.trader.intents import IntentChange
-
-    typed = {"horizon": horizon, "target": target, "thesis": thesis}
-    parts: dict[str, Any] = {
-        name: None if text.lower() == "none" else text for name, text in typed.items() if text is not None
-    }
-    if parts.get("target") is not None:
-        parts["target"] = parse_number(parts["target"], "--target")
-    return IntentChange(**parts)
 
 
 @account.callback(invoke_without_command=True)
@@ -94,22 +73,23 @@ def buy(
 ) -> None:
     """Record a purchase that you have made."""
     with command(as_json, lang) as cli:
-        from bokgi.app.trading import record_user_trade
+        from bokgi.app import recording
 
         book = book_named(account)
-        recorded = record_user_trade(
+        recorded = recording.buy(
             cli.desk,
-            book,
-            parse_stock(stock, cli.desk),
-            "buy",
-            parse_number(shares, "SHARES"),
-            parse_number(price, "PRICE"),
-            optional_date(date),
-            stop=optional_number(stop, "--stop"),
-            intent=_intent_change(horizon, target, thesis),
-            fee=optional_number(fee, "--fee"),
+            stock,
+            shares,
+            price,
+            date,
+            stop,
+            horizon=horizon,
+            target=target,
+            thesis=thesis,
+            fee=fee,
             force=force,
             separate=separate,
+            account=book,
         )
         show_statement(cli, book, date, recorded)
 
@@ -129,21 +109,11 @@ def sell(
 ) -> None:
     """Record a sale that you have made."""
     with command(as_json, lang) as cli:
-        from bokgi.app.trading import record_user_trade
+        from bokgi.app import recording
 
         book = book_named(account)
-        recorded = record_user_trade(
-            cli.desk,
-            book,
-            parse_stock(stock, cli.desk),
-            "sell",
-            parse_number(shares, "SHARES"),
-            parse_number(price, "PRICE"),
-            optional_date(date),
-            fee=optional_number(fee, "--fee"),
-            tax=optional_number(tax, "--tax"),
-            force=force,
-            separate=separate,
+        recorded = recording.sell(
+            cli.desk, stock, shares, price, date, fee=fee, tax=tax, force=force, separate=separate, account=book
         )
         show_statement(cli, book, date, recorded)
 
@@ -158,11 +128,10 @@ def stop(
 ) -> None:
     """Set or move a holding's stop."""
     with command(as_json, lang) as cli:
-        from bokgi.trader.entries import record_stop
+        from bokgi.app import recording
 
         book = book_named(account)
-        level = None if price.lower() == "none" else parse_number(price, "PRICE")
-        recorded = record_stop(parse_stock(stock, cli.desk).code, level, day_or_today(date, cli.desk), cli.desk, book)
+        recorded = recording.stop(cli.desk, stock, price, date=date, account=book)
         show_statement(cli, book, date, recorded)
 
 
@@ -178,13 +147,10 @@ def intent(
 ) -> None:
     """Say for how long, up to what price and why you hold a stock. `none` removes one of these."""
     with command(as_json, lang) as cli:
-        from bokgi.trader.entries import record_intent
+        from bokgi.app import recording
 
         book = book_named(account)
-        change = _intent_change(horizon, target, thesis)
-        recorded = record_intent(
-            parse_stock(stock, cli.desk).code, change, day_or_today(date, cli.desk), cli.desk, book
-        )
+        recorded = recording.intent(cli.desk, stock, horizon, target, thesis, date=date, account=book)
         show_statement(cli, book, date, recorded)
 
 

@@ -6,9 +6,9 @@ from typing import Annotated
 
 import typer
 
+from bokgi.app.parsing import optional_past_date
 from bokgi.cli.account_options import InAccount, book_named
 from bokgi.cli.common import AsJson, Lang, command
-from bokgi.cli.parsing import optional_past_date
 
 
 class Kind(StrEnum):
@@ -41,7 +41,7 @@ def import_file(
     with command(as_json, lang) as cli:
         from bokgi.app.account_import import import_account_file
         from bokgi.app.accounts import statement_json, statement_on
-        from bokgi.cli.views.account_import import imported_page
+        from bokgi.app.views.account_import import imported_page
         from bokgi.trader.imports import ImportOptions
 
         book = book_named(account)

@@ -1,45 +1,18 @@
 """The account's commands for money that is no trade."""
 
-from decimal import Decimal
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from bokgi.cli.account_options import Currency, Date, InAccount, InCurrency, Stock, book_named
 from bokgi.cli.account_statement import show_statement
-from bokgi.cli.common import AsJson, Command, Lang, command
-from bokgi.cli.parsing import day_or_today, optional_date, optional_number, optional_percent, parse_number, parse_stock
-from bokgi.domain.errors import BadInput
-
-if TYPE_CHECKING:
-    from bokgi_contracts.account.book import PaymentKind
+from bokgi.cli.common import AsJson, Lang, command
 
 BeforeTax = Annotated[str, typer.Argument(help="The whole amount, before tax.")]
 Tax = Annotated[str | None, typer.Option(help="The amount withheld. By default, at the account's rate.")]
 ExDate = Annotated[str | None, typer.Option(help="The day of the dividend or the action that this is for.")]
 Again = Annotated[bool, typer.Option("--separate", help="It is another payment, though it looks like one on record.")]
 Refund = Annotated[bool, typer.Option("--refund", help="It was paid back to you.")]
-
-
-def _positive_amount(text: str, currency: str, *, may_be_zero: bool = False) -> Decimal:
-    """Returns an amount that has to be above 0, and may have a dollar sign only if it is in dollars."""
-    amount = parse_number(text, "AMOUNT")
-    if amount < 0 or not (amount or may_be_zero):
-        raise BadInput("error.amount_not_positive")
-    if "$" in text and currency != "USD":
-        raise BadInput("error.amount_in_dollars")
-    return amount
-
-
-def _transfer(cli: Command, sign: int, amount: str, currency: Currency, date: str | None, account: str | None) -> None:
-    """Records a deposit (`sign` 1) or a withdrawal (-1), and prints the account."""
-    from bokgi.trader.entries import record_transfer
-
-    book = book_named(account)
-    value = sign * _positive_amount(amount, currency)
-    show_statement(
-        cli, book, date, record_transfer(value, currency.value, day_or_today(date, cli.desk), cli.desk, book)
-    )
 
 
 def deposit(
@@ -52,7 +25,11 @@ def deposit(
 ) -> None:
     """Record money paid in."""
     with command(as_json, lang) as cli:
-        _transfer(cli, 1, amount, currency, date, account)
+        from bokgi.app import recording
+
+        book = book_named(account)
+        recorded = recording.deposit(cli.desk, amount, currency.value, date, account=book)
+        show_statement(cli, book, date, recorded)
 
 
 def withdraw(
@@ -65,7 +42,11 @@ def withdraw(
 ) -> None:
     """Record money taken out."""
     with command(as_json, lang) as cli:
-        _transfer(cli, -1, amount, currency, date, account)
+        from bokgi.app import recording
+
+        book = book_named(account)
+        recorded = recording.withdraw(cli.desk, amount, currency.value, date, account=book)
+        show_statement(cli, book, date, recorded)
 
 
 def exchange(
@@ -80,47 +61,11 @@ def exchange(
 ) -> None:
     """Record won changed into dollars, or with --to KRW back."""
     with command(as_json, lang) as cli:
-        from bokgi.trader.payments import record_exchange
+        from bokgi.app import recording
 
         book = book_named(account)
-        sign = 1 if to == Currency.USD else -1
-        amounts = (-sign * _positive_amount(won, "KRW"), sign * _positive_amount(dollars, "USD"))
-        recorded = record_exchange(*amounts, day_or_today(date, cli.desk), cli.desk, book, force=force)
+        recorded = recording.exchange(cli.desk, won, dollars, to.value, date, force=force, account=book)
         show_statement(cli, book, date, recorded)
-
-
-def _from_stock(
-    cli: Command,
-    kind: "PaymentKind",
-    stock: str,
-    amount: str,
-    date: str | None,
-    ex_date: str | None,
-    account: str | None,
-    *,
-    tax: str | None = None,
-    separate: bool = False,
-) -> None:
-    """Records money that a stock brought, and prints the account."""
-    from bokgi.app.trading import currency_of
-    from bokgi.trader.payments import record_payment
-
-    book = book_named(account)
-    instrument = parse_stock(stock, cli.desk)
-    currency = currency_of(instrument)
-    recorded = record_payment(
-        kind,
-        _positive_amount(amount, currency, may_be_zero=bool(ex_date)),
-        currency,
-        day_or_today(date, cli.desk),
-        cli.desk,
-        book,
-        tax=optional_number(tax, "--tax"),
-        code=instrument.code,
-        ex_date=optional_date(ex_date),
-        separate=separate,
-    )
-    show_statement(cli, book, date, recorded)
 
 
 def dividend(
@@ -136,7 +81,13 @@ def dividend(
 ) -> None:
     """Record a dividend or a fund's distribution, on the day when it was paid."""
     with command(as_json, lang) as cli:
-        _from_stock(cli, "dividend", stock, amount, date, ex_date, account, tax=tax, separate=separate)
+        from bokgi.app import recording
+
+        book = book_named(account)
+        recorded = recording.dividend(
+            cli.desk, stock, amount, date, tax=tax, ex_date=ex_date, separate=separate, account=book
+        )
+        show_statement(cli, book, date, recorded)
 
 
 def fraction(
@@ -150,7 +101,11 @@ def fraction(
 ) -> None:
     """Record the cash paid for a part of a share, in place of the book's estimate."""
     with command(as_json, lang) as cli:
-        _from_stock(cli, "fraction", stock, amount, date, ex_date, account)
+        from bokgi.app import recording
+
+        book = book_named(account)
+        recorded = recording.fraction(cli.desk, stock, amount, date, ex_date=ex_date, account=book)
+        show_statement(cli, book, date, recorded)
 
 
 def rights_sold(
@@ -165,28 +120,13 @@ def rights_sold(
 ) -> None:
     """Record that you sold your rights to a stock's new shares."""
     with command(as_json, lang) as cli:
-        _from_stock(cli, "rights", stock, amount, date, ex_date, account, separate=separate)
+        from bokgi.app import recording
 
-
-def _of_account(
-    cli: Command,
-    kind: "PaymentKind",
-    amount: Decimal,
-    currency: Currency,
-    date: str | None,
-    account: str | None,
-    *,
-    tax: str | None = None,
-    separate: bool,
-) -> None:
-    """Records money that the account itself earned or was charged, and prints the account."""
-    from bokgi.trader.payments import record_payment
-
-    book = book_named(account)
-    day = day_or_today(date, cli.desk)
-    withheld = optional_number(tax, "--tax")
-    recorded = record_payment(kind, amount, currency.value, day, cli.desk, book, tax=withheld, separate=separate)
-    show_statement(cli, book, date, recorded)
+        book = book_named(account)
+        recorded = recording.rights_sold(
+            cli.desk, stock, amount, date, ex_date=ex_date, separate=separate, account=book
+        )
+        show_statement(cli, book, date, recorded)
 
 
 def interest(
@@ -201,8 +141,11 @@ def interest(
 ) -> None:
     """Record interest on your cash."""
     with command(as_json, lang) as cli:
-        earned = _positive_amount(amount, currency)
-        _of_account(cli, "interest", earned, currency, date, account, tax=tax, separate=separate)
+        from bokgi.app import recording
+
+        book = book_named(account)
+        recorded = recording.interest(cli.desk, amount, currency.value, date, tax=tax, separate=separate, account=book)
+        show_statement(cli, book, date, recorded)
 
 
 def fee(
@@ -217,8 +160,13 @@ def fee(
 ) -> None:
     """Record a fee that belongs to no trade."""
     with command(as_json, lang) as cli:
-        charged = _positive_amount(amount, currency)
-        _of_account(cli, "fee", charged if refund else -charged, currency, date, account, separate=separate)
+        from bokgi.app import recording
+
+        book = book_named(account)
+        recorded = recording.charge(
+            cli.desk, "fee", amount, currency.value, date, refund=refund, separate=separate, account=book
+        )
+        show_statement(cli, book, date, recorded)
 
 
 def tax(
@@ -233,8 +181,13 @@ def tax(
 ) -> None:
     """Record a tax that belongs to no trade or dividend, such as that on capital gains."""
     with command(as_json, lang) as cli:
-        charged = _positive_amount(amount, currency)
-        _of_account(cli, "tax", charged if refund else -charged, currency, date, account, separate=separate)
+        from bokgi.app import recording
+
+        book = book_named(account)
+        recorded = recording.charge(
+            cli.desk, "tax", amount, currency.value, date, refund=refund, separate=separate, account=book
+        )
+        show_statement(cli, book, date, recorded)
 
 
 def open_account(
@@ -249,14 +202,8 @@ def open_account(
 ) -> None:
     """Open a further account, or change the rates of one."""
     with command(as_json, lang) as cli:
-        from bokgi.trader.payments import record_terms
+        from bokgi.app import recording
 
         book = book_named(name)
-        recorded = record_terms(
-            cli.desk,
-            book,
-            fee_krw=optional_percent(fee, "--fee"),
-            fee_usd=optional_percent(fee_usd, "--fee-usd"),
-            withholding=optional_percent(withholding, "--withholding"),
-        )
+        recorded = recording.open_account(cli.desk, name, fee, fee_usd, withholding)
         show_statement(cli, book, None, recorded)

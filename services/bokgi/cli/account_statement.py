@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from bokgi.app.parsing import optional_past_date
 from bokgi.cli.account_options import AllAccounts, Date, InAccount, Paper, book_named
 from bokgi.cli.common import AsJson, Command, Lang, command
-from bokgi.cli.parsing import optional_past_date
 
 if TYPE_CHECKING:
     from bokgi_contracts.account.book import Book, Entry

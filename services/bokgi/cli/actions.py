@@ -1,23 +1,16 @@
 """actions, and the account's commands that say what a corporate action gave you."""
 
-from decimal import Decimal
 from typing import Annotated
 
 import typer
 
+from bokgi.app.parsing import (
+    optional_span,
+    parse_stock,
+)
 from bokgi.cli.account_options import Date, InAccount, Stock, book_named
 from bokgi.cli.account_statement import show_statement
 from bokgi.cli.common import AsJson, Lang, command
-from bokgi.cli.parsing import (
-    day_or_today,
-    optional_date,
-    optional_percent,
-    optional_span,
-    parse_number,
-    parse_ratio,
-    parse_stock,
-)
-from bokgi.domain.errors import BadInput
 
 FirstDay = Annotated[str, typer.Option(help="The first day of trading at the new price.")]
 NewStock = Annotated[str, typer.Argument(help="The stock that you were given.")]
@@ -53,11 +46,10 @@ def split(
 ) -> None:
     """Record a split or a reduction, or that your shares did not change."""
     with command(as_json, lang) as cli:
-        from bokgi.trader.actions import record_split
+        from bokgi.app import recording
 
         book = book_named(account)
-        code = parse_stock(stock, cli.desk).code
-        recorded = record_split(code, parse_ratio(ratio, "RATIO"), day_or_today(date, cli.desk), cli.desk, book)
+        recorded = recording.split(cli.desk, stock, ratio, date, account=book)
         show_statement(cli, book, None, recorded)
 
 
@@ -71,11 +63,10 @@ def bonus(
 ) -> None:
     """Record a bonus issue or a stock dividend."""
     with command(as_json, lang) as cli:
-        from bokgi.trader.actions import record_bonus
+        from bokgi.app import recording
 
         book = book_named(account)
-        code = parse_stock(stock, cli.desk).code
-        recorded = record_bonus(code, parse_number(shares, "SHARES"), day_or_today(date, cli.desk), cli.desk, book)
+        recorded = recording.bonus(cli.desk, stock, shares, date, account=book)
         show_statement(cli, book, None, recorded)
 
 
@@ -91,18 +82,10 @@ def rights(
 ) -> None:
     """Record new shares that you took up in a rights issue."""
     with command(as_json, lang) as cli:
-        from bokgi.trader.actions import record_rights
+        from bokgi.app import recording
 
         book = book_named(account)
-        recorded = record_rights(
-            parse_stock(stock, cli.desk).code,
-            parse_number(shares, "SHARES"),
-            parse_number(price, "PRICE"),
-            day_or_today(date, cli.desk),
-            cli.desk,
-            book,
-            ex_date=optional_date(ex_date),
-        )
+        recorded = recording.rights(cli.desk, stock, shares, price, date, ex_date=ex_date, account=book)
         show_statement(cli, book, date, recorded)
 
 
@@ -121,21 +104,11 @@ def spin_off(
 ) -> None:
     """Record a spin-off, which shares your cost between two stocks."""
     with command(as_json, lang) as cli:
-        from bokgi.trader.actions import record_conversion
+        from bokgi.app import recording
 
         book = book_named(account)
-        kept = parse_ratio(ratio, "RATIO")
-        if not kept:
-            raise BadInput("error.split_ratio_invalid")
-        recorded = record_conversion(
-            parse_stock(stock, cli.desk).code,
-            kept,
-            parse_stock(new_stock, cli.desk),
-            parse_ratio(new_ratio, "NEW_RATIO"),
-            day_or_today(date, cli.desk),
-            cli.desk,
-            book,
-            cost_share=optional_percent(cost_share, "--cost-share"),
+        recorded = recording.spin_off(
+            cli.desk, stock, ratio, new_stock, new_ratio, date, cost_share=cost_share, account=book
         )
         show_statement(cli, book, None, recorded)
 
@@ -151,18 +124,10 @@ def merger(
 ) -> None:
     """Record that a stock was exchanged for another, which takes over its cost."""
     with command(as_json, lang) as cli:
-        from bokgi.trader.actions import record_conversion
+        from bokgi.app import recording
 
         book = book_named(account)
-        recorded = record_conversion(
-            parse_stock(stock, cli.desk).code,
-            Decimal(0),
-            parse_stock(new_stock, cli.desk),
-            parse_ratio(new_ratio, "NEW_RATIO"),
-            day_or_today(date, cli.desk),
-            cli.desk,
-            book,
-        )
+        recorded = recording.merger(cli.desk, stock, new_stock, new_ratio, date, account=book)
         show_statement(cli, book, None, recorded)
 
 
@@ -171,8 +136,8 @@ def write_off(
 ) -> None:
     """Record that a delisted or halted stock is worth nothing."""
     with command(as_json, lang) as cli:
-        from bokgi.trader.actions import record_write_off
+        from bokgi.app import recording
 
         book = book_named(account)
-        recorded = record_write_off(parse_stock(stock, cli.desk).code, day_or_today(date, cli.desk), cli.desk, book)
+        recorded = recording.write_off(cli.desk, stock, date, account=book)
         show_statement(cli, book, date, recorded)

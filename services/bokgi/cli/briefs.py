@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from bokgi.app.parsing import optional_date
 from bokgi.cli.common import (
     AsJson,
     Command,
@@ -19,7 +20,6 @@ from bokgi.cli.common import (
     judge_named,
     progress_bars,
 )
-from bokgi.cli.parsing import optional_date
 
 if TYPE_CHECKING:
     from bokgi_contracts.brief.results import Brief, Edition

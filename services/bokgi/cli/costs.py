@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from bokgi.app.parsing import optional_date
 from bokgi.cli.common import AsJson, Command, Lang, command, print_json
-from bokgi.cli.parsing import optional_date
 from bokgi.domain.errors import BadInput
 from bokgi.lib.reports.render.document import Document, Paragraph, Section
 

@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
+from bokgi.app.parsing import optional_date
 from bokgi.cli.common import AsJson, Lang, StrategyName, command, progress_bars, working
 from bokgi.cli.lab import measure_and_describe
-from bokgi.cli.parsing import optional_date
 from bokgi.domain.errors import BadInput
 from bokgi.lib.reports.render.document import Paragraph, Table
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from msgspec.structs import asdict
 
+from bokgi.app.parsing import optional_date
 from bokgi.cli.common import (
     AsJson,
     Command,
@@ -25,7 +26,6 @@ from bokgi.cli.common import (
     progress_bars,
 )
 from bokgi.cli.costs import show_estimate
-from bokgi.cli.parsing import optional_date
 from bokgi.cli.research import TeamName, run_study, show_study
 
 if TYPE_CHECKING:

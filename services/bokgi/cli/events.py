@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from bokgi.cli.common import AsJson, Command, Lang, command
-from bokgi.cli.parsing import (
+from bokgi.app.parsing import (
     optional_date,
 )
+from bokgi.cli.common import AsJson, Command, Lang, command
 from bokgi.lib.reports.render.document import Block, Bullets, Notice, Paragraph
 
 if TYPE_CHECKING:

@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
+from bokgi.app.parsing import optional_date, optional_number
 from bokgi.cli.account_options import InAccount, Paper, book_named
 from bokgi.cli.common import AsJson, Lang, command, print_note, working
-from bokgi.cli.parsing import optional_date, optional_number
 
 LATEST = "By default, the latest session that the lake has."
 

@@ -6,6 +6,7 @@ from typing import Annotated, get_args
 import typer
 from msgspec.structs import asdict
 
+from bokgi.app.parsing import optional_date
 from bokgi.cli.common import (
     DATE_HELP,
     STOCK_HELP,
@@ -17,7 +18,6 @@ from bokgi.cli.common import (
     StrategyName,
     command,
 )
-from bokgi.cli.parsing import optional_date
 from bokgi.lib.reports.render.document import Section
 from bokgi_contracts.core.common import Agent
 

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from bokgi.cli.common import AsJson, Command, Lang, command, print_json, working
-from bokgi.cli.parsing import (
+from bokgi.app.parsing import (
     optional_date,
     parse_number,
 )
+from bokgi.cli.common import AsJson, Command, Lang, command, print_json, working
 from bokgi.domain.errors import BadInput
 from bokgi.lib.reports.render.document import Bullets
 

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from msgspec.structs import asdict
 
+from bokgi.app.parsing import optional_date, optional_number, parse_number, parse_stock
 from bokgi.cli.account_options import NUMBERS, Fee, Force, InAccount, Paper, Separate, book_named
 from bokgi.cli.account_statement import show_statement
 from bokgi.cli.common import AsJson, Command, Lang, StrategyName, command, progress_bars
-from bokgi.cli.parsing import optional_date, optional_number, parse_number, parse_stock
 from bokgi.domain.errors import BadInput
 from bokgi.lib.reports.render.document import Notice
 

@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
+from bokgi.app.parsing import optional_date, optional_number
 from bokgi.cli.common import AsJson, Command, DateArgument, Lang, Offline, command, progress_bars
-from bokgi.cli.parsing import optional_date, optional_number
 from bokgi.domain.errors import BadInput
 
 

@@ -7,6 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from bokgi.app.parsing import (
+    optional_date,
+)
 from bokgi.cli.common import (
     DATE_HELP,
     AsJson,
@@ -20,9 +23,6 @@ from bokgi.cli.common import (
     print_json,
     print_note,
     progress_bars,
-)
-from bokgi.cli.parsing import (
-    optional_date,
 )
 from bokgi.lib.reports.render.document import Block, Bullets, Facts
 

@@ -5,6 +5,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from msgspec.structs import asdict
 
+from bokgi.app.parsing import (
+    optional_date,
+    optional_span,
+)
 from bokgi.cli.briefs import show_written
 from bokgi.cli.common import (
     STOCK_HELP,
@@ -19,10 +23,6 @@ from bokgi.cli.common import (
     command,
     judge_named,
     progress_bars,
-)
-from bokgi.cli.parsing import (
-    optional_date,
-    optional_span,
 )
 from bokgi.lib.reports.render.document import Block, Paragraph
 

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from bokgi.app.parsing import optional_past_date
 from bokgi.cli.account_options import Date, InAccount, book_named
 from bokgi.cli.common import AsJson, Command, Fresh, JudgeMode, Lang, command, judge_named, working
-from bokgi.cli.parsing import optional_past_date
 from bokgi.cli.research import Judge
 
 if TYPE_CHECKING:

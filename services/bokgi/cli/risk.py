@@ -4,9 +4,9 @@ from typing import Annotated
 
 import typer
 
+from bokgi.app.parsing import optional_number, optional_past_date, optional_percent, parse_number, parse_stock
 from bokgi.cli.account_options import Date, InAccount, Paper, Stock, book_named
 from bokgi.cli.common import AsJson, Lang, command, misplaced_options
-from bokgi.cli.parsing import optional_number, optional_past_date, optional_percent, parse_number, parse_stock
 
 risk = typer.Typer(help="What the account stands to lose at its stops, and the arithmetic of one more trade.")
 Price = Annotated[str, typer.Option(show_default=False)]

@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from bokgi.app.parsing import optional_span
 from bokgi.cli.common import AsJson, Command, Lang, command
-from bokgi.cli.parsing import optional_span
 from bokgi.domain.errors import BadInput
 from bokgi.lib.reports.render.document import Block, Notice
 

@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
+from bokgi.app.parsing import optional_date, optional_span
 from bokgi.cli.common import STOCK_HELP, AsJson, Lang, command
-from bokgi.cli.parsing import optional_date, optional_span
 
 LATEST = "By default, the latest session that the lake has."
 Stock = Annotated[str, typer.Argument(help=STOCK_HELP)]

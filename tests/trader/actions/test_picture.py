@@ -4,7 +4,7 @@ from decimal import Decimal
 
 import pytest
 
-from bokgi.cli.parsing import parse_number
+from bokgi.app.parsing import parse_number
 from bokgi.domain.dividends import unpaid
 from bokgi.domain.errors import BadInput
 from bokgi_contracts.account.book import Due, Payment

@@ -75,10 +75,10 @@ class StudyPolicy(RunPolicy[ResearchTrigger, Research[Phrase]]):
         series = None
         if charts and result.levels:
             series = _prices(result.instrument, result.as_of, result.lake_version, desk)
-        return research_report(result, Words(words.language, result.instrument.currency), series)
+        return research_report(result, words.in_currency(result.instrument.currency), series)
 
     def json(self, result: Research[Phrase], words: Words) -> object:
-        return Words(words.language, result.instrument.currency).fill_phrases(result)
+        return words.in_currency(result.instrument.currency).fill_phrases(result)
 
 
 @lru_cache(maxsize=1)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from functools import cache
 from importlib.resources import files
 from string import Formatter
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 from msgspec import Struct
 from msgspec.structs import asdict, replace
@@ -20,6 +20,7 @@ from bokgi_contracts.discovery.results import Chain, Result
 V = TypeVar("V", bound=Verdict)
 LANGUAGES = ("en", "ko")
 ERROR_AREAS = ("runs", "account", "files", "sync", "store", "domain", "agents", "teams", "commands", "lab")
+WEB_AREAS = ("desk", "account", "stocks", "lab", "review", "setup")
 # The files in locales/, without their language, in the order in which they are searched. Those that a daily report
 # needs come first, so that it parses no others.
 PARTS = (
@@ -37,9 +38,9 @@ PARTS = (
     "briefs.",
     "retro.",
     "schedule.",
-    "web.",
     "imports.",
     "facts.",
+    *(f"web/{area}." for area in WEB_AREAS),
     *(f"errors/{area}." for area in ERROR_AREAS),
 )
 AMOUNT_UNITS = {
@@ -64,6 +65,10 @@ class Words(Formatter):
     def __init__(self, language: str, currency: str = "KRW") -> None:
         self.language = language
         self.currency = currency
+
+    def in_currency(self, currency: str) -> Self:
+        """Returns the same catalogue, with prices and amounts in another currency."""
+        return type(self)(self.language, currency)
 
     def text(self, key: str) -> str | None:
         """Returns the template for a key, or None if there is none.

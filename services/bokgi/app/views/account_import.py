@@ -1,4 +1,4 @@
-"""How an imported file looks in the terminal."""
+"""How an imported file is shown."""
 
 from collections.abc import Sequence
 
