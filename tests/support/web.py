@@ -27,3 +27,10 @@ def log_in(client):
     """Returns what this session's forms carry."""
     page = client.post("/login", data={"token": TOKEN})
     return {"csrf": re.search(r'name="csrf" value="(\w+)"', page.text)[1]}
+
+
+def submit(client, action, **fields):
+    """Sends an action's form as a browser that has logged in would, and returns the page that it ends on."""
+    form = client.get(f"/actions/{action}").text
+    proof = dict(re.findall(r'name="(csrf|once)" value="([\w.]+)"', form))
+    return client.post(f"/actions/{action}", data=proof | fields)

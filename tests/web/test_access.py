@@ -16,10 +16,11 @@ from bokgi.domain.errors import BadInput
 from bokgi.lib.clock import system_clock
 from bokgi.lib.desk import Desk
 from bokgi.lib.settings import Settings
+from bokgi.web.actions import BODY_BYTES
 from bokgi.web.request_context import MENU
-from bokgi.web.site import BODY_BYTES, CHANGES_A_MINUTE, WebDesk
+from bokgi.web.site import CHANGES_A_MINUTE, WebDesk
 from tests.support.markets import desk_at
-from tests.support.web import ADDRESS, BEARER, PLANTED, TOKEN, app_of, log_in
+from tests.support.web import ADDRESS, BEARER, PLANTED, TOKEN, app_of, log_in, submit
 
 OPEN_TO_ALL = {"/healthz", "/metrics", "/login", "/assets/x", "/asyncapi.json", "/openapi.json"}
 
@@ -47,9 +48,19 @@ def test_without_a_login_every_route_but_the_public_ones_refuses(app, client):
     private = [(method, path) for method, path in routes if path not in OPEN_TO_ALL]
     assert len(private) > 40
     for method, path in private:
+        client.blocking_portal.call(app.stores.get("POST").delete_all)
         reply = client.request(method, path, headers={"Authorization": f"Bearer {TOKEN}x"}, follow_redirects=False)
         expected = (401, "") if path.startswith("/api/") else (303, "/login")
         assert (reply.status_code, reply.headers.get("location", "")[:6]) == expected, (method, path)
+
+
+def test_with_a_session_every_change_needs_its_forms_value(app, client):
+    log_in(client)
+    changes = [re.sub(r"{.*?}", "x", route.path) for route in app.routes if "POST" in route.methods]
+    assert "/actions/buy" in changes
+    for path in set(changes) - {"/login", "/api/mcp"}:
+        client.blocking_portal.call(app.stores.get("POST").delete_all)
+        assert client.post(path, data={"csrf": "forged"}).status_code == 403, path
 
 
 def test_a_login_sets_a_guarded_cookie_and_a_logout_clears_it(client):
@@ -70,11 +81,12 @@ def test_a_login_leads_only_to_the_desks_own_pages(client, elsewhere):
 
 
 def test_a_session_acts_only_with_its_own_forms(client):
-    earlier, own = log_in(client), log_in(client)
+    earlier = log_in(client)
+    log_in(client)
     for form in ({}, {"csrf": "위조"}, earlier):
-        assert client.post("/orders/R1/approve", data=form).status_code == 403
+        assert client.post("/actions/approve", data=form).status_code == 403
     assert client.post("/api/discover", json={}).status_code == 403
-    assert "There is no order" in client.post("/orders/R1/approve", data=own).text
+    assert "There is no order" in submit(client, "approve", order="R1").text
 
 
 def test_a_session_is_good_on_another_copy_until_it_expires_or_the_token_changes(app, client):
@@ -104,7 +116,7 @@ def test_a_logged_out_cookie_works_on_no_copy_nor_after_a_restore_and_other_sess
     assert status_with(app, copied) == 200
     client.post("/logout", data=form)
     client.cookies.update(copied)
-    assert client.post("/orders/R1/approve", data=form).url.path == "/login"
+    assert client.post("/actions/approve", data=form).url.path == "/login"
 
     save(desk, tmp_path / "backup.zip")
     for home in (desk.settings.home, tmp_path / "restored"):
@@ -116,7 +128,7 @@ def test_a_logged_out_cookie_works_on_no_copy_nor_after_a_restore_and_other_sess
 
 def test_a_link_logs_in_once_and_the_journal_holds_no_signature(app, client):
     link = app.state.access.issue("link")
-    assert client.get("/login", params={"link": link}).url.path == "/"
+    assert client.get("/login", params={"link": link}).url.path == "/setup"
     assert client.get("/api/orders").status_code == 200
     with (
         closing(desk_at(app.state.desk.settings.home, gateway_token=TOKEN)) as restarted,

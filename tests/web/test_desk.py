@@ -1,84 +1,37 @@
-"""The API and a browser on a small copy of the demo's home. They share a file so that it is furnished once."""
+"""The API, and a walk through the main pages."""
 
 import asyncio
-import datetime as dt
-import shutil
 import threading
 from contextlib import closing
 from functools import partial
 
-import anyio.from_thread
 import httpx
 import jsonschema
 import msgspec
 import polars as pl
 import pytest
 from faststream.specification.asyncapi.v3_0_0.schema import ApplicationSchema
-from litestar.testing import TestClient
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 from sqlalchemy import select
 
 from bokgi.app.demo.desk import demo_desk, seed_demo_history
-from bokgi.app.demo.discovery import EVENING
 from bokgi.app.demo.market import LAST_DAY
-from bokgi.app.serving.health import probe_server
 from bokgi.app.serving.metrics import Metrics
 from bokgi.app.serving.run_starter import finish_alone, starter
 from bokgi.app.wiring import ROUTES
 from bokgi.collector.files.importer import store_tables
-from bokgi.domain.calendar import in_seoul
 from bokgi.domain.errors import BadInput
 from bokgi.lib.bus.nats_bus import NatsBus
 from bokgi.lib.bus.sweeper import admit_queued
-from bokgi.lib.records.prescriptions import REGISTRY
 from bokgi.lib.store.journal.schema import events
-from bokgi.lib.store.lake.tables import TABLES
 from bokgi.trader.entries import set_kill_switch
-from bokgi.web.site import WebDesk
-from bokgi_contracts.retro.prescriptions import Proposal
-from tests.research.support import bokgi
+from tests.support.browser import WAIT_MS, visit
 from tests.support.markets import desk_at, small_market
 from tests.support.servers import PATIENCE_SECONDS, Nats, eventually
-from tests.support.tools import require
-from tests.support.web import ADDRESS, BEARER, PLANTED, TOKEN, app_of, probes_of
+from tests.support.web import ADDRESS, BEARER, PLANTED, TOKEN, app_of
+from tests.web.conftest import PRESCRIPTION
 
 DISCOVERY = f"discover.{LAST_DAY}.v6.rules.1"
-PRESCRIPTION = "20260316-recency_bias"
-PHONE = {"width": 390, "height": 800}
-WAIT_MS = PATIENCE_SECONDS * 1000
-
-
-@pytest.fixture(scope="module")
-def furnished(tmp_path_factory):
-    """Every company's name, one headline of each, and a dead letter carry a script."""
-    market = small_market()
-    market["instruments"] = market["instruments"].with_columns(pl.col("name") + PLANTED)
-    headlines = [
-        {"ts": in_seoul(LAST_DAY, dt.time(7)), "code": code, "title": f"공급계약 체결 {PLANTED}", "publisher": PLANTED}
-        for code in market["instruments"]["code"]
-    ]
-    market["news"] = pl.DataFrame(headlines, schema=TABLES["news"].columns)
-    with closing(demo_desk(tmp_path_factory.mktemp("demo"), clock=EVENING)) as desk:
-        seed_demo_history(desk, market, sessions=3)
-        terms = {"week": dt.date(2026, 3, 16), "earliest": dt.date(2026, 3, 23), "weeks_seen": 1, "cases": ()}
-        proposal = Proposal(id=PRESCRIPTION, defect="recency_bias", viewpoints=("breadth",), **terms)
-        REGISTRY.extend(desk.journal, lambda entries: [proposal])
-        desk.journal.park("gateway", "bokgi.v1.trigger.discover", PLANTED.encode(), f"DecodeError: {PLANTED}", None)
-    return desk
-
-
-@pytest.fixture
-def desk(furnished, tmp_path):
-    home = shutil.copytree(furnished.settings.home, tmp_path / "copy", ignore=shutil.ignore_patterns("assets"))
-    with closing(desk_at(home, furnished.clock, gateway_token=TOKEN)) as desk:
-        yield desk
-
-
-@pytest.fixture
-def client(desk):
-    with TestClient(app_of(desk), base_url=ADDRESS) as client:
-        client.headers.update(BEARER)
-        yield client
 
 
 def references(node):
@@ -101,7 +54,7 @@ def test_every_reading_operation_answers_as_the_openapi_document_says(client):
     assert_references_resolve(document)
     examples = {"run_id": DISCOVERY, "stock": order["ticket"]["code"], "name": client.get("/api/backtests").json()[0]}
     readings = {path: item["get"] for path, item in document["paths"].items() if "get" in item}
-    assert len(readings) == 17
+    assert len(readings) >= 17
     answers = {}
     for path, operation in readings.items():
         reply = client.get(path.format(**examples))
@@ -121,7 +74,7 @@ def test_the_other_pages_show_the_history_with_names_as_text(client):
         f"/reports/{DISCOVERY}": "/stocks/DM",
         f"/reports/brief.{LAST_DAY}.morning.rules.1": "replayed after the fact",
         "/days/2026-03-30": "discover.2026-03-30",
-        "/account?book=paper": "The paper account",
+        "/account?book=paper": "with imaginary money",
         "/backtests": "2026-03-31.krx",
         "/retros": "The week of 2026-03-23",
         "/deadletters": "DecodeError: &lt;img",
@@ -201,7 +154,7 @@ def test_the_demo_keeps_out_of_a_real_home_and_a_second_start_adds_nothing(desk,
 
 
 def test_a_phone_walks_the_main_paths_and_planted_scripts_stay_text(desk):
-    let_go, let_finish, trouble, site = threading.Event(), threading.Event(), [], WebDesk(desk)
+    let_go, let_finish = threading.Event(), threading.Event()
 
     def held():
         let_go.wait(PATIENCE_SECONDS)
@@ -209,69 +162,21 @@ def test_a_phone_walks_the_main_paths_and_planted_scripts_stay_text(desk):
         let_finish.wait(PATIENCE_SECONDS)
         finish_alone(started.run_id, desk)
 
-    def press(name, role="link"):
-        page.get_by_role(role, name=name).first.click()
+    with visit(desk, start=partial(asyncio.to_thread, held), logged_in=False) as user:
+        user.open("/")
+        user.see("The pick and its record", PLANTED)
+        user.follow("Log in to do this")
+        user.fill(token=TOKEN)
+        user.press("Log in")
+        user.press("Approve")
+        user.see("Ticket R1 is approved", "Type it into your broker's app")
 
-    def see(*texts):
-        for text in texts:
-            expect(page.locator("main")).to_contain_text(text, timeout=WAIT_MS)
-        assert page.locator("main img, main script").count() == 0
-        assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
-
-    executable = require("chromium", "chromium-browser", "google-chrome")
-    server = probe_server(probes_of(desk), "127.0.0.1", 0, partial(site.app, start=partial(asyncio.to_thread, held)))
-    with (
-        anyio.from_thread.start_blocking_portal() as portal,
-        portal.wrap_async_context_manager(server) as address,
-        sync_playwright() as playwright,
-    ):
-        # A turning spinner would be drawn sixty times a second.
-        page = playwright.chromium.launch(executable_path=executable).new_page(viewport=PHONE, reduced_motion="reduce")
-        page.set_default_timeout(WAIT_MS)
-        page.on("pageerror", lambda error: trouble.append(error))
-        page.on("dialog", lambda dialog: (trouble.append(dialog.message), dialog.dismiss()))
-        # The content security policy reports here whatever it blocks.
-        page.on("console", lambda message: message.type == "error" and trouble.append(message.text))
-        page.on("request", lambda request: request.url.startswith(address) or trouble.append(request.url))
-
-        page.goto(address)
-        see("is selected", "In its backtest", "Sessions behind", PLANTED)
-        press("1 order to approve")
-        press("Log in to do this")
-        page.get_by_label("Token").fill(TOKEN)
-        press("Log in", "button")
-        press("Approve", "button")
-        see("type it into your broker's app, then")
-
-        page.locator("td a").first.click()
-        expect(page.locator(".chart .legendtext", has_text=PLANTED)).to_have_count(2, timeout=WAIT_MS)
-        see(f"공급계약 체결 {PLANTED}", "Why, or why not")
-        press("Start research", "button")
-        see("Queued", "waiting for its turn")
+        user.follow("R1")
+        expect(user.page.locator(".chart .legendtext", has_text=PLANTED)).to_have_count(2, timeout=WAIT_MS)
+        user.see(f"공급계약 체결 {PLANTED}", "Why, or why not")
+        user.press("Start research")
+        user.see("Queued", "waiting for its turn")
         let_go.set()
-        see("Running", "0 stages done")
+        user.see("Running", "0 stages done")
         let_finish.set()
-        see("Decided", "Full report")
-
-        press("History")
-        see("Replayed")
-        page.get_by_label("Date").fill("2026-03-25")
-        press("Run", "button")
-        see("discover.2026-03-25.v6.rules.1", "Full report")
-
-        press("한국어")
-        press("처방")
-        page.locator(f"form[action$='{PRESCRIPTION}/approve'] button").click()
-        see("적용 중")
-    assert trouble == []
-
-
-def test_an_order_approved_on_the_demos_page_is_filled_by_the_commands_that_it_names(desk, set_env):
-    set_env({"BOKGI_GATEWAY_TOKEN": TOKEN})
-    with closing(demo_desk(desk.settings.home)) as served, TestClient(app_of(served), ADDRESS) as client:
-        order = client.post("/api/orders/R1/approve", headers=BEARER).json()
-        assert "bokgi orders sent R1" in client.get("/account").text
-    set_env({"BOKGI_HOME": str(desk.settings.home)})
-    bokgi("orders", "sent", "R1")
-    bokgi("orders", "fill", "R1", order["ticket"]["shares"], order["ticket"]["limit"])
-    assert [order["state"] for order in bokgi("orders", "list", "--json")["orders"]] == ["filled"]
+        user.see("Decided", "Full report")

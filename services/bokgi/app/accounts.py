@@ -43,6 +43,13 @@ class Summaries:
     total: Decimal | None
 
 
+@dataclass(frozen=True)
+class Overview:
+    statement: Statement
+    performance: Performance | None
+    orders: list[Order]
+
+
 def past_date(day: dt.date | None, desk: Desk) -> dt.date:
     """Returns the day, or for None today in Seoul. Raises BadInput if it is in the future."""
     if day and day > today(desk):
@@ -135,6 +142,11 @@ def account_names(desk: Desk) -> list[Book]:
     return [*real, ALL, *pretend] if len(real) > 1 else [*real, *pretend]
 
 
+def trading_books(desk: Desk) -> list[Book]:
+    """Returns the accounts that take the user's own entries and tickets."""
+    return [name for name in account_names(desk) if name not in (ALL, PAPER)]
+
+
 def sends_orders(book: Book, desk: Desk) -> bool:
     """Returns whether approving a ticket of this account, or of any in their sum, sends it to a broker."""
     own = desk.settings.kis_book if book == ALL else book
@@ -144,6 +156,13 @@ def sends_orders(book: Book, desk: Desk) -> bool:
 def whole_statement(desk: Desk) -> Statement:
     """Returns today's statement of all the user's real money."""
     return statement_on(desk, ALL if ALL in account_names(desk) else REAL, None)
+
+
+def whole_overview(desk: Desk) -> Overview:
+    """Returns today's statement, performance and orders of all the user's real money."""
+    accounts, statement = _accounts_on(desk, ALL if ALL in account_names(desk) else REAL, None)
+    orders = [order for account in accounts for order in account.orders().values()]
+    return Overview(statement, performance_of(accounts, statement), orders)
 
 
 def alerts_about(order: Order, desk: Desk) -> list[Reason]:

@@ -1,6 +1,7 @@
 """The desk's history by day: each day's decision and briefs, and the result of any run."""
 
 import datetime as dt
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from bokgi.gateway.runs.policy import policy_of
@@ -9,7 +10,7 @@ from bokgi.lib.records.briefs import official_runs
 from bokgi.lib.records.following import daily_strategy
 from bokgi.lib.records.model_book import BookDay, model_book
 from bokgi.lib.records.plans import plan_ids
-from bokgi.lib.records.run_history import RunSummary, list_runs, run_dates
+from bokgi.lib.records.run_history import OPEN, RunSummary, list_runs, run_dates
 from bokgi.lib.records.statistics import Statistics
 from bokgi.lib.reports.render.document import Document
 from bokgi.lib.text.words import Words
@@ -81,6 +82,11 @@ def day_of(desk: Desk, strategy: str | None, date: dt.date) -> Day:
     """Returns one day, which is empty if nothing ran for it."""
     found = (day for day in list_days(desk, strategy, date, limit=1) if day.date == date)
     return next(found, Day(date, None, None, False, {}))
+
+
+def answered_runs(runs: Iterable[RunSummary | None]) -> list[RunSummary]:
+    """Returns those of the runs that have ended with an answer."""
+    return [run for run in runs if run and run.status not in (OPEN, "FAILED", "DATA_UNAVAILABLE")]
 
 
 def result_of(desk: Desk, run: RunSummary) -> RunResult | None:

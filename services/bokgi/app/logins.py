@@ -3,6 +3,8 @@
 There is one secret, the token. A session or a login link is an expiry and an id signed with it, so every copy of the
 gateway accepts those of the others, and a new token ends them all. Logging out, or following a link, records the id in
 the journal, and no copy accepts it again. Expiry goes by the real time, whatever BOKGI_CLOCK says.
+
+Each form carries such an id too, which sending it spends. So a double tap records one trade.
 """
 
 import datetime as dt
@@ -21,10 +23,10 @@ from bokgi.lib.desk import Desk
 from bokgi.lib.records import logins
 from bokgi.lib.settings import Settings
 
-LoginKind = Literal["session", "link"]
+LoginKind = Literal["session", "link", "form"]
 TOKEN_FILE = "gateway-token"
 SHORTEST_TOKEN = 16
-LIFETIMES = {"session": dt.timedelta(days=30), "link": dt.timedelta(minutes=15)}
+LIFETIMES = {"session": dt.timedelta(days=30), "link": dt.timedelta(minutes=15), "form": dt.timedelta(days=30)}
 
 
 def token_of(settings: Settings) -> tuple[str, str]:

@@ -14,13 +14,10 @@ if TYPE_CHECKING:
 def show_statement(cli: Command, book: "Book", date: str | None = None, recorded: "Sequence[Entry]" = ()) -> None:
     """Prints the entries just recorded, and the account as it was known on the evening of `date`."""
     from bokgi.app.accounts import overview_json, overview_on
-    from bokgi.lib.reports.account.blocks import describe_entry, statement_page
+    from bokgi.lib.reports.account.blocks import recorded_text, statement_page
 
     statement, performance = overview_on(cli.desk, book, optional_past_date(date, cli.desk))
-    confirmation = " ".join(
-        cli.words("entry.recorded", id=entry.id, date=entry.date, text=describe_entry(entry, cli.words))
-        for entry in recorded
-    )
+    confirmation = recorded_text(recorded, cli.words)
     value = overview_json(statement, performance, cli.words)
     if recorded:
         value["recorded"] = recorded

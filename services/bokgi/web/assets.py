@@ -12,15 +12,22 @@ from litestar.params import FromPath
 from bokgi.lib.reports.render.html import shipped_chart_script
 
 SHARED = files("bokgi.lib.reports.render")
-OWN = files("bokgi.web")
-TYPES = {"css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
+OWN = files("bokgi.web") / "static"
+OWN_FILES = ("desk.css", "desk.js", "search.js", "icon.svg", "icon.png", "desk.webmanifest")
+TYPES = {
+    "css": "text/css",
+    "js": "text/javascript",
+    "svg": "image/svg+xml",
+    "png": "image/png",
+    "webmanifest": "application/manifest+json",
+}
 
 
 @cache
 def _contents() -> dict[str, bytes]:
     """Returns each asset's bytes by its name."""
     shared = {name: (SHARED / name).read_bytes() for name in ("page.css", "charts.js")}
-    own = {name: (OWN / name).read_bytes() for name in ("desk.css", "desk.js", "icon.svg")}
+    own = {name: (OWN / name).read_bytes() for name in OWN_FILES}
     return {**shared, **own, "plotly.js": shipped_chart_script().read_bytes()}
 
 

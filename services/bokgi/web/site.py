@@ -22,14 +22,15 @@ from bokgi.app.status import is_demo
 from bokgi.lib.desk import Desk
 from bokgi.web import api
 from bokgi.web.access import check_host, check_login, check_origin, check_token
+from bokgi.web.action_routes import api_route, form_routes
+from bokgi.web.actions import ACTIONS, BODY_BYTES
 from bokgi.web.assets import asset
 from bokgi.web.errors import explain_failure
 from bokgi.web.mcp import mcp_route
-from bokgi.web.pages import account, days, lab, login, reports, retros, runs, stock, today
+from bokgi.web.pages import account, days, entries, lab, login, orders, reports, retros, runs, settings, stock, today
 from bokgi.web.request_context import AnyRequest, context_of
 from bokgi.web.widgets import address
 
-BODY_BYTES = 16 * 1024
 READS_A_MINUTE = 600
 CHANGES_A_MINUTE = 30
 # plotly adds an empty style element and fills it by script. This is the hash of the empty string.
@@ -37,7 +38,7 @@ EMPTY_STYLE = "'sha256-47DEQpj8HBSa+/TImW+5JCeuQeRkm5NMpJWZG3hSuFU='"
 HEADERS = {
     "Content-Security-Policy": (
         f"default-src 'none'; script-src 'self'; style-src 'self' {EMPTY_STYLE}; img-src 'self' data:; "
-        "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+        "manifest-src 'self'; connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
     ),
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "no-referrer",
@@ -78,14 +79,17 @@ class WebDesk:
 
     def app(self, probes: Handlers, start: Start) -> Litestar:
         """Returns the application: the health probes, the public routes, and those that need a login."""
-        parts = (today, days, reports, stock, account, lab, retros, runs)
+        parts = (today, account, orders, entries, stock, lab, days, reports, retros, runs, settings)
+        pages = [page for part in parts for page in part.PAGES]
+        forms = [route for action in ACTIONS.values() for route in form_routes(action)]
+        operations = [api_route(action) for action in ACTIONS.values() if action.in_api]
         limits = [_rate_limit(READS_A_MINUTE, "GET").middleware, _rate_limit(CHANGES_A_MINUTE, "POST").middleware]
         public = partial(Router, middleware=limits, guards=[check_host], include_in_schema=False)
         private = partial(public, guards=[check_host, check_login])
         routers = [
             public("/", route_handlers=[login.login_page, login.log_in, asset, api.asyncapi]),
-            private("/", route_handlers=[login.log_out, *(page for part in parts for page in part.PAGES)]),
-            private("/api", route_handlers=api.ROUTES, include_in_schema=True),
+            private("/", route_handlers=[login.log_out, *pages, *forms]),
+            private("/api", route_handlers=[*api.ROUTES, *operations], include_in_schema=True),
             # Every message of MCP is a POST, and most only read.
             public(
                 "/api",

@@ -16,7 +16,7 @@ class Link(str):
 
     href: str
 
-    def __new__(cls, text: str, *path: object, **query: object) -> "Link":
+    def __new__(cls, text: str, /, *path: object, **query: object) -> "Link":
         link = super().__new__(cls, text)
         link.href = address(*path, **query)
         return link
@@ -45,40 +45,72 @@ class Field:
     options: Sequence[tuple[str, str]] = ()
     """Each one's value and label."""
     required: bool = False
+    folded: bool = False
+    """It is under "More options"."""
 
 
 @dataclass(frozen=True)
 class Form:
+    """Under its button come the `problem` with what was sent, or else its `outcome`."""
+
     action: str
     button: str
     fields: Sequence[Field] = ()
     method: str = "post"
     note: str = ""
+    quiet: bool = False
+    """Its button is not the page's main one."""
+    problem: str = ""
+    outcome: Sequence["Widget"] = ()
+
+    @property
+    def needs_folded_fields(self) -> bool:
+        """Whether a folded field is ticked, or named by the problem."""
+        folded = (field for field in self.fields if field.folded)
+        return any(field.label in self.problem or (field.type == "checkbox" and field.value) for field in folded)
+
+
+@dataclass(frozen=True)
+class Submit:
+    """A button in a form's outcome, which sends the form again with `field` set."""
+
+    label: str
+    field: str
+
+
+@dataclass(frozen=True)
+class Buttons:
+    """A row of buttons: forms that act at once, and links."""
+
+    items: Sequence[Form | Link]
 
 
 @dataclass(frozen=True)
 class Pending:
-    """A card that waits for a person's decision."""
+    """A card with the buttons for what can be done about it."""
 
     card: Card
-    action: str
-    choices: Sequence[str] = ("approve", "reject")
+    buttons: Sequence[Form | Link]
 
 
 @dataclass(frozen=True)
 class Working:
-    """A line that says that work is going on. While a page has one, it keeps itself up to date."""
+    """A line that says that work is going on, and any `share` of it that is done. Its page keeps itself up to date."""
 
     text: str
+    share: float | None = None
 
 
-Widget = Block | Headline | Links | Form | Pending | Working
+Widget = Block | Headline | Links | Form | Submit | Buttons | Pending | Working
 
 
 @dataclass(frozen=True)
 class Panel:
+    """A part of a page. One that is `folded` shows only its title until it is tapped."""
+
     title: str
     blocks: Sequence[Widget]
+    folded: bool = False
 
 
 def address(*path: object, **query: object) -> str:

@@ -12,7 +12,7 @@ from bokgi.trader.orders import approve, load_order
 from tests.support.hand_made import day
 from tests.support.kis_broker import KisLedger, failure, once, success
 from tests.support.vendor_server import Response
-from tests.support.web import ADDRESS, BEARER, TOKEN, app_of, log_in
+from tests.support.web import ADDRESS, BEARER, TOKEN, app_of, log_in, submit
 from tests.trader.broker.conftest import FLAT, SECOND, approved, at, book_shares, desk_of, state_of
 from tests.trader.broker.test_reading import phone
 from tests.trader.market import CODES, has
@@ -98,8 +98,9 @@ def test_the_web_desk_sends_what_a_browser_approved_and_not_what_a_token_did(liv
         user(f"orders propose {name} --buy 10")
     with TestClient(app_of(desk_of(user)), ADDRESS) as client:
         client.post("/api/orders/R1/approve", headers=BEARER)
-        client.post("/orders/R2/approve", headers=BEARER)
-        client.post("/orders/R3/approve", data=log_in(client))
+        client.post("/actions/approve", data={"order": "R2"}, headers=BEARER)
+        log_in(client)
+        submit(client, "approve", order="R3")
     user.at(at("09:05"))
     assert [order["id"] for order in user("broker send")["orders"]] == ["R3"]
     assert [state_of(user, name)["state"] for name in ("R1", "R2")] == ["approved"] * 2

@@ -1,4 +1,4 @@
-"""The sessions that were logged out and the login links that were used. Nobody can log in with a stored id.
+"""The sessions that were logged out, and the login links and forms that were used. No stored id logs anyone in.
 
 The one writer is `bokgi.web.access`.
 """

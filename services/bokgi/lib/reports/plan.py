@@ -41,9 +41,14 @@ def _has_orders(plan: Plan) -> bool:
     return plan.rebalances or any(idea.size for idea in plan.ideas)
 
 
-def _sections(plan: Plan, words: Words) -> list[Section]:
+def opening_blocks(plan: Plan, words: Words) -> list[Block]:
+    """Returns the account's day, and the market's."""
     money = " ".join(period_lines(plan.account, words)) if plan.account else words("agenda.no_account")
-    opening: list[Block] = [Paragraph(money), *_market_blocks(plan.market, words)]
+    return [Paragraph(money), *_market_blocks(plan.market, words)]
+
+
+def _sections(plan: Plan, words: Words) -> list[Section]:
+    opening = opening_blocks(plan, words)
     due = [words.phrase(item.text) for item in plan.due]
     tickets: list[Block] = [Paragraph(words("agenda.tickets"))]
     holdings = list(_holding_blocks(plan.holdings, words))
@@ -57,7 +62,7 @@ def _sections(plan: Plan, words: Words) -> list[Section]:
         Section("", opening),
         Section(words("agenda.holdings"), holdings),
         Section(words("agenda.due"), [Bullets(due)] if due else []),
-        Section(words("agenda.ideas"), list(_idea_blocks(plan, words))),
+        Section(words("agenda.ideas"), list(idea_blocks(plan, words))),
         Section("", closing),
     ]
 
@@ -83,7 +88,7 @@ def _holding_blocks(holdings: Sequence[HeldReview], words: Words) -> Iterator[Bl
         yield Bullets(lines)
 
 
-def _idea_blocks(plan: Plan, words: Words) -> Iterator[Block]:
+def idea_blocks(plan: Plan, words: Words) -> Iterator[Block]:
     """Yields the day's picks under their strategy's grade, or that there are none."""
     if not plan.ideas:
         yield Paragraph(words("agenda.no_ideas") if plan.discovered else words("agenda.undiscovered", date=plan.date))

@@ -1,74 +1,101 @@
-"""The accounts, and their orders."""
+"""An account's holdings and its performance."""
 
-from dataclasses import replace
-from typing import Any
+from collections.abc import Iterator
 
-from litestar import Request, get, post
-from litestar.params import FromPath, FromQuery
-from litestar.response import Redirect
+from litestar import get
+from litestar.params import FromQuery
 
-from bokgi.app.accounts import account_names, list_entries, list_orders, needs_attention, overview_on, sends_orders
-from bokgi.domain.books import book_of
-from bokgi.lib.reports.account.blocks import order_card, statement_page
-from bokgi.lib.reports.account.performance import performance_sections
+from bokgi.app.accounts import list_entries, list_orders, needs_attention, overview_on, statement_and_performance
+from bokgi.lib.reports.account.blocks import statement_page
+from bokgi.lib.reports.account.performance import performance_page
 from bokgi.lib.reports.render.document import Paragraph, Section
 from bokgi.lib.text.words import Words
-from bokgi.web import commands
-from bokgi.web.request_context import Context, Page, Part, Text
-from bokgi.web.widgets import Link, Links, Panel, Pending, Widget, address
-from bokgi_contracts.account.book import PAPER, REAL, Book, Order
+from bokgi.web.forms import action_button, action_link
+from bokgi.web.pages.account_tabs import account_panels
+from bokgi.web.request_context import Context, Page, RequestContext
+from bokgi.web.widgets import Buttons, Link, Links, Panel, Widget
+from bokgi_contracts.account.book import ALL, PAPER, REAL, Book, PaperPlan, Statement
+from bokgi_contracts.account.performance import Performance
 
-ORDERS_SHOWN = 10
+EVERYDAY = ("buy", "sell", "stop", "deposit", "import_file")
+OTHER_ENTRIES = {
+    "web.money": ("withdraw", "dividend", "interest", "charge", "exchange"),
+    "web.corporate_actions": ("split", "bonus", "rights", "rights_sold", "spin_off", "merger", "fraction", "write_off"),
+    "web.the_book": ("intent", "open_account"),
+}
 
 
-def _order_widget(order: Order, words: Words) -> Widget:
-    """Returns an order's card, with buttons for the choices that its state leaves open."""
-    card = order_card(order, words)
-    action = address("orders", order.id)
-    # The buttons take the place of the command.
-    card = replace(card, lines=[line for line in card.lines if line != words("order.next_proposed", id=order.id)])
-    if order.state == "proposed":
-        return Pending(card, action)
-    return Pending(card, action, ("reject",)) if order.state == "approved" or (order.number and order.is_open) else card
+def _entry_links(names: tuple[str, ...], book: Book, words: Words) -> list[Link]:
+    return [action_link(words, name, account=None if book == ALL else book) for name in names]
+
+
+def _unused_page(context: RequestContext, book: Book, tab: str) -> Page:
+    """Returns the page of an account that has no money yet, with the ways to begin."""
+    words = context.words
+    ways = (
+        [action_link(words, "start_paper")]
+        if book == PAPER
+        else _entry_links(("import_file", "deposit", "buy"), book, words)
+    )
+    blocks: list[Widget] = [Paragraph(words("web.no_paper" if book == PAPER else "web.no_real")), Buttons(ways)]
+    return context.page("account", words("web.account"), [*account_panels(context, book, tab), Panel("", blocks)])
 
 
 @get("/account", sync_to_thread=True)
-def account_page(context: Context, book: FromQuery[Book] = REAL, decided: Text = None) -> Page:
+def account_page(context: Context, book: FromQuery[Book] = REAL) -> Page:
     desk = context.desk
     words = context.words
-    links = [Link(words.text(f"web.book_{name}") or name, "account", book=name) for name in account_names(desk)]
-    tabs = Links(links, address("account", book=book))
-    if not list_entries(desk, book):
-        empty = Paragraph(words("web.no_paper" if book == PAPER else "web.no_real"))
-        return context.page("account", words("web.account"), [Panel("", [tabs, empty])])
-    orders = list_orders(desk, book)[::-1]
-    # The order just decided stays on top, so that a refusal by the gate cannot be missed.
-    current = [order for order in orders if needs_attention(order) or order.id == decided]
-    past = [order for order in orders if order not in current][:ORDERS_SHOWN]
-    figures, performance = overview_on(desk, book, None)
-    statement = statement_page(figures, performance, words)
+    entries = list_entries(desk, book)
+    if not entries:
+        return _unused_page(context, book, "holdings")
+    statement, performance = overview_on(desk, book, None)
+    document = statement_page(statement, performance, words)
+    plan = next((entry for entry in entries if isinstance(entry, PaperPlan)), None)
+    opening: list[Widget] = [Paragraph(_paper_story(plan, performance, words))] if plan else []
+    if count := sum(map(needs_attention, list_orders(desk, book))):
+        opening.append(Links([Link(words("web.orders_open", count=count), "account", "orders", book=book)]))
+    if book != PAPER:
+        opening.append(Buttons(_entry_links(EVERYDAY, book, words)))
+    # The holdings are what the page is opened for. Each currency's sums can wait.
+    currencies = {purse.currency for purse in statement.purses}
     panels: list[Panel | Section] = [
-        Panel("", [tabs]),
-        Panel(
-            words("web.open_orders"),
-            [_order_widget(order, words) for order in current] or [Paragraph(words("web.no_orders"))],
+        *account_panels(context, book, "holdings"),
+        Panel("", opening),
+        *(section for section in document.sections if section.title not in currencies),
+        *(
+            Panel(words("web.purse", currency=words(f"choice.{section.title}")), section.blocks, folded=True)
+            for section in document.sections
+            if section.title in currencies
         ),
-        *statement.sections,
-        *(performance_sections(performance, words) if performance else ()),
-        Panel(words("web.past_orders"), [_order_widget(order, words) for order in past]),
+        *(_other_actions(statement, words) if book != PAPER else ()),
     ]
-    footer = words("web.sent_to_broker" if sends_orders(book, desk) else "web.no_broker")
-    return context.page("account", statement.title, panels, footer=footer if book != PAPER else "")
+    return context.page("account", document.title, panels)
 
 
-@post("/orders/{order_id:str}/{choice:str}", sync_to_thread=True, status_code=303)
-def decide_order(
-    context: Context, request: Request[Any, Any, Any], order_id: Part, choice: FromPath[commands.Choice]
-) -> Redirect:
-    # A browser logs in. A program sends the token.
-    by_person = "authorization" not in request.headers
-    order = commands.decide_order(order_id, choice, context.desk, by_person=by_person)
-    return Redirect(address("account", book=book_of(order.id), decided=order.id), status_code=303)
+def _paper_story(plan: PaperPlan, performance: Performance | None, words: Words) -> str:
+    """Returns what the paper account follows, since when, and how it has done."""
+    story = words("web.paper_auto" if plan.auto else "web.paper_asks", strategy=plan.strategy, date=plan.date)
+    own = performance.returns_without_dividends.time_weighted if performance else None
+    if performance is None or own is None:
+        return story
+    kospi = performance.kospi.time_weighted if performance.kospi else None
+    return f"{story} {words('web.paper_result', own=own, kospi=kospi, date=performance.date)}"
 
 
-PAGES = [account_page, decide_order]
+def _other_actions(statement: Statement, words: Words) -> Iterator[Panel]:
+    for title, names in OTHER_ENTRIES.items():
+        yield Panel(words(title), [Buttons(_entry_links(names, statement.book, words))], folded=True)
+    switch = action_button(words, "resume") if statement.halted else action_link(words, "halt")
+    yield Panel("", [Buttons([switch])])
+
+
+@get("/account/performance", sync_to_thread=True)
+def account_performance_page(context: Context, book: FromQuery[Book] = REAL) -> Page:
+    performance = statement_and_performance(context.desk, book, None)[1] if list_entries(context.desk, book) else None
+    if performance is None:
+        return _unused_page(context, book, "performance")
+    document = performance_page(book, performance, context.words)
+    return context.show("account", document, *account_panels(context, book, "performance"))
+
+
+PAGES = [account_page, account_performance_page]

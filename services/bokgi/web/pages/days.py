@@ -1,10 +1,6 @@
 """History by date, and running one."""
 
-from typing import Any
-
-from litestar import get, post
-from litestar.params import URLEncodedBody
-from litestar.response import Redirect
+from litestar import get
 
 from bokgi.app.dates import optional_date
 from bokgi.app.history import Day, day_of, list_days
@@ -15,17 +11,11 @@ from bokgi.lib.records.run_history import RunSummary
 from bokgi.lib.reports.flags import flag_lines, flagged_name
 from bokgi.lib.reports.render.document import Notice, Paragraph, Table
 from bokgi.lib.text.words import Words
-from bokgi.web.commands import trigger_from
-from bokgi.web.pages.forms import date_form, start_and_redirect
 from bokgi.web.pages.reports import preview
 from bokgi.web.pages.runs import linked_runs, status_word
+from bokgi.web.pages.starting import date_form
 from bokgi.web.request_context import PAGE_SIZE, Context, Page, Part, RequestContext, Text
 from bokgi.web.widgets import Link, Links, Panel, Widget, address
-from bokgi_contracts.brief.events import BriefTrigger
-from bokgi_contracts.core.kind import RunTrigger
-from bokgi_contracts.discovery.events import Trigger
-from bokgi_contracts.plan.events import PlanTrigger
-from bokgi_contracts.retro.events import RetroTrigger
 
 
 def decision_blocks(day: Day, context: RequestContext) -> list[Widget]:
@@ -113,21 +103,4 @@ def day_page(context: Context, date: Part, strategy: Text = None) -> Page:
     return context.page("history", str(day.date), panels, date=day.date)
 
 
-@post("/days", sync_to_thread=True, status_code=303)
-def run_date(context: Context, data: URLEncodedBody[dict[str, str]]) -> Redirect:
-    """Starts the job that the date form names, and redirects to its progress."""
-    job = data.get("job", "discovery")
-    date = optional_date(data.get("date"))
-    trigger: RunTrigger[Any]
-    if job == "discovery":
-        trigger = trigger_from({"date": date, "strategy": data.get("strategy")}, Trigger)
-    elif job == "plan":
-        trigger = PlanTrigger(date=date, judge="rules")
-    elif job == "week":
-        trigger = RetroTrigger(date=date)
-    else:
-        trigger = trigger_from({"date": date, "edition": job}, BriefTrigger)
-    return start_and_redirect(trigger, context)
-
-
-PAGES = [history_page, day_page, run_date]
+PAGES = [history_page, day_page]

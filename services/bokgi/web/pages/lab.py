@@ -45,7 +45,7 @@ def backtests_page(context: Context) -> Page:
     words = context.words
     cards = [strategy_card(entry, words) for entry in list_strategies(context.desk, words.language)]
     panels = [Panel("", list(_saved_backtests(context))), Panel(words("lab.strategies"), cards)]
-    return context.page("backtests", words("web.backtests"), panels)
+    return context.page("lab", words("web.backtests"), panels)
 
 
 @get("/backtests/{name:str}", sync_to_thread=True)
@@ -54,7 +54,7 @@ def backtest_page(context: Context, name: Part) -> Page:
     report = backtest_report(result, context.words)
     if is_old(result, context.desk):
         report = replace(report, sections=[Section("", [Notice(context.words("lab.old"))]), *report.sections])
-    return context.show("backtests", report)
+    return context.show("lab", report)
 
 
 PAGES = [backtests_page, backtest_page]

@@ -2,9 +2,7 @@
 
 from dataclasses import replace
 
-from litestar import get, post
-from litestar.params import FromPath
-from litestar.response import Redirect
+from litestar import get
 
 from bokgi.app.dates import optional_date
 from bokgi.app.learning import all_prescriptions, grade_lenses, reviewed_weeks
@@ -14,8 +12,10 @@ from bokgi.lib.reports.retro.lenses import lens_blocks
 from bokgi.lib.reports.retro.prescriptions import prescription_card
 from bokgi.lib.text.words import Words
 from bokgi.web import commands
+from bokgi.web.actions import Done, action
+from bokgi.web.forms import action_button
 from bokgi.web.pages.reports import preview
-from bokgi.web.request_context import Context, Page, Part, Text
+from bokgi.web.request_context import Context, Page, RequestContext, Text
 from bokgi.web.widgets import Field, Form, Link, Links, Panel, Pending, Widget, address
 from bokgi_contracts.retro.prescriptions import Prescription
 
@@ -57,7 +57,7 @@ def _prescription_widget(item: Prescription, words: Words) -> Widget:
         return card
     # The buttons take the place of the command.
     lines = [line for line in card.lines if line != words("prescription.approve", id=item.id)]
-    return Pending(replace(card, lines=lines), address("prescriptions", item.id))
+    return Pending(replace(card, lines=lines), [action_button(words, "approve_prescription", prescription=item.id)])
 
 
 @get("/prescriptions", sync_to_thread=True)
@@ -70,13 +70,14 @@ def prescriptions_page(context: Context) -> Page:
         groups[group].append(_prescription_widget(item, words))
     note = Paragraph(words("web.prescriptions_note" if items else "web.no_prescriptions"))
     panels = [Panel("", [note]), *(Panel(words(key), cards) for key, cards in groups.items())]
-    return context.page("prescriptions", words("prescription.title"), panels)
+    return context.page("retros", words("prescription.title"), panels)
 
 
-@post("/prescriptions/{name:str}/{choice:str}", sync_to_thread=True, status_code=303)
-def decide_prescription(context: Context, name: Part, choice: FromPath[commands.Choice]) -> Redirect:
-    commands.decide_prescription(name, choice, context.desk)
-    return Redirect("/prescriptions", status_code=303)
+@action("retros", "prescriptions approve", in_api=False)
+def approve_prescription(context: RequestContext, prescription: str) -> Done:
+    """Approves a prescription, which applies from the next morning brief."""
+    decided = commands.decide_prescription(prescription, "approve", context.desk)
+    return Done(context.words("web.prescription_approved"), address("prescriptions"), decided)
 
 
-PAGES = [retros_page, lenses_page, prescriptions_page, decide_prescription]
+PAGES = [retros_page, lenses_page, prescriptions_page]

@@ -4,9 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from litestar import Response, get, post
-from litestar.params import URLEncodedBody
-from litestar.response import Redirect
+from litestar import Response, get
 
 from bokgi.app.dates import optional_date
 from bokgi.app.runs import find_run, find_runs
@@ -16,12 +14,11 @@ from bokgi.app.views.why import why_blocks, why_title
 from bokgi.lib.reports.render.document import Bullets, Notice, Paragraph
 from bokgi.lib.reports.study.charts import price_charts
 from bokgi.lib.text.words import Words
-from bokgi.web.commands import trigger_from
-from bokgi.web.pages.forms import research_form, start_and_redirect, strategy_field
+from bokgi.web.forms import action_form
 from bokgi.web.pages.reports import preview
+from bokgi.web.pages.starting import strategy_field, with_cost
 from bokgi.web.request_context import Context, Page, Part, RequestContext, Text
 from bokgi.web.widgets import Field, Form, Panel, Widget, address
-from bokgi_contracts.study.events import ResearchTrigger
 from bokgi_contracts.study.kind import STUDY
 
 STUDIES_SHOWN = 10
@@ -32,7 +29,7 @@ def search_page(context: Context, q: Text = None, strategy: Text = None) -> Resp
     words = context.words
     if q and q.strip():
         return _stock_page(context, q.strip(), None, strategy)
-    search = Form("/stocks", words("web.open"), [Field("q", words("web.which_stock"), "search", required=True)], "get")
+    search = Form("/stocks", words("web.open"), [Field("q", words("web.which_stock"), "stock", required=True)], "get")
     runs = find_runs(context.desk, kind=STUDY.name, limit=STUDIES_SHOWN).runs
     studies = [block for run in runs for block in preview(run, context)[:1]] or [Paragraph(words("web.no_studies"))]
     return context.page("stocks", words("web.stocks"), [Panel("", [search]), Panel(words("web.studies"), studies)])
@@ -46,7 +43,7 @@ def stock_page(context: Context, stock: Part, date: Text = None, strategy: Text 
 def _stock_page(context: RequestContext, query: str, date: str | None, strategy: str | None) -> Page:
     stock = stock_on(context.desk, query, optional_date(date), strategy, context.words)
     listing = stock.instrument
-    words = Words(context.words.language, listing.currency)
+    words = context.words.in_currency(listing.currency)
     this_page = address("stocks", stock_query(listing))
     prices: list[Widget] = [Notice(words("web.no_prices"))]
     if stock.prices["date"]:
@@ -59,7 +56,13 @@ def _stock_page(context: RequestContext, query: str, date: str | None, strategy:
         Panel("", prices),
         Panel(
             words("web.research"),
-            [*(study or [Paragraph(words("web.no_study"))]), research_form(context, stock_query(listing), date)],
+            [
+                *(study or [Paragraph(words("web.no_study"))]),
+                with_cost(
+                    action_form(context, "research", ("stock", "date"), stock=stock_query(listing), date=stock.date),
+                    context,
+                ),
+            ],
         ),
         Panel(words("web.why"), list(_why(stock, words))),
         Panel(words("web.headlines"), list(_headlines(stock))),
@@ -86,10 +89,4 @@ def _headlines(stock: Stock) -> Iterator[Widget]:
         yield Bullets(lines)
 
 
-@post("/stocks", sync_to_thread=True, status_code=303)
-def start_research(context: Context, data: URLEncodedBody[dict[str, str]]) -> Redirect:
-    fields = {"stock": data.get("stock"), "team": data.get("team"), "date": optional_date(data.get("date"))}
-    return start_and_redirect(trigger_from(fields, ResearchTrigger), context)
-
-
-PAGES = [search_page, stock_page, start_research]
+PAGES = [search_page, stock_page]

@@ -1,110 +1,179 @@
-"""The front page: what waits for the user, the plan, the pick, the holdings, the brief and the data's age."""
+"""The front page, which is the plan: the account's day, each holding's action, what waits, and then the pick."""
 
-from collections.abc import Iterator
+import datetime as dt
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
-from litestar import get
+from litestar import Response, get
+from litestar.response import Redirect
 
-from bokgi.app.accounts import list_orders, whole_statement
-from bokgi.app.history import Day, list_days
+from bokgi.app.accounts import needs_attention, whole_overview
+from bokgi.app.history import Day, answered_runs, list_days, result_of
 from bokgi.app.learning import all_prescriptions
-from bokgi.app.status import Freshness, freshness
+from bokgi.app.status import freshness
+from bokgi.domain.books import book_of
+from bokgi.lib.records.run_history import RunSummary
 from bokgi.lib.reports.account.blocks import statement_notices
-from bokgi.lib.reports.account.holdings import holdings_table
-from bokgi.lib.reports.render.document import Notice, Paragraph, Table
+from bokgi.lib.reports.account.holdings import action_line, format_money
+from bokgi.lib.reports.account.performance import growth_chart
+from bokgi.lib.reports.plan import idea_blocks, opening_blocks
+from bokgi.lib.reports.render.document import Bullets, Card, Notice, Paragraph, Tone
 from bokgi.lib.text.words import Words
+from bokgi.web.forms import action_button, action_link
 from bokgi.web.pages.days import decision_blocks
-from bokgi.web.pages.forms import date_form
+from bokgi.web.pages.orders import order_widget, sending_note
 from bokgi.web.pages.reports import day_links, preview
-from bokgi.web.request_context import Context, Page, RequestContext
-from bokgi.web.widgets import Link, Links, Panel, Widget
-from bokgi_contracts.account.book import ALL
+from bokgi.web.pages.runs import status_word
+from bokgi.web.request_context import Context, RequestContext
+from bokgi.web.widgets import Buttons, Form, Link, Links, Panel, Pending, Widget, address
+from bokgi_contracts.account.book import ALL, HeldReview, Order, Statement
+from bokgi_contracts.plan.results import Plan
 
 # Over a long holiday only briefs are written, and the last decision is still the current one.
-DAYS_SEARCHED = 5
-# In this order, so that a phone shows the return without scrolling.
-AT_A_GLANCE = ("stock", "return", "kospi", "unrealised", "value", "close", "stop")
+DAYS_SEARCHED = 10
+KEPT_SHOWN = 3
+TONES: dict[str, Tone] = {"exit": "bad", "trim": "caution", "add": "good"}
 
 
 @get("/", sync_to_thread=True)
-def today_page(context: Context) -> Page:
+def today_page(context: Context) -> Response[Any]:
     desk = context.desk
     words = context.words
-    days = list_days(desk, None, limit=DAYS_SEARCHED)
     data = freshness(desk)
-    decided = next((day for day in days if day.discovery), None)
-    planned = next((day.plan for day in days if day.plan), None)
-    briefed = next((day for day in days if day.briefs), None)
+    if not data.tables:
+        return Redirect(address("setup", lang=context.request.query_params.get("lang")), status_code=303)
+    days = list_days(desk, None, limit=DAYS_SEARCHED)
+    decided = next((day for day in days if day.decision), None)
+    plan = _latest_plan(days, context)
+    overview = whole_overview(desk)
+    waiting = _waiting(overview.statement, overview.orders, plan, context)
+    notices: list[Widget] = []
+    if stale := [table_name(table.table, words) for table in data.tables if table.stale]:
+        notices.append(Notice(words("web.stale", tables=", ".join(stale))))
+    opening: list[Widget] = list(_opening(plan, overview.statement, data.latest_session, context))
+    if overview.performance:
+        opening += growth_chart(overview.performance, words, height=170)
     panels = [
-        Panel("", list(_attention(context, data, decided))),
-        Panel(words("web.plan"), preview(planned, context) if planned else []),
-        Panel(words("web.pick"), decision_blocks(decided, context) if decided else [Paragraph(words("web.no_pick"))]),
-        Panel(words("account.holdings"), list(_holdings(context))),
-        Panel(words("web.brief"), _brief(briefed, context) if briefed else [Paragraph(words("web.no_brief"))]),
-        Panel(words("web.run_a_date"), [date_form(context)]),
-        Panel(words("web.freshness"), [_freshness_table(data, words)] if data.tables else []),
+        Panel("", notices),
+        Panel("", opening),
+        *(_holdings(plan, overview.orders, words) if plan else ()),
+        Panel(words("web.waiting"), list(waiting)),
+        Panel(words("web.pick"), list(_pick(decided, days, plan, data.latest_session, context))),
+        Panel(words("web.brief"), list(_brief(days, context))),
     ]
     kicker = words("web.latest_session", date=data.latest_session)
     return context.page("today", words("web.today"), panels, kicker=kicker)
 
 
-def _attention(context: RequestContext, data: Freshness, decided: Day | None) -> Iterator[Widget]:
-    """Yields what needs the user: missing or stale data, an old pick, and decisions that wait."""
-    desk = context.desk
-    words = context.words
-    if not data.tables:
-        yield Notice(words("web.no_data"))
-    if stale := [_table_name(table.table, words) for table in data.tables if table.stale]:
-        yield Notice(words("web.stale", tables=", ".join(stale)))
-    if decided and decided.date < data.latest_session:
-        yield Notice(words("web.old_pick", date=decided.date, latest=data.latest_session))
-    counts = {
-        "account": sum(order.state == "proposed" for order in list_orders(desk, ALL)),
-        "prescriptions": sum(item.state == "PROPOSED" for item in all_prescriptions(desk)),
-    }
-    waiting = [Link(words(f"web.waiting_{page}", count=count), page) for page, count in counts.items() if count]
-    if waiting:
-        yield Links(waiting)
-
-
-def _holdings(context: RequestContext) -> Iterator[Widget]:
-    """Yields the real accounts' alerts, and their holdings in the few columns that fit a phone."""
-    words = context.words
-    statement = whole_statement(context.desk)
-    yield from statement_notices(statement, words)
-    if not statement.holdings:
-        yield Paragraph(words("web.no_holdings"))
-        return
-    table = holdings_table(statement.holdings, words)
-    columns = [table.headers.index(words(f"account.column_{name}")) for name in AT_A_GLANCE]
-    headers = [table.headers[index] for index in columns]
-    rows = [[row[index] for index in columns] for row in table.rows]
-    yield Table(headers, rows, range(1, len(columns)))
-
-
-def _brief(day: Day, context: RequestContext) -> list[Widget]:
-    """Returns the opening of the day's latest brief, and links to its others."""
-    links = day_links(replace(day, discovery=None, plan=None), context.words)
-    return [*preview(list(day.briefs.values())[-1], context), Links(links)]
-
-
-def _table_name(table: str, words: Words) -> str:
+def table_name(table: str, words: Words) -> str:
     return words.text(f"web.table_{table}") or words.word(table)
 
 
-def _freshness_table(data: Freshness, words: Words) -> Table:
-    states = {True: words("web.is_stale"), False: words("web.is_fresh"), None: ""}
-    rows = [
-        (
-            _table_name(table.table, words),
-            str(table.last),
-            str(table.sessions_behind),
-            states[table.stale],
-        )
-        for table in data.tables
-        if table.last
-    ]
-    return Table([words(key) for key in ("column.kind", "web.newest", "web.behind", "column.status")], rows, (2,))
+def _latest_plan(days: Sequence[Day], context: RequestContext) -> Plan | None:
+    results = (result_of(context.desk, run) for run in answered_runs(day.plan for day in days))
+    return next((result for result in results if isinstance(result, Plan)), None)
+
+
+def _opening(plan: Plan | None, statement: Statement, latest: dt.date, context: RequestContext) -> Iterator[Widget]:
+    """Yields the account's day and the market's, and a way to write the plan if it is missing or out of date."""
+    words = context.words
+    held = {holding.code: holding.shares for holding in statement.holdings}
+    if plan is None or plan.date < latest:
+        yield Notice(words("web.old_plan", date=plan.date, latest=latest) if plan else words("web.no_plan"))
+        yield Buttons([action_button(words, "write_plan")])
+    elif held != {holding.code: holding.shares for holding in plan.holdings}:
+        yield Notice(words("web.book_changed"))
+        yield Buttons([action_button(words, "write_plan", quiet=True)])
+    if plan:
+        yield from opening_blocks(plan, words)
+    elif not held:
+        yield Buttons([action_link(words, name) for name in ("import_file", "buy")])
+
+
+def _holding_card(held: HeldReview, words: Words) -> Card:
+    figures = words(
+        "web.holding_figures",
+        profit=format_money(held.unrealised, held.currency, words, signed=True),
+        change=held.unrealised_return,
+        stop=format_money(held.stop, held.currency, words) if held.stop else words("account.no_stop"),
+    )
+    line = action_line(held, words, "").removeprefix(": ")
+    name = Link(held.name, "stocks", held.code)
+    return Card(name, words(f"web.action_{held.action}"), TONES.get(held.action or "", "plain"), [line, figures])
+
+
+def _holdings(plan: Plan, orders: Sequence[Order], words: Words) -> Iterator[Panel]:
+    """Yields the holdings to act on, each with the way to its ticket, and then those to keep."""
+    tickets = {order.ticket.code: order for order in orders if order.is_open}
+    to_trade = [held for held in plan.holdings if held.action != "keep"]
+    blocks: list[Widget] = []
+    for held in to_trade:
+        button: Form | Link = action_button(words, "ticket", stock=held.code)
+        if order := tickets.get(held.code):
+            button = Link(
+                words("web.to_ticket", id=order.id), "account", "orders", book=book_of(order.id), first=order.id
+            )
+        blocks.append(Pending(_holding_card(held, words), [button]))
+    if len(to_trade) > 1 or plan.rebalances or any(idea.size for idea in plan.ideas):
+        blocks.append(Buttons([action_button(words, "plan_tickets", quiet=True)]))
+    yield Panel(words("web.to_do"), blocks)
+    kept = [_holding_card(held, words) for held in plan.holdings if held.action == "keep"]
+    yield Panel(words("web.to_keep", count=len(kept)), kept, folded=len(kept) > KEPT_SHOWN)
+
+
+def _waiting(
+    statement: Statement, orders: Sequence[Order], plan: Plan | None, context: RequestContext
+) -> Iterator[Widget]:
+    """Yields the account's alerts as they are now, the orders that need the user, and what is coming."""
+    words = context.words
+    yield from statement_notices(statement, words)
+    if open_orders := [order for order in orders if needs_attention(order)]:
+        yield from (order_widget(order, words) for order in open_orders)
+        yield Paragraph(sending_note(ALL, context))
+    if count := sum(item.state == "PROPOSED" for item in all_prescriptions(context.desk)):
+        yield Links([Link(words("web.waiting_prescriptions", count=count), "prescriptions")])
+    # The plan's orders and questions are those above, as they stood that evening.
+    coming = [item for item in plan.due if item.kind not in ("order", "question")] if plan else []
+    if lines := [*(words.phrase(item.text) for item in coming), *map(words.reason, plan.notes if plan else ())]:
+        yield Bullets(lines)
+
+
+def _unanswered(run: RunSummary | None, what: str, words: Words) -> Iterator[Widget]:
+    """Yields a notice if this, the latest run of its kind, has no answer."""
+    if run and not answered_runs([run]):
+        yield Notice(words("web.no_answer", what=words(what), date=run.date, status=status_word(run.status, words)))
+        yield Links([Link(words("web.see_why"), "runs", run.run_id)])
+
+
+def _pick(
+    decided: Day | None, days: Sequence[Day], plan: Plan | None, latest: dt.date, context: RequestContext
+) -> Iterator[Widget]:
+    """Yields the last real pick with its grade, after a notice of any later run that gave none."""
+    words = context.words
+    tried = next((day for day in days if day.discovery), None)
+    if tried and tried is not decided:
+        yield from _unanswered(tried.discovery, "web.discovery", words)
+    if decided is None or decided.date < latest:
+        yield Paragraph(words("web.old_pick", date=decided.date, latest=latest) if decided else words("web.no_pick"))
+        yield Buttons([action_button(words, "discover", quiet=True)])
+    if decided and plan and plan.date == decided.date and plan.ideas:
+        yield from idea_blocks(plan, words)
+        stocks = [Link(idea.name, "stocks", idea.code, date=plan.date) for idea in plan.ideas]
+        yield Links([Link(words("web.full_report"), "days", decided.date), *stocks])
+    elif decided:
+        yield from decision_blocks(decided, context)
+
+
+def _brief(days: Sequence[Day], context: RequestContext) -> Iterator[Widget]:
+    """Yields the opening of the last brief that was written, after a notice of any later one that was not."""
+    words = context.words
+    runs = [run for day in days for run in reversed(day.briefs.values())]
+    yield from _unanswered(runs[0] if runs else None, "web.briefs", words)
+    for run in answered_runs(runs)[:1]:
+        day = next(day for day in days if day.date == run.date)
+        yield from preview(run, context)[:1]
+        yield Links(day_links(replace(day, discovery=None, plan=None), words))
 
 
 PAGES = [today_page]

@@ -232,6 +232,13 @@ def _describe_payment(payment: Payment, words: Words) -> str:
     return f"{text} {words('entry.withheld', tax=tax, net=net)}"
 
 
+def recorded_text(entries: Sequence[Entry], words: Words) -> str:
+    """Returns the confirmation that these entries have been recorded."""
+    return " ".join(
+        words("entry.recorded", id=entry.id, date=entry.date, text=describe_entry(entry, words)) for entry in entries
+    )
+
+
 def entries_table(entries: Sequence[Entry], words: Words) -> Table:
     rows = [(entry.id, str(entry.date), text) for entry in entries if (text := describe_entry(entry, words))]
     return Table([words(f"account.column_{name}") for name in ("id", "date", "entry")], rows)
@@ -266,8 +273,8 @@ def withdrawal_text(order: Order, words: Words) -> str:
     return words("broker.given_up" if order.was_sent_by_desk and not order.number else "order.withdrawn", id=order.id)
 
 
-def order_card(order: Order, words: Words) -> Card:
-    """Returns an order with its terms, its effect on risk and, for a real one, the command that comes next."""
+def order_card(order: Order, words: Words, *, commands: bool = True) -> Card:
+    """Returns an order with its terms, its effect on risk and, with `commands`, the one that comes next."""
     ticket = order.ticket
 
     def amount(value: Decimal | None) -> str:
@@ -303,7 +310,7 @@ def order_card(order: Order, words: Words) -> Card:
         lines.append(words(f"broker.next_{'placed' if order.number else 'approved'}", id=order.id, date=ticket.session))
     elif order.was_sent_by_desk:
         lines += [words("broker.next_unknown")] if order.state == "unknown" and not order.reasons else []
-    elif book_of(order.id) != PAPER and order.state in ("proposed", "approved", "sent", "unknown"):
+    elif commands and book_of(order.id) != PAPER and order.state in ("proposed", "approved", "sent", "unknown"):
         lines.append(words(f"order.next_{order.state}", id=order.id))
     state = "cancelled" if any(reason.key == "broker.cancelled" for reason in order.reasons) else order.state
     return Card(

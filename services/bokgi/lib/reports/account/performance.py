@@ -1,6 +1,6 @@
 """How an account's performance is shown."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from bokgi.lib.reports.account.holdings import account_title, format_money
@@ -8,7 +8,7 @@ from bokgi.lib.reports.render.document import Block, Chart, Document, Facts, Not
 from bokgi.lib.reports.render.figures import RISING, SOFT, escape_label, figure
 from bokgi.lib.text.words import Words
 from bokgi_contracts.account.book import Book
-from bokgi_contracts.account.performance import Performance, Returns
+from bokgi_contracts.account.performance import CurvePoint, Performance, Returns
 
 MONTHS_SHOWN = 12
 
@@ -41,9 +41,10 @@ def performance_sections(performance: Performance, words: Words) -> list[Section
     returns: list[Block] = [_returns_table(performance, words), Paragraph(words("performance.method"))]
     if performance.dollars_left_out:
         returns.insert(0, Notice(words("performance.dollars_left_out")))
+    charts = [*_worth_chart(performance, words), *growth_chart(performance, words)]
     sections = [
         Section(words("performance.since", date=performance.since), returns),
-        Section(words("performance.curve"), [*_charts(performance, words), _month_ends(performance, words)]),
+        Section(words("performance.curve"), [*charts, _month_ends(performance, words)]),
     ]
     if performance.industries:
         sections.append(Section(words("performance.industries"), [_industries_table(performance, words)]))
@@ -73,29 +74,32 @@ def _returns_table(performance: Performance, words: Words) -> Table:
     return Table(_headers(words, "", "time_weighted", "money_weighted"), lines, (1, 2))
 
 
-def _charts(performance: Performance, words: Words) -> list[Block]:
-    """Returns the charts of worth against money paid in, and of growth against KOSPI."""
+def _line(name: str, curve: Sequence[CurvePoint], values: list[float | None], colour: str) -> dict[str, object]:
+    dates = [str(point.date) for point in curve]
+    label = escape_label(name)
+    return {"type": "scatter", "mode": "lines", "name": label, "x": dates, "y": values, "line": {"color": colour}}
+
+
+def _worth_chart(performance: Performance, words: Words) -> list[Block]:
+    """Returns the chart of worth against money paid in, once there are two days to join."""
     curve = performance.curve
-    if len(curve) < 2:
-        return []
+    lines = [
+        _line(words("performance.column_worth"), curve, [float(point.worth) for point in curve], RISING),
+        _line(words("performance.column_paid_in"), curve, [float(point.paid_in) for point in curve], SOFT),
+    ]
+    chart = Chart(words("performance.worth_chart"), figure(lines, {}, {"tickformat": ",.0f"}, height=280))
+    return [chart] if len(curve) > 1 else []
 
-    def line(name: str, values: list[float | None], colour: str) -> dict[str, object]:
-        dates = [str(point.date) for point in curve]
-        label = escape_label(words(f"performance.{name}"))
-        return {"type": "scatter", "mode": "lines", "name": label, "x": dates, "y": values, "line": {"color": colour}}
 
-    worth = [
-        line("column_worth", [float(point.worth) for point in curve], RISING),
-        line("column_paid_in", [float(point.paid_in) for point in curve], SOFT),
+def growth_chart(performance: Performance, words: Words, height: int = 280) -> list[Block]:
+    """Returns the chart of growth against KOSPI, once there are two days to join."""
+    curve = performance.curve
+    lines = [
+        _line(words("performance.own"), curve, [point.growth - 1 for point in curve], RISING),
+        _line(words("performance.kospi"), curve, [point.kospi - 1 if point.kospi else None for point in curve], SOFT),
     ]
-    growth = [
-        line("own", [point.growth - 1 for point in curve], RISING),
-        line("kospi", [point.kospi - 1 if point.kospi else None for point in curve], SOFT),
-    ]
-    return [
-        Chart(words("performance.worth_chart"), figure(worth, {}, {"tickformat": ",.0f"}, height=280)),
-        Chart(words("performance.growth_chart"), figure(growth, {}, {"tickformat": "+.1%"}, height=280)),
-    ]
+    chart = Chart(words("performance.growth_chart"), figure(lines, {}, {"tickformat": "+.1%"}, height=height))
+    return [chart] if len(curve) > 1 else []
 
 
 def _month_ends(performance: Performance, words: Words) -> Table:

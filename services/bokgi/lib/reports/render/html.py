@@ -22,6 +22,8 @@ def templates(*packages: str) -> Environment:
         lstrip_blocks=True,
     )
     environment.filters["kind"] = lambda block: type(block).__name__
+    # The web desk puts its own here, which makes links of commands.
+    environment.filters["prose"] = str
     return environment
 
 

@@ -1,0 +1,123 @@
+"""The catalogue as a page says it: a command becomes a link to what does the same here, and an option its field.
+
+Only the catalogue's own templates are read for commands. A name or a headline that looks like one stays text.
+"""
+
+import re
+import secrets
+from collections.abc import Sequence
+
+from markupsafe import Markup, escape
+
+from bokgi.lib.text.words import Words
+from bokgi.web.actions import ACTIONS, Action
+from bokgi.web.widgets import address
+
+# Nobody's text can hold these, as they are drawn anew in each process.
+QUOTE = f"\x02{secrets.token_hex(8)}\x02"
+MARK = f"\x03{secrets.token_hex(8)}\x03"
+QUOTED = re.compile(f"{QUOTE}(.*?){QUOTE}", re.DOTALL)
+MARKED = re.compile(f"{MARK}(.*?){MARK}(.*?){MARK}", re.DOTALL)
+OPTION = re.compile(r"(?<![\w-])--([a-z][a-z-]*)")
+PLACEHOLDER = re.compile(r"[A-Z_]+|[가-힣_]+")
+SIGNED = re.compile(r"(?<![\w.%)-])([+-])\$?\d(?:[\d,.]*\d)?(?:%p?|[조억만]? ?원| won| pts)?")
+# The commands that only read, with the page that shows the same and the key of its name.
+PAGES = {
+    "account": ("/account", "web.account"),
+    "account entries": ("/account/entries", "web.entries"),
+    "account list": ("/account", "web.account"),
+    "deadletters list": ("/deadletters", "web.dead_letters"),
+    "doctor": ("/settings", "web.settings"),
+    "orders list": ("/account/orders", "web.orders"),
+    "prescriptions list": ("/prescriptions", "web.prescriptions"),
+    "prescriptions show": ("/prescriptions", "web.prescriptions"),
+    "retro lenses": ("/lenses", "web.lenses"),
+    "review": ("/", "web.plan"),
+    "runs": ("/runs", "web.runs"),
+    "schedule": ("/settings", "web.settings"),
+    "status": ("/settings", "web.settings"),
+    "strategies": ("/backtests", "web.lab"),
+}
+
+
+class PageWords(Words):
+    """Words whose sentences carry marks, which `to_html` turns into links and `to_plain` removes."""
+
+    def __call__(self, key: str, /, **values: object) -> str:
+        template = self.text(key)
+        if template is None:
+            raise KeyError(key)
+        parts = template.split("`")
+        parts[::2] = (OPTION.sub(lambda option: self._field_name(option[0]), prose) for prose in parts[::2])
+        # An error about a number names its argument or option.
+        if isinstance(values.get("what"), str):
+            values["what"] = self._field_name(str(values["what"]))
+        return QUOTED.sub(lambda quoted: self._marked(quoted[1]), self.vformat(QUOTE.join(parts), (), values))
+
+    def _field_name(self, option: str) -> str:
+        """Returns the label of the field that stands for a command's option or argument, if there is one."""
+        label = self.text(f"label.{_parameter(option)}")
+        return f"‘{label}’" if label else option  # noqa: RUF001
+
+    def _marked(self, quoted: str) -> str:
+        """Returns the marks for a link to what does this command's job. Anything else is marked as code."""
+        program, *typed = quoted.split() or [""]
+        actions = {action.command: action for action in ACTIONS.values() if action.command}
+        for length in range(len(typed) if program == "bokgi" else 0, 0, -1):
+            command = " ".join(typed[:length])
+            if action := actions.get(command):
+                href = address("actions", action.name, **_form_values(action, typed[length:]))
+                return f"{MARK}{href}{MARK}{self(f'form.{action.name}')}{MARK}"
+            if command in PAGES:
+                href, key = PAGES[command]
+                return f"{MARK}{href}{MARK}{self(key)}{MARK}"
+        return f"{MARK}{MARK}{quoted}{MARK}"
+
+
+def _parameter(option: str) -> str:
+    name = option.removeprefix("--").replace("-", "_").lower()
+    return {"from": "first", "to": "last"}.get(name, name)
+
+
+def _form_values(action: Action, typed: Sequence[str]) -> dict[str, str]:
+    """Returns the fields that a command's arguments and options fill. A placeholder, such as PRICE, fills none."""
+    kinds = {one.name: one.annotation for one in action.parameters}
+    arguments = iter(kinds)
+    values = {}
+    words = iter(typed)
+    for word in words:
+        option, _, value = word.partition("=")
+        name = _parameter(option) if word.startswith("--") else next(arguments, "")
+        if not word.startswith("--"):
+            value = word
+        elif not value:
+            value = "true" if kinds.get(name) is bool else next(words, "")
+        # A US symbol and a currency look like placeholders.
+        is_real = name in ("stock", "currency") and value not in ("STOCK", "종목")
+        if name in kinds and (is_real or not PLACEHOLDER.fullmatch(value)):
+            values[name] = value
+    return values
+
+
+def to_plain(text: str) -> str:
+    """Returns the text with each link as its label alone."""
+    return MARKED.sub(r"\2", text)
+
+
+def to_html(text: str) -> Markup:
+    """Returns the text escaped, with its links, and with each signed figure marked as a rise or a fall."""
+    pieces = MARKED.split(str(text))
+    html = _with_moves(pieces[0])
+    for href, label, after in zip(pieces[1::3], pieces[2::3], pieces[3::3], strict=True):
+        html += Markup('<a href="{}">{}</a>').format(href, label) if href else Markup("<code>{}</code>").format(label)
+        html += _with_moves(after)
+    return html
+
+
+def _with_moves(text: str) -> Markup:
+    def coloured(figure: re.Match[str]) -> str:
+        if not re.search("[1-9]", figure[0]):
+            return figure[0]
+        return f'<span class="{"rise" if figure[1] == "+" else "fall"}">{figure[0]}</span>'
+
+    return Markup(SIGNED.sub(coloured, escape(text)))

@@ -1,0 +1,1 @@
+// Suggests stocks as a name is typed.
