@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from litestar import get
+from litestar.handlers import HTTPRouteHandler
 
 from bokgi.app.backtests import backtest_names, is_old, read_backtest
 from bokgi.app.views.strategies import strategy_card
@@ -58,3 +59,4 @@ def backtest_page(context: Context, name: Part) -> Page:
 
 
 PAGES = [backtests_page, backtest_page]
+OPERATIONS: list[HTTPRouteHandler] = []

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from litestar import get
+from litestar.handlers import HTTPRouteHandler
 
 from bokgi.app.runs import all_dead_letters, find_run, find_runs
 from bokgi.lib.records.run_history import OPEN, RunSummary
@@ -90,3 +91,4 @@ def dead_letters_page(context: Context) -> Page:
 
 
 PAGES = [runs_page, run_page, model_costs_page, dead_letters_page]
+OPERATIONS: list[HTTPRouteHandler] = []

@@ -1,6 +1,7 @@
 """What is set up, and the way to the pages that a phone's bar has no room for."""
 
 from litestar import get
+from litestar.handlers import HTTPRouteHandler
 
 from bokgi.web.request_context import MENU, ON_A_PHONE, Context, Page
 from bokgi.web.widgets import Link, Links, Panel
@@ -24,3 +25,4 @@ def setup_page(context: Context) -> Page:
 
 
 PAGES = [more_page, settings_page, setup_page]
+OPERATIONS: list[HTTPRouteHandler] = []

@@ -5,6 +5,7 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from litestar import Response, get
+from litestar.handlers import HTTPRouteHandler
 
 from bokgi.app.dates import optional_date
 from bokgi.app.runs import find_run, find_runs
@@ -90,3 +91,4 @@ def _headlines(stock: Stock) -> Iterator[Widget]:
 
 
 PAGES = [search_page, stock_page]
+OPERATIONS: list[HTTPRouteHandler] = []
