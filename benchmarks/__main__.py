@@ -10,8 +10,8 @@ from benchmarks.harness import BenchmarkError, print_tables
 from benchmarks.workspace import Workspace
 
 ROOT = Path(__file__).resolve().parents[1]
-# Each is loaded in its turn. The last three load polars, which would count in the peak memory of later commands.
-BENCHMARKS = ("discover", "backtest", "lab", "daily", "stack", "soak", "growth")
+# Each is loaded in its turn. The last four load polars, which would count in the peak memory of later commands.
+BENCHMARKS = ("discover", "backtest", "lab", "daily", "stack", "soak", "growth", "today")
 
 
 def main() -> int:

@@ -83,7 +83,7 @@ class WebDesk:
         pages = [page for part in parts for page in part.PAGES]
         forms = [route for action in ACTIONS.values() for route in form_routes(action)]
         operations = [api_route(action) for action in ACTIONS.values() if action.in_api]
-        operations += [*stock.OPERATIONS, *lab.OPERATIONS, *runs.OPERATIONS, *settings.OPERATIONS]
+        operations += [*entries.OPERATIONS, *stock.OPERATIONS, *lab.OPERATIONS, *runs.OPERATIONS, *settings.OPERATIONS]
         limits = [_rate_limit(READS_A_MINUTE, "GET").middleware, _rate_limit(CHANGES_A_MINUTE, "POST").middleware]
         public = partial(Router, middleware=limits, guards=[check_host], include_in_schema=False)
         private = partial(public, guards=[check_host, check_login])

@@ -136,4 +136,11 @@ def import_file(
     return Preview(page.title, blocks, result)
 
 
+@get("/account/entries", sync_to_thread=True)
+def entries(context: Context, book: FromQuery[Book] = "real") -> list[Entry]:
+    """Every entry, in the order in which it was made."""
+    return list_entries(context.desk, book)
+
+
 PAGES = [entries_page]
+OPERATIONS = [entries]
