@@ -1,6 +1,7 @@
 """The web desk's front page, for an account of 50 holdings that has traded in every session of a year."""
 
 import datetime as dt
+import gc
 import math
 import shutil
 import time
@@ -36,7 +37,9 @@ def furnish(home: Path) -> None:
     with closing(open_desk(home)) as desk:
         bars = desk.snapshot(LAST).scan("bars", FIRST, LAST).collect()
         largest = bars.filter(date=FIRST).sort("market_cap", descending=True)["code"][:HOLDINGS].to_list()
-        closes = {(code, day): close for code, day, close in bars["code", "date", "close"].iter_rows() if code in largest}
+        closes = {
+            (code, day): close for code, day, close in bars["code", "date", "close"].iter_rows() if code in largest
+        }
         recording.deposit(desk, "100억", date=str(FIRST))
         for number, day in enumerate(desk.calendar().sessions(FIRST, LAST)):
             code = largest[number % HOLDINGS]
@@ -74,6 +77,8 @@ def measure(workspace: Workspace, rounds: int) -> tuple[list[Timing], list[Goal]
     home = shutil.copytree(workspace.imported_home, workspace.scratch / "today")
     progress("Trading for a year")
     furnish(home)
+    # As in the command that serves.
+    gc.set_threshold(200_000)
     first, usual, changed = time_pages(home, rounds)
     return [first, usual, changed], [
         Goal("Today: milliseconds", usual.seconds * 1000, GOAL_MS),

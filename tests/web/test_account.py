@@ -43,7 +43,10 @@ def test_a_form_is_done_once_and_confirmed_once(person, desk):
     form = dict(re.findall(r'name="(csrf|once)" value="([\w.]+)"', person.get("/actions/deposit").text))
     first, second = (person.post("/actions/deposit", data=form | {"amount": "5000만"}) for _ in range(2))
     assert ("50,000,000" in first.text, "had been sent already" in second.text) == (True, True)
-    assert (len(list_entries(desk, "real")), 'class="confirmation"' in person.get("/account").text) == (before + 1, False)
+    assert (len(list_entries(desk, "real")), 'class="confirmation"' in person.get("/account").text) == (
+        before + 1,
+        False,
+    )
 
 
 @pytest.mark.parametrize(
@@ -62,7 +65,11 @@ def test_a_mistake_keeps_the_form_and_says_why_in_the_pages_language(person, des
     typed = {"stock": held["code"], "shares": "3", "price": held["close"], "date": "2026-03-31", "thesis": PLANTED}
     page = submit(person, "buy", **typed | change)
     assert re.search(said, re.search(r'role="alert">(.*)</p>', page.text.partition("<main")[2])[1])
-    assert (page.status_code, f'value="{held["code"]}"' in page.text, 'value="&lt;img' in page.text) == (400, True, True)
+    assert (page.status_code, f'value="{held["code"]}"' in page.text, 'value="&lt;img' in page.text) == (
+        400,
+        True,
+        True,
+    )
     assert list_entries(desk, "real") == entries
 
 

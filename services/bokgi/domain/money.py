@@ -7,6 +7,7 @@ from bokgi.domain.fills import FillRules
 from bokgi_contracts.account.book import Currency
 
 ZERO = Decimal(0)
+SMALLEST_UNIT = {"KRW": Decimal(1), "USD": Decimal("0.01")}
 ONE = Decimal(1)
 
 
@@ -47,4 +48,4 @@ def proceeds_of(shares: Decimal, price: float, day: dt.date, rules: FillRules) -
 def round_money(amount: Decimal, currency: Currency) -> Decimal:
     """Rounds an amount to the won or to the cent."""
     # Adding 0 turns a negative zero into a plain one.
-    return amount.quantize(Decimal(1) if currency == "KRW" else Decimal("0.01")) + 0
+    return amount.quantize(SMALLEST_UNIT[currency]) + 0

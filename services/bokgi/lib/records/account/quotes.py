@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import cached_property
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import polars as pl
@@ -34,6 +35,7 @@ from bokgi_contracts.account.book import Currency, Filing
 from bokgi_contracts.core.common import Reason
 from bokgi_contracts.core.designations import Designation
 
+DATE = attrgetter("date")
 WARM_UP = 150 * DAY
 FUNDS = ("etf", "etn")
 RATES = ("USDKRW_BOK", "USDKRW")
@@ -73,8 +75,8 @@ class Rate(NamedTuple):
     won: Decimal
 
 
-def _to_quotes(adjusted: pl.DataFrame, limit: float | pl.Expr) -> list[Quote]:
-    """Turns one stock's adjusted bars into quotes. A return beyond `limit` is suspect."""
+def _to_quotes(adjusted: pl.DataFrame, limit: float | pl.Expr) -> dict[str, list[Quote]]:
+    """Turns adjusted bars into each `code`'s quotes. A return beyond `limit` is suspect."""
     previous = col("close").shift()
     factor = col("factor")
     true_range = pl.max_horizontal("high", "close", previous) - pl.min_horizontal("low", "close", previous)
@@ -84,20 +86,28 @@ def _to_quotes(adjusted: pl.DataFrame, limit: float | pl.Expr) -> list[Quote]:
         .then(true_range)
         .ewm_mean(alpha=1 / WILDER_BARS, adjust=False, min_samples=WILDER_BARS, ignore_nulls=True)
     )
+    is_too_large = (col("ret").abs() > limit).fill_null(False).cast(pl.Int8)
     rows = adjusted.select(
+        "code",
         "date",
         (col("open", "low", "high", "close") / factor).round(4),
         "halted",
-        ret="ret",
-        day_range=average_range.forward_fill() / factor,
-        value_20d=col("value").rolling_mean(prices.LIQUIDITY_BARS),
-        suspect=(col("ret").abs() > limit)
-        .fill_null(False)
-        .cast(pl.Int8)
-        .rolling_max(prices.STRENGTH_BARS, min_samples=1)
-        > 0,
+        "ret",
+        day_range=average_range.forward_fill().over("code") / factor,
+        value_20d=col("value").rolling_mean(prices.LIQUIDITY_BARS).over("code"),
+        suspect=is_too_large.rolling_max(prices.STRENGTH_BARS, min_samples=1).over("code") > 0,
     )
-    return list(map(Quote._make, rows.iter_rows()))
+    by_code = rows.partition_by("code", as_dict=True, include_key=False)
+    return {code: list(map(Quote._make, own.iter_rows())) for (code,), own in by_code.items()}
+
+
+def _alarming(titles: Iterable[tuple[dt.date, str]]) -> list[Filing]:
+    kinds = ((date, title, classify(title)) for date, title in titles)
+    return [
+        Filing(date=date, type=kind.name, title=title[:200])
+        for date, title, kind in kinds
+        if kind.name in ALARMING and not DOUBTED.search(title)
+    ]
 
 
 def _us_action(code: str, day: dt.date, close_before: float, step: float) -> Action:
@@ -156,16 +166,18 @@ class Quotes:
 
     def series(self, code: str, currency: Currency) -> list[Quote]:
         """Returns all of a stock's quotes, oldest first. Empty if the lake has none."""
+        if code in self._series:
+            return self._series[code]
         if currency == "KRW":
             self.load_korean([code])
-        elif code not in self._series:
+        else:
             self._series[code] = self._load_american(code)
         return self._series[code]
 
     def latest(self, code: str, currency: Currency, day: dt.date) -> Quote | None:
         """Returns the stock's last quote on or before `day`, or None."""
         series = self.series(code, currency)
-        place = bisect_right(series, day, key=lambda quote: quote.date)
+        place = bisect_right(series, day, key=DATE)
         return series[place - 1] if place else None
 
     def load_korean(self, korean_codes: Iterable[str]) -> None:
@@ -189,8 +201,7 @@ class Quotes:
     def _load_bars(self, codes: Iterable[str], first: dt.date | None) -> None:
         """Loads the quotes and the actions of those of these stocks that have bars since `first`."""
         table = read_bars(self.snapshot, first, None, codes)
-        for bars in table.adjusted().partition_by("code"):
-            self._series[bars["code"][0]] = _to_quotes(bars, prices.suspect_returns(col("date")))
+        self._series |= _to_quotes(table.adjusted(), prices.suspect_returns(col("date")))
         for action in table.actions():
             self._actions[action.code].append(action)
 
@@ -198,7 +209,8 @@ class Quotes:
         """Loads a Korean fund's quotes from its own bars, as funds are not in the whole market's."""
         first = self.since - WARM_UP
         bars = StockData(self.snapshot, code, korean=True).bars((self.snapshot.as_of.date() - first).days)
-        return _to_quotes(bars.with_columns(factor=1.0), 2 * prices.suspect_returns(col("date")))
+        adjusted = bars.with_columns(code=pl.lit(code), factor=1.0)
+        return _to_quotes(adjusted, 2 * prices.suspect_returns(col("date"))).get(code, [])
 
     def _load_american(self, code: str) -> list[Quote]:
         """Loads a US stock's quotes and actions. Only a large step in the vendor's adjustment counts as one."""
@@ -218,7 +230,7 @@ class Quotes:
         factor = col("factor")
         steps = bars.select("date", (col("close") / factor).shift().round(4), step=factor / factor.shift())
         self._actions[code] = [_us_action(code, *row) for row in steps.filter(col("step") != 1).iter_rows()]
-        return _to_quotes(bars, US_SUSPECT_RETURN)
+        return _to_quotes(bars.with_columns(code=pl.lit(code)), US_SUSPECT_RETURN).get(code, [])
 
     def actions(self, code: str, currency: Currency) -> list[Action]:
         """Returns a stock's corporate actions as the market shows them, oldest first."""
@@ -262,15 +274,19 @@ class Quotes:
         A filing counts from the day after its date.
         """
         if code not in self._filings:
-            days = (self.snapshot.as_of.date() - self.since + WARM_UP).days
-            titles = StockData(self.snapshot, code, currency == "KRW").filings(days).select("date", "title")
-            kinds = ((date, title, classify(title)) for date, title in titles.reverse().iter_rows())
-            self._filings[code] = [
-                Filing(date=date, type=kind.name, title=title[:200])
-                for date, title, kind in kinds
-                if kind.name in ALARMING and not DOUBTED.search(title)
-            ]
+            self._filings |= {one: _alarming(titles) for one, titles in self._filed_titles(code, currency).items()}
         return [filing for filing in self._filings[code] if first <= filing.date < last]
+
+    def _filed_titles(self, code: str, currency: Currency) -> dict[str, list[tuple[dt.date, str]]]:
+        """Returns the stock's filings, oldest first. The same read gives those of the other Korean stocks in hand."""
+        first = self.since - WARM_UP
+        if currency == "USD":
+            own = StockData(self.snapshot, code, korean=False).filings((self.snapshot.as_of.date() - first).days)
+            return {code: own.select("date", "title").reverse().rows()}
+        companies = {one: self._common_share(one) for one in (code, *filter(self.listing.get, self._series))}
+        filed = self.snapshot.scan("disclosures", first).filter(col("code").is_in(list(companies.values())))
+        titles = filed.select("code", "date", "title").unique().sort("date", "title").collect().rows_by_key("code")
+        return {one: titles.get(company, []) for one, company in companies.items()}
 
     @cached_property
     def _latest_filing_days(self) -> dict[Currency, dt.date | None]:
@@ -335,5 +351,5 @@ class Quotes:
 
     def dollar_rate(self, day: dt.date) -> Rate | None:
         """Returns the latest rate on or before `day`, or None."""
-        place = bisect_right(self._rates, day, key=lambda rate: rate.date)
+        place = bisect_right(self._rates, day, key=DATE)
         return self._rates[place - 1] if place else None

@@ -34,7 +34,7 @@ class Valuation:
         quote = self.quotes.latest(position.code, position.currency, self.day)
         source = quote or position.fills[-1]
         # A split that the user has recorded may be later than the last price.
-        step = position.step_since(source.date)
+        step = position.step_since(source.date) if position.steps else 1
         return LastPrice(source.price if step == 1 else round(source.price / step, 4), source.date, quote)
 
     def of_position(self, position: Position) -> Decimal:
