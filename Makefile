@@ -31,7 +31,7 @@ demo: setup ## Run the pipeline on an invented market, offline
 run: setup ## Fetch today's market, with no key, and write its report
 	@$(BIN)/bokgi discover $(ARGS)
 
-serve: setup ## Keep the desk running by the clock: sync, briefs, the pick and notifications
+serve: setup ## Open the web desk, and keep it running by the clock: sync, briefs, the pick and notifications
 	@$(BIN)/bokgi serve --schedule $(ARGS)
 
 # The workers fill the cores already, so more threads in each would only spin.

@@ -4,7 +4,9 @@ import datetime as dt
 from dataclasses import dataclass
 
 from bokgi.collector.status import TableStatus, table_statuses
+from bokgi.gateway.schedule.syncs import latest_sync
 from bokgi.lib.desk import Desk
+from bokgi.lib.records.sync_results import has_any_sync_ended
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,16 @@ def is_demo(desk: Desk) -> bool:
 
 def is_lake_empty(desk: Desk) -> bool:
     return not desk.lake.manifest().tables
+
+
+def needs_first_fetch(desk: Desk) -> bool:
+    """Returns whether the lake has no prices yet, or a home that has never made a run is in its first sync."""
+    if "bars" not in desk.lake.manifest().tables:
+        return True
+    if has_any_sync_ended(desk.journal):
+        return False
+    sync = latest_sync(desk)
+    return bool(sync and sync.is_running) and not desk.journal.run_counts()
 
 
 def home_status(desk: Desk) -> HomeStatus:

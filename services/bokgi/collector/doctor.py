@@ -1,6 +1,8 @@
 """`bokgi doctor`: whether the home is whole, which vendors answer, and what would give each agent more."""
 
 import datetime as dt
+import os
+import re
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -49,6 +51,18 @@ class VendorHealth:
     sessions_behind: int | None
     terms: str | None
     """What its terms forbid, for a user who has its key, has named it, or holds its rows."""
+
+
+@dataclass(frozen=True)
+class VendorSetup:
+    """How one vendor is set up. One that is on is "unchecked". `keys` are the settings' names, never their values."""
+
+    vendor: str
+    state: State
+    keys: list[str]
+    has_keys: bool
+    signup_url: str | None
+    kinds: list[str]
 
 
 @dataclass(frozen=True)
@@ -113,6 +127,33 @@ def diagnose(desk: Desk) -> Diagnosis:
     return Diagnosis(session, offline, can_run, problem, vendors, lacking, _find_conflicts(desk), damage)
 
 
+def vendor_setups(desk: Desk) -> list[VendorSetup]:
+    """Returns how each vendor is set up, without calling any.
+
+    A process that is not given the keys is told in BOKGI_VENDORS_WITH_KEY which of them the collector has.
+    """
+    elsewhere = {f"BOKGI_{name.upper()}" for name in os.environ.get("BOKGI_VENDORS_WITH_KEY", "").split()}
+    setups = []
+    with Chains(desk) as chains:
+        for name, link in chains.links.items():
+            vendor = VENDORS[name]
+            has_keys = elsewhere.issuperset(link.access.missing)
+            state = _configured_state(link, chains, has_keys=has_keys)
+            keys = [vendor.setting(suffix) for suffix in vendor.credentials]
+            url = re.search(r"https://[^\s;]+", vendor.signup)
+            setups.append(VendorSetup(name, state, keys, has_keys, url[0] if url else None, list(vendor.fetchers)))
+    return setups
+
+
+def _configured_state(link: Link, chains: Chains, *, has_keys: bool) -> State:
+    """Returns why the settings keep the vendor from being asked, or "unchecked" if they do not."""
+    if link.vendor.name in chains.switched_off:
+        return "switched off"
+    if link.vendor.terms and not chains.is_named(link):
+        return "in no chain"
+    return "unchecked" if has_keys else "no key"
+
+
 def _find_damage(check: Callable[[], object]) -> list[str]:
     """Runs a store's check, and returns the damage that it reports."""
     try:
@@ -136,19 +177,13 @@ def _check_vendor(link: Link, chains: Chains, newest: dict[str, dt.date], sessio
     """Returns one vendor's state. It is probed only if it is on and the desk is online."""
     vendor = VENDORS[link.vendor.name]
     problem = None
-    state: State = "reachable"
-    if vendor.name in chains.switched_off:
-        state = "switched off"
-    elif vendor.terms and not chains.is_named(link):
-        state = "in no chain"
+    state = _configured_state(link, chains, has_keys=not link.access.missing)
+    if state == "in no chain":
         problem = f"not asked, because of its terms, unless {CHAIN_PREFIX}<KIND> names it"
-    elif link.access.missing:
-        state = "no key"
-    elif link.desk.settings.offline:
-        state = "unchecked"
-    else:
+    elif state == "unchecked" and not link.desk.settings.offline:
         try:
             vendor.probe(link)
+            state = "reachable"
         except Exception as error:
             state = "failing"
             problem = link.describe(error)

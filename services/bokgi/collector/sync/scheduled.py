@@ -1,4 +1,4 @@
-"""The handler of a sync that the schedule asks for. It belongs to no run."""
+"""The handler of a sync that the schedule or the web desk asks for. It belongs to no run."""
 
 import logging
 

@@ -9,6 +9,7 @@ import logging
 
 from bokgi.domain.calendar import DAY
 from bokgi.gateway.schedule.progress import SlotProgress, due_slots, is_schedule_on
+from bokgi.gateway.schedule.syncs import requested_sync
 from bokgi.gateway.schedule.timetable import MINUTE, Slot
 from bokgi.gateway.schedule.tries import Ending, advance, skip_reason
 from bokgi.lib.desk import Desk
@@ -24,9 +25,17 @@ log = logging.getLogger(__name__)
 
 
 def keep_schedule(desk: Desk) -> list[SyncTrigger]:
-    """Starts, advances and settles the slots that are due. Returns the syncs to send to the collector."""
-    if not is_schedule_on(desk):
-        return []
+    """Keeps the schedule if it is on, and returns the syncs to send to the collector.
+
+    While a sync that the user asked for is under way, it is the only one.
+    """
+    syncs = _advance_slots(desk) if is_schedule_on(desk) else []
+    requested = requested_sync(desk)
+    return [requested.trigger] if requested and requested.is_running else syncs
+
+
+def _advance_slots(desk: Desk) -> list[SyncTrigger]:
+    """Starts, advances and settles the slots that are due. Returns the syncs that they wait for."""
     syncs = []
     is_turn = True
     for state in sorted(due_slots(desk), key=lambda state: state.slot.job != "sync"):

@@ -42,6 +42,11 @@ def find_sync_result(journal: Journal, trigger: SyncTrigger) -> SyncEnded | None
     return next(older, None)
 
 
+def has_any_sync_ended(journal: Journal) -> bool:
+    with journal.database.reading() as connection:
+        return connection.scalar(select(events.c.id).filter_by(run_id=NO_RUN, subject=SYNC_ENDED).limit(1)) is not None
+
+
 def _load(connection: Connection, event_id: str) -> SyncEnded | None:
     """Returns the stored ending of a sync, or None if there is none with this id."""
     body = connection.scalar(select(events.c.body).where(events.c.id == event_id))

@@ -23,7 +23,11 @@ def _login_form(context: RequestContext, next_page: str, problem: str = "") -> P
     words = context.words
     fields = [Field("token", words("web.token"), "password", required=True), Field("next", "", "hidden", next_page)]
     blocks: list[Widget] = [Notice(words(problem))] if problem else []
-    blocks += [Form("/login", words("web.log_in"), fields), Paragraph(words("web.token_place", file=TOKEN_FILE))]
+    blocks += [
+        Form("/login", words("web.log_in"), fields),
+        Paragraph(words("web.first_login", days=LIFETIMES["session"].days)),
+        Paragraph(words("web.token_place", file=TOKEN_FILE)),
+    ]
     return context.page("login", words("web.log_in"), [Panel("", blocks)], status=401 if problem else 200)
 
 
