@@ -134,7 +134,7 @@ def test_no_secret_is_shown_and_no_vendor_is_called(vendors, set_env, tmp_path):
         kis_account=f"{ACCOUNT}-01",
         kis_mock_account=f"{ACCOUNT}-02",
     )
-    stores = {name: local for name in ("lake_key", "lake_secret", "nats_url", "journal_url", "lake_endpoint")}
+    stores = dict.fromkeys(("lake_key", "lake_secret", "nats_url", "journal_url", "lake_endpoint"), local)
     with client_of(desk) as client:
         client.get("/setup", headers=BEARER)
         desk.settings = desk.settings.model_copy(update=stores)
