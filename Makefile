@@ -31,8 +31,9 @@ demo: setup ## Run the pipeline on an invented market, offline
 run: setup ## Fetch today's market, with no key, and write its report
 	@$(BIN)/bokgi discover $(ARGS)
 
-serve: setup ## Open the web desk, and keep it running by the clock: sync, briefs, the pick and notifications
-	@$(BIN)/bokgi serve --schedule $(ARGS)
+# A fixed port, so that a bookmark or an icon on a phone still works after a restart. One in ARGS wins.
+serve: setup ## Open the web desk on port 8000, and keep it running by the clock: sync, briefs, the pick and notifications
+	@$(BIN)/bokgi serve --schedule --port 8000 $(ARGS)
 
 # The workers fill the cores already, so more threads in each would only spin.
 test: setup ## Run the tests (ARGS="-k name" goes to pytest; JOBS=1 for one worker)

@@ -186,7 +186,7 @@ def test_bodies_and_changes_have_their_limits(client):
     assert client.get("/api/orders", headers=BEARER).status_code == 200
 
 
-@pytest.mark.parametrize(("language", "advice"), [("en", "no market data yet"), ("ko", "시장 데이터가 없습니다")])
+@pytest.mark.parametrize(("language", "advice"), [("en", "1. Market data · To do"), ("ko", "1. 시장 데이터 · 할 일")])
 def test_an_empty_home_has_every_page_and_says_how_to_begin(client, language, advice):
     log_in(client)
     assert advice in client.get("/", params={"lang": language}).text

@@ -25,6 +25,7 @@ from tests.support.live_market import Live
 from tests.support.markets import desk_at
 from tests.support.runs import serving
 from tests.support.servers import Nats, eventually
+from tests.support.vendor_server import Response
 from tests.support.web import ADDRESS, BEARER, PLANTED, TOKEN, app_of, log_in, submit
 
 SECRET = "plantedsecret"
@@ -144,6 +145,28 @@ def test_no_secret_is_shown_and_no_vendor_is_called(vendors, set_env, tmp_path):
                 assert reply.status_code == 200
                 assert [secret for secret in (SECRET, ACCOUNT, TOKEN) if secret in reply.text] == []
     assert vendors.requests == []
+
+
+@pytest.mark.slow
+def test_a_fetch_that_every_vendor_refuses_says_so_without_their_secrets(vendors, monkeypatch, set_env, tmp_path):
+    live = Live(vendors, monkeypatch, tmp_path / "home")
+    for name in list(vendors.handlers):
+        live.spoil(name, Response(f"no such key: {SECRET}" if name == "krx" else "no", status=403))
+    urls = {name: url for name, url in vendors.environment().items() if name.endswith("_URL")}
+    set_env({name: url.replace("//", f"//user:{SECRET}@") for name, url in urls.items()} | {"BOKGI_KRX_KEY": SECRET})
+    desk = live.new_desk(live.home, gateway_token=TOKEN)
+    request_sync(desk)
+    scheduled.sync(*keep_schedule(desk), desk)
+    with client_of(desk) as client:
+        page = client.get("/setup", headers=BEARER).text
+        assert "could not be fetched" in page
+        assert SECRET not in page
+        assert SECRET not in client.get("/api/setup", headers=BEARER).text
+
+
+def test_the_demo_opens_on_a_plan_and_fetches_nothing(client):
+    assert "/actions/write_plan" not in client.get("/").text
+    assert "invented market" in client.post("/api/actions/fetch_market", json={}).json()["error"]
 
 
 def test_a_gateway_without_keys_knows_which_the_collector_has(set_env, tmp_path):
