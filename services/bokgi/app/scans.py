@@ -15,6 +15,12 @@ from bokgi.lib.store.strategy_files import NAME
 from bokgi.lib.store.toml_files import read_toml
 
 FOLDER = "scans"
+EXAMPLES = {
+    "near_high": Screen(where="high_proximity_52w >= 0.95 and mean(value, 20) >= 10억", rank="mean(value, 20)"),
+    "volume_surge": Screen(where="ret > 0 and value >= 10억", rank="volume / mean(volume, 20)"),
+    "momentum": Screen(where="market_cap >= 1조", rank="close / lag(close, 60) - 1"),
+    "cheap": Screen(where="pbr < 1 and roe > 0.1 and mean(value, 20) >= 1억", rank="-pbr"),
+}
 
 
 def saved_names(desk: Desk) -> list[str]:

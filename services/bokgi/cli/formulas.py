@@ -30,7 +30,7 @@ def scan(
     """Find the market's stocks that meet one formula, and sort them by another."""
     with command(as_json, lang) as cli:
         from bokgi.app import scans
-        from bokgi.cli.views.formulas import scan_blocks
+        from bokgi.app.views.formulas import scan_blocks
         from bokgi.lab.scan import scan as run_scan
 
         screen = scans.screen_of(name, where, rank, top, cli.desk)
@@ -54,7 +54,7 @@ def fields(
 ) -> None:
     """List the fields and functions of formulas, with how much of the market has each field."""
     with command(as_json, lang) as cli:
-        from bokgi.cli.views.formulas import vocabulary_blocks
+        from bokgi.app.views.formulas import vocabulary_blocks
         from bokgi.lab.scan import vocabulary
 
         found = vocabulary(optional_date(date), cli.desk, cli.words)
@@ -79,13 +79,13 @@ def factor(
 ) -> None:
     """Measure whether a formula predicts returns: its rank IC, and its quintiles after costs."""
     with command(as_json, lang) as cli:
-        from bokgi.lab.factor import FactorRequest, study_factor
+        from bokgi.app.factors import run_factor_study
+        from bokgi.lab.factor import FactorRequest
         from bokgi.lab.factor_report import factor_report
-        from bokgi.lab.publishing import write_factor_files
 
         request = FactorRequest(formula, where, size, hold, optional_date(first), optional_date(last), reveal)
         with working("Studying the factor"):
-            study = write_factor_files(study_factor(request, cli.desk), cli.desk, cli.words)
+            study = run_factor_study(request, cli.desk, cli.words.language)
         cli.answer(study, factor_report(study, cli.words))
         if not as_json:
             print("", *study.reports, sep="\n")

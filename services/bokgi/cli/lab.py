@@ -2,20 +2,14 @@
 
 from contextlib import AbstractContextManager
 from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from bokgi.app.parsing import (
-    optional_date,
-    parse_number,
-)
+from bokgi.app.parsing import optional_date
 from bokgi.cli.common import AsJson, Command, Lang, command, print_json, working
-from bokgi.domain.errors import BadInput
 from bokgi.lib.reports.render.document import Bullets
 
-if TYPE_CHECKING:
-    from bokgi.lab.records import Measured
 
 
 class Costs(StrEnum):
@@ -49,25 +43,22 @@ def backtest(
 ) -> None:
     """Measure what a strategy would have made over a range, against KOSPI and against luck."""
     with command(as_json, lang) as cli:
-        from bokgi.lab import backtest as lab
-        from bokgi.lab.publishing import write_backtest_files
+        from bokgi.app.backtests import parse_capital, run_backtests
+        from bokgi.lab.backtest import BacktestRequest
         from bokgi.lab.report import backtest_report, comparison_table
 
-        won = parse_number(capital, "--capital")
-        if won % 1:
-            raise BadInput("error.backtest_capital_invalid")
-        request = lab.BacktestRequest(
+        request = BacktestRequest(
             strategy or ["v6"],
             optional_date(first),
             optional_date(last),
             walk_forward,
             costs.value,
-            int(won),
+            parse_capital(capital),
             reveal,
             placebos,
         )
         with working("Backtesting"):
-            results = [write_backtest_files(result, cli.desk, cli.words) for result in lab.backtest(request, cli.desk)]
+            results = run_backtests(request, cli.desk, cli.words.language)
         if as_json:
             print_json(results[0] if len(results) == 1 else {"strategies": results})
             return
@@ -114,11 +105,12 @@ def signals(
 def measure(lang: Lang = None, as_json: AsJson = False) -> None:
     """Measure every strategy's and signal's record now. An import does this by itself."""
     with command(as_json, lang) as cli:
+        from bokgi.app.views.strategies import measured_lines
         from bokgi.lab import records as lab_records
 
         with measuring_spinner():
             done = lab_records.measure(cli.desk)
-        headline, *notes = _measured_lines(done, cli)
+        headline, *notes = measured_lines(done, cli.words)
         cli.answer(done, cli.page(headline, [Bullets(notes)] if notes else []))
         if done.through is None:
             raise typer.Exit(1)
@@ -131,13 +123,7 @@ def measuring_spinner() -> AbstractContextManager[None]:
 def measure_and_describe(cli: Command) -> list[str]:
     """Measures the records if they are stale, and returns the lines that say so. Otherwise there are none."""
     from bokgi.app.market_data import measure_if_stale
+    from bokgi.app.views.strategies import measured_lines
 
     measured = measure_if_stale(cli.desk, measuring_spinner)
-    return _measured_lines(measured, cli) if measured else []
-
-
-def _measured_lines(measured: "Measured", cli: Command) -> list[str]:
-    """Returns a headline that names what was measured, and then the notes."""
-    key = "lab.measured" if measured.strategies else "lab.unmeasured"
-    headline = cli.words(key, names=", ".join(measured.strategies), through=measured.through)
-    return [headline, *map(cli.words.reason, measured.notes)]
+    return measured_lines(measured, cli.words) if measured else []

@@ -8,6 +8,7 @@ from bokgi.domain.strategy import StrategyKind
 from bokgi.lib.desk import Desk
 from bokgi.lib.records.statistics import Statistics
 from bokgi.lib.store.strategy_files import SHIPPED
+from bokgi.lib.text.words import Words
 from bokgi_contracts.core.evidence import Grade, TrackRecord
 
 
@@ -40,11 +41,13 @@ def strategy_listing(desk: Desk, language: str, day: dt.date | None) -> Strategy
     return StrategyListing(str(desk.strategies.folder), list_strategies(desk, language, day))
 
 
-def list_strategies(desk: Desk, language: str = "en", day: dt.date | None = None) -> list[ListedStrategy]:
+def list_strategies(desk: Desk, language: str | Words = "en", day: dt.date | None = None) -> list[ListedStrategy]:
     """Returns the home's strategies, each with its backtest and its record of sealed picks as known on `day`.
 
-    A file that is wrong is listed with its error, and hides none of the others.
+    A file that is wrong is listed with its error, and hides none of the others. A page gives its own words
+    for the `language` of that error.
     """
+    words = Words(language) if isinstance(language, str) else language
     files = desk.strategies
     statistics = Statistics.latest(desk.journal, day or dt.date.max)
     listed = []
@@ -53,7 +56,8 @@ def list_strategies(desk: Desk, language: str = "en", day: dt.date | None = None
         try:
             strategy = files.rules(name)
         except BadInput as error:
-            listed.append(ListedStrategy(name, str(files.folder / f"{name}.toml"), error=error.worded(language)))
+            cause = words.sentence(error.sentence)
+            listed.append(ListedStrategy(name, str(files.folder / f"{name}.toml"), error=cause))
             continue
         backtest, sealed = statistics.records(name, strategy)
         listed.append(
@@ -72,5 +76,5 @@ def list_strategies(desk: Desk, language: str = "en", day: dt.date | None = None
         )
     for path in files.shadowed():
         clash = BadInput("error.strategy_file_shadowed", path=path)
-        listed.append(ListedStrategy(path.stem, str(path), error=clash.worded(language)))
+        listed.append(ListedStrategy(path.stem, str(path), error=words.sentence(clash.sentence)))
     return listed

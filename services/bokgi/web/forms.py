@@ -7,7 +7,7 @@ from typing import Literal, get_args, get_origin
 
 from bokgi.app.accounts import trading_books
 from bokgi.domain.errors import BokgiError, RunStop
-from bokgi.lib.records.following import daily_strategy
+from bokgi.lib.records.following import daily_strategy, followed
 from bokgi.lib.teams import team_files
 from bokgi.lib.text.words import Words
 from bokgi.web.actions import ACTIONS, Upload
@@ -18,7 +18,8 @@ from bokgi.web.widgets import Field, Form, Link, Widget, address
 INPUT_TYPES = {
     **dict.fromkeys(("date", "ex_date", "first", "last"), "date"),
     **dict.fromkeys(("stock", "new_stock"), "stock"),
-    **dict.fromkeys(("order", "entry", "prescription", "letter", "confirmed"), "hidden"),
+    **dict.fromkeys(("order", "entry", "prescription", "letter", "confirmed", "replaces"), "hidden"),
+    **dict.fromkeys(("formula", "where", "rank"), "formula"),
     "rules": "textarea",
 }
 # By a parameter's name, or for one action by both names. The first is chosen unless another is given.
@@ -28,8 +29,11 @@ CHOICES: dict[str, Callable[[RequestContext], Sequence[str]]] = {
     "discover_strategy": lambda context: sorted(
         context.desk.strategies.names_with_picks(), key=daily_strategy(context.desk).__ne__
     ),
+    "unfollow_strategy": lambda context: [one.strategy for one in followed(context.desk).values()],
     "team": lambda context: list(team_files(context.desk.settings)),
 }
+# The page describes the one that was given, so its form must not send another.
+FIXED_ONCE_GIVEN = {"follow_strategy", "unfollow_strategy"}
 
 
 def field_label(action: str, name: str, words: Words) -> str:
@@ -50,8 +54,8 @@ def _field(action: str, parameter: inspect.Parameter, given: object, context: Re
         required=is_required,
         folded=parameter.kind is parameter.KEYWORD_ONLY,
     )
-    if field.type == "hidden":
-        return field
+    if field.type == "hidden" or (given and f"{action}_{name}" in FIXED_ONCE_GIVEN):
+        return replace(field, type="hidden")
     if kind is bool:
         return replace(field, type="checkbox")
     if kind is Upload:
@@ -100,5 +104,9 @@ def answered(form: Form, words: Words, answer: Callable[[], Sequence[Widget]]) -
 
 
 def typed_values(form: Mapping[str, object]) -> dict[str, str]:
-    """Returns the form's text fields that are not blank, so that a blank one takes its default."""
-    return {name: value.strip() for name, value in form.items() if isinstance(value, str) and value.strip()}
+    """Returns the form's text fields that are not blank, so that a blank one takes its default.
+
+    A text of many lines is not trimmed, so that a mistake's line is the one on the screen.
+    """
+    texts = {name: value for name, value in form.items() if isinstance(value, str) and value.strip()}
+    return {name: text if INPUT_TYPES.get(name) == "textarea" else text.strip() for name, text in texts.items()}

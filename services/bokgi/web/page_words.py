@@ -6,6 +6,8 @@ Only the catalogue's own templates are read for commands. A name or a headline t
 import re
 import secrets
 from collections.abc import Sequence
+from itertools import accumulate
+from unicodedata import east_asian_width
 
 from markupsafe import Markup, escape
 
@@ -28,12 +30,15 @@ PAGES = {
     "account list": ("/account", "web.account"),
     "deadletters list": ("/deadletters", "web.dead_letters"),
     "doctor": ("/settings", "web.settings"),
+    "fields": ("/lab/fields", "scan.fields"),
     "orders list": ("/account/orders", "web.orders"),
+    "portfolio": ("/lab/portfolio", "web.lab_portfolio"),
     "prescriptions list": ("/prescriptions", "web.prescriptions"),
     "prescriptions show": ("/prescriptions", "web.prescriptions"),
     "retro lenses": ("/lenses", "web.lenses"),
     "review": ("/", "web.plan"),
     "runs": ("/runs", "web.runs"),
+    "scan": ("/lab/scan", "web.lab_scan"),
     "schedule": ("/settings", "web.settings"),
     "status": ("/settings", "web.settings"),
     "strategies": ("/backtests", "web.lab"),
@@ -44,6 +49,9 @@ class PageWords(Words):
     """Words whose sentences carry marks, which `to_html` turns into links and `to_plain` removes."""
 
     def __call__(self, key: str, /, **values: object) -> str:
+        if key == "error.formula_wrong":
+            before, after = _split_at_mark(str(values["formula"]), str(values["mark"]))
+            return self("error.web_formula_wrong", problem=values["problem"], before=before, after=after)
         template = self.text(key)
         if template is None:
             raise KeyError(key)
@@ -72,6 +80,13 @@ class PageWords(Words):
                 href, key = PAGES[command]
                 return f"{MARK}{href}{MARK}{self(key)}{MARK}"
         return f"{MARK}{MARK}{quoted}{MARK}"
+
+
+def _split_at_mark(formula: str, mark: str) -> tuple[str, str]:
+    """Splits a formula where the mark under it points. A page wraps its lines, which would move such a mark."""
+    widths = (2 if east_asian_width(letter) in "WF" else 1 for letter in formula)
+    place = sum(end <= mark.find("^") for end in accumulate(widths))
+    return formula[:place], formula[place:]
 
 
 def _parameter(option: str) -> str:

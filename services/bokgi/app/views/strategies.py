@@ -1,6 +1,7 @@
 """A strategy with its record."""
 
 from bokgi.lab.listing import ListedStrategy
+from bokgi.lab.records import Measured
 from bokgi.lib.reports.discovery.records import GRADE_TONES, grade_sentence, record_sentences
 from bokgi.lib.reports.render.document import Card
 from bokgi.lib.text.words import Words
@@ -20,3 +21,10 @@ def strategy_card(entry: ListedStrategy, words: Words, *more: str) -> Card:
     lines = [*filter(None, [entry.about.get(words.language), *record]), *more]
     badge = f"{words('lab.shipped' if entry.shipped else 'lab.own')}, {words(f'grade.badge_{entry.grade}')}"
     return Card(entry.name, badge, GRADE_TONES[entry.grade], lines)
+
+
+def measured_lines(measured: Measured, words: Words) -> list[str]:
+    """Returns a headline that names what was measured, and then the notes."""
+    key = "lab.measured" if measured.strategies else "lab.unmeasured"
+    headline = words(key, names=", ".join(measured.strategies), through=measured.through)
+    return [headline, *map(words.reason, measured.notes)]

@@ -38,22 +38,28 @@ class Strategies:
         folder = Path(str(files("bokgi.domain") / "strategies")) if name in SHIPPED else self.folder
         return folder / f"{checked_name(name)}.toml"
 
-    def text(self, name: str) -> str:
-        """Returns the file's text, once it is known to be a valid strategy."""
+    def source(self, name: str) -> str:
+        """Returns the file's text, whether or not it is a valid strategy."""
         path = self.path(name)
         if not path.is_file():
             known = self.names()
             near = did_you_mean(name, known)
             raise BadInput("error.strategy_file_missing", name=name, near=near, choices=", ".join(known), path=path)
+        if path.stat().st_size > MAX_FILE_BYTES:
+            cause = BadInput("error.strategy_file_too_big", limit=MAX_FILE_BYTES // 1024)
+            raise BadInput("error.strategy_file_wrong", path=path, cause=cause)
         try:
-            if path.stat().st_size > MAX_FILE_BYTES:
-                raise BadInput("error.strategy_file_too_big", limit=MAX_FILE_BYTES // 1024)
-            text = path.read_text("utf-8-sig")
-            parse_rules(text)
+            return path.read_text("utf-8-sig")
         except UnicodeDecodeError:
             raise BadInput("error.toml_not_utf8", path=path) from None
+
+    def text(self, name: str) -> str:
+        """Returns the file's text, once it is known to be a valid strategy."""
+        text = self.source(name)
+        try:
+            parse_rules(text)
         except BadInput as error:
-            raise BadInput("error.strategy_file_wrong", path=path, cause=error) from None
+            raise BadInput("error.strategy_file_wrong", path=self.path(name), cause=error) from None
         return text
 
     def rules(self, name: str) -> Strategy | Portfolio:

@@ -1,9 +1,11 @@
-"""How `scan` and `fields` look in the terminal."""
+"""A scan's result, and what a formula can name."""
 
 from collections.abc import Iterator
 
 from bokgi.app.portfolio_report import thin_notices
 from bokgi.domain.formulas.fields import FIELDS
+from bokgi.domain.formulas.functions import FUNCTIONS
+from bokgi.domain.formulas.parser import usage_of
 from bokgi.lab.scan import Figure, Scan, Vocabulary
 from bokgi.lib.reports.flags import flag_blocks, flagged_name
 from bokgi.lib.reports.render.document import Block, Paragraph, Table
@@ -46,11 +48,24 @@ def vocabulary_blocks(found: Vocabulary, words: Words) -> list[Block]:
         (field.name, words.format_field(field.coverage, ".0%"), str(field.warm_up), field.about)
         for field in found.fields
     ]
-    functions = [(function.usage, function.about) for function in found.functions]
     return [
         Table([words(f"scan.column_{name}") for name in ("field", "coverage", "bars", "about")], fields, (1, 2)),
         Paragraph(words("scan.coverage", date=found.date) if found.date else words("scan.no_coverage")),
         Paragraph(""),
+        *function_blocks(words),
+    ]
+
+
+def field_table(words: Words) -> Table:
+    """Returns the fields with their meanings alone, for which no data has to be read."""
+    fields = [(name, words(f"field.{name}")) for name in FIELDS]
+    return Table([words("scan.column_field"), words("scan.column_about")], fields)
+
+
+def function_blocks(words: Words) -> list[Block]:
+    """Returns the table of functions, and how to join them."""
+    functions = [(usage_of(name), words(f"function.{name}")) for name in FUNCTIONS]
+    return [
         Table([words("scan.column_function"), words("scan.column_about")], functions),
         Paragraph(words("scan.language")),
     ]
