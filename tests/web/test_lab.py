@@ -64,7 +64,7 @@ def test_a_strategy_is_saved_whole_or_not_at_all_and_overwrites_nothing_unseen(p
     changed = RULES.replace("30", "20")
     refusals = {
         "Line 4: sise": {"rules": "\r\n\r\n" + RULES.replace("size", "sise"), "replaces": version},
-        "lag(▶clos,": {"rules": RULES.replace("lag(close", "lag(clos"), "replaces": version},
+        "lag(►clos,": {"rules": RULES.replace("lag(close", "lag(clos"), "replaces": version},
         "64 KB": {"rules": RULES + "#" * 66_000, "replaces": version},
         "would lose them": {"rules": changed},
         "shipped strategy's name": {"rules": changed, "name": "v6"},
@@ -112,7 +112,7 @@ def test_a_scan_links_its_stocks_and_a_mistake_keeps_the_form(person):
     for query in ({"where": "market_cap > 5억 and pbrr < 1"}, {"date": "2026-03-28"}, {"top": "0"}, {"name": "none"}):
         page = person.get("/lab/scan", params=query)
         assert (page.status_code, 'role="alert"' in text_of(page)) == (200, True), query
-    assert "5억 and ▶pbrr" in person.get("/lab/scan", params={"where": "market_cap > 5억 and pbrr < 1"}).text
+    assert "5억 and ►pbrr" in person.get("/lab/scan", params={"where": "market_cap > 5억 and pbrr < 1"}).text
 
 
 def test_a_factor_is_a_trial_and_is_kept(person, desk):

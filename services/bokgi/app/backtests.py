@@ -11,10 +11,10 @@ from bokgi.domain.parsing import parse_json
 from bokgi.lab.backtest import BacktestRequest, backtest
 from bokgi.lab.publishing import write_backtest_files
 from bokgi.lab.results import Backtest, Trade
-from bokgi.lib.reports.render.spreadsheet import to_csv
-from bokgi.lib.text.words import Words
 from bokgi.lib.desk import Desk
+from bokgi.lib.reports.render.spreadsheet import to_csv
 from bokgi.lib.store.home import BACKTESTS, SAVED_BACKTEST
+from bokgi.lib.text.words import Words
 
 
 def parse_capital(text: str) -> int:

@@ -11,7 +11,6 @@ from bokgi.cli.common import AsJson, Command, Lang, command, print_json, working
 from bokgi.lib.reports.render.document import Bullets
 
 
-
 class Costs(StrEnum):
     krx = "krx"
     simple = "simple"

@@ -16,7 +16,11 @@ from bokgi.web.pages.lab.shared import LongText, conclusion_first, glossary_pane
 from bokgi.web.request_context import PAGE_SIZE, Context, Page, Part, RequestContext, Text
 from bokgi.web.widgets import Buttons, Link, Links, Panel, address
 
-EXAMPLES = {"value": "-pbr", "momentum": "lag(close, 20) / lag(close, 120) - 1", "reversal": "-(close / lag(close, 20))"}
+EXAMPLES = {
+    "value": "-pbr",
+    "momentum": "lag(close, 20) / lag(close, 120) - 1",
+    "reversal": "-(close / lag(close, 20))",
+}
 
 
 @get("/lab/factors", sync_to_thread=True)

@@ -108,9 +108,14 @@ def following(context: Context) -> list[FollowedStrategy]:
 
 
 @get("/portfolio", sync_to_thread=True)
-def portfolio(context: Context, strategy: Text = None, date: Text = None, capital: Text = None) -> PortfolioPlan:
-    """A portfolio's target weights, by default core's, and the trades from what the account holds to them."""
-    return _plan(context, strategy, date, capital)
+def portfolio(context: Context, strategy: Text = None, date: Text = None, capital: Text = None) -> PortfolioPlan | None:
+    """A portfolio's target weights, and the trades to them. By default the followed one's, or null if none is."""
+    present = followed(context.desk).get("portfolio")
+    if strategy:
+        return _plan(context, strategy, date, capital)
+    if present is None:
+        return None
+    return _plan(context, present.strategy, date, capital or (f"{present.capital:f}" if present.capital else None))
 
 
 PAGES = [targets_page]

@@ -70,7 +70,10 @@ def _choosing_form(names: Sequence[str], chosen: Sequence[str], words: Words) ->
 def results_page(context: Context, offset: Offset = 0) -> Page:
     words = context.words
     names = backtest_names(context.desk)
-    blocks = [*_saved_blocks(context, names[offset : offset + PAGE_SIZE]), *_pages(words, offset, len(names), "lab", "results")]
+    blocks = [
+        *_saved_blocks(context, names[offset : offset + PAGE_SIZE]),
+        *_pages(words, offset, len(names), "lab", "results"),
+    ]
     buttons = [action_link(words, "backtest")]
     if names:
         buttons.append(Link(words("web.lab_comparison"), "lab", "comparison"))
