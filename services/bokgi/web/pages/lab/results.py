@@ -122,14 +122,15 @@ def _trade_row(trade: Trade, words: Words) -> list[str]:
     sale = words("web.lab_still_held")
     if trade.exit_date and trade.exit_price is not None:
         sale = words("web.lab_fill", date=trade.exit_date, price=trade.exit_price)
+        if why := words.text(f"web.lab_exit_{trade.exit_reason}"):
+            sale += f" · {why}"
     return [
         f"{trade.name} ({trade.code})",
         words.format_field(trade.net_return, "+.1%"),
         words.format_field(trade.kospi_return, "+.1%"),
+        f"{trade.shares:,.0f}" if trade.shares % 1 == 0 else f"{trade.shares:,.2f}",
         words("web.lab_fill", date=trade.entry_date, price=trade.entry_price),
         sale,
-        f"{trade.shares:,.0f}" if trade.shares % 1 == 0 else f"{trade.shares:,.2f}",
-        words.text(f"web.lab_exit_{trade.exit_reason}") or words("unit.missing"),
     ]
 
 
@@ -139,8 +140,7 @@ def trades_page(context: Context, name: Part, offset: Offset = 0) -> Page:
     result = read_backtest(context.desk, name)
     trades = sorted(result.trades, key=lambda trade: trade.entry_date, reverse=True)
     rows = [_trade_row(trade, words) for trade in trades[offset : offset + PAGE_SIZE]]
-    headers = ["column.stock", "web.lab_net_return", "column.kospi_return", "choice.buy", "choice.sell"]
-    headers += ["label.shares", "web.lab_exit"]
+    headers = ["column.stock", "web.lab_net_return", "column.kospi_return", "label.shares", "choice.buy", "choice.sell"]
     buttons = [
         Link(words("web.lab_download"), "backtests", name, "trades.csv"),
         Link(words("web.lab_conclusion"), "backtests", name),
@@ -148,7 +148,7 @@ def trades_page(context: Context, name: Part, offset: Offset = 0) -> Page:
     blocks: list[Widget] = [Buttons(buttons)]
     if rows:
         count = words("web.lab_trades_shown", first=offset + 1, last=offset + len(rows), total=len(trades))
-        blocks += [Paragraph(count), Table(list(map(words, headers)), rows, (1, 2, 5))]
+        blocks += [Paragraph(count), Table(list(map(words, headers)), rows, (1, 2, 3))]
     else:
         blocks.append(Paragraph(words("web.lab_no_trades")))
     blocks += _pages(words, offset, len(trades), "backtests", name, "trades")
