@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from bokgi.app.inspection import Inspection
 from bokgi.app.runs import NotFound
+from bokgi.app.stock_trades import OwnTrade, own_trades, real_holdings
 from bokgi.app.why import Explanation, explain
 from bokgi.domain.errors import BokgiError, RunStop
 from bokgi.domain.resolver import UnknownStock
@@ -15,9 +16,11 @@ from bokgi.lib.desk import Desk
 from bokgi.lib.market.stock_data import StockData
 from bokgi.lib.records.following import daily_strategy
 from bokgi.lib.records.instruments import calendar_of, find_instrument
-from bokgi.lib.records.studies import latest_study
+from bokgi.lib.records.studies import _studies
+from bokgi.lib.records.watchlist import watched
 from bokgi.lib.reports.study.charts import Series, price_series
 from bokgi.lib.text.words import Words
+from bokgi_contracts.account.book import Held
 from bokgi_contracts.core.news import NewsItem
 from bokgi_contracts.study.results import Listing
 
@@ -36,12 +39,18 @@ class Stock:
     why: Explanation | None
     why_unavailable: str | None
     study_run_id: str | None
+    team_studies: dict[str, str]
+    """The run of each team's latest study, the latest first."""
+    holding: Held | None
+    """In all the real accounts together, as are `trades`."""
+    trades: list[OwnTrade]
+    watched: bool
 
 
 def stock_on(desk: Desk, query: str, day: dt.date | None, strategy: str | None, words: Words) -> Stock:
-    """Returns a stock's prices, headlines, fate in discovery and latest study, as known on `day`.
+    """Returns a stock's prices, headlines, fate in discovery and studies, and the user's part in it, on `day`.
 
-    By default that is the latest session that the lake has.
+    By default that is the latest session that the lake has, with the account as it is now.
     """
     try:
         instrument = find_instrument(desk, query)
@@ -65,7 +74,9 @@ def stock_on(desk: Desk, query: str, day: dt.date | None, strategy: str | None, 
             unavailable = words.reason(stop.reason)
         except BokgiError as error:
             unavailable = words.sentence(error.sentence)
-    study = latest_study(desk.journal, instrument.code, dt.date.min, day or dt.date.max)
+    studies: dict[str, str] = {}
+    for study in _studies(desk.journal, instrument.code, dt.date.min, day or dt.date.max):
+        studies.setdefault(study.team, study.run_id)
     return Stock(
         instrument=listing,
         date=session,
@@ -73,7 +84,11 @@ def stock_on(desk: Desk, query: str, day: dt.date | None, strategy: str | None, 
         headlines=StockData(snapshot, instrument.code, korean).articles(NEWS_DAYS).used[:HEADLINES],
         why=why,
         why_unavailable=unavailable,
-        study_run_id=study.run_id if study else None,
+        study_run_id=next(iter(studies.values()), None),
+        team_studies=studies,
+        holding=next((held for held in real_holdings(desk, day) if held.code == instrument.code), None),
+        trades=own_trades(desk, listing, day, snapshot),
+        watched=instrument.code in watched(desk.journal),
     )
 
 

@@ -39,10 +39,12 @@ def import_watch_list(desk: Desk, path: Path, sheet_name: str | None) -> list[Re
     return notes
 
 
-def unwatch_stocks(desk: Desk, stocks: Sequence[str]) -> None:
-    """Removes all the stocks, or none if one of them is not watched."""
+def unwatch_stocks(desk: Desk, stocks: Sequence[str]) -> dict[str, str]:
+    """Removes all the stocks, or none if one of them is not watched. Returns their names by code."""
     current = watched_stocks(desk)
     codes = {stock: stock if stock in current else find_instrument(desk, stock).code for stock in stocks}
     if absent := [stock for stock, code in codes.items() if code not in current]:
         raise BadInput("error.watchlist_lacks", stocks=", ".join(absent))
-    set_watched(desk.journal, {code: current[code] for code in codes.values()}, is_watched=False)
+    removed = {code: current[code] for code in codes.values()}
+    set_watched(desk.journal, removed, is_watched=False)
+    return removed

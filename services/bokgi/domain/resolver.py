@@ -4,17 +4,17 @@ The ways of reading a query are tried from the most literal to the loosest, and 
 decides. Whatever that leaves in doubt is refused with the choices.
 """
 
-import difflib
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
-from functools import cached_property
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cache, cached_property
 
 import polars as pl
 
 from bokgi.domain.errors import BadInput
 from bokgi.domain.instrument import Instrument, korean_instrument, us_instrument
 from bokgi.domain.stock_names import NICKNAMES, bare_name, normalised, spoken_name
+from bokgi.domain.stock_search import Match, StockSearch
 
 # 005930, 5930 (its zeros lost), A005930 (brokers), 005930.KS (Yahoo), KRX:005930, KR7005930003 (its ISIN), 0126Z0
 CODE_SPELLINGS = re.compile(r"(?:A|KRX:)?(\d[0-9A-Z]{0,5})(?:\.K[SQ])?|KR7(\d[0-9A-Z]{4}0)00\d")
@@ -34,7 +34,7 @@ def spelled_code(query: str) -> str | None:
     return (spelled[1] or spelled[2]).zfill(6) if spelled else None
 
 
-def _label(stock: Instrument) -> str:
+def stock_label(stock: Instrument) -> str:
     """Returns the name and code as a user could type them back, as in 삼성전자 (005930)."""
     return f"{stock.display_name} ({stock.code}{'' if stock.is_korean else US_SUFFIX})"
 
@@ -48,12 +48,15 @@ class Resolver:
         us_instruments: pl.DataFrame | None = None,
         us_symbols: Iterable[str] = (),
         other_names: Callable[[], pl.DataFrame] = pl.DataFrame,
+        market_values: Callable[[], Mapping[str, float]] = dict,
     ) -> None:
         """Indexes the listings, and `us_symbols`, which have bars: funds among them are missing from the SEC's list.
 
         `other_names` returns pairs of a code and a name that it has gone by. It is called only when today's names fail.
+        `market_values` returns them by code, to rank suggestions.
         """
-        self._other_names = other_names
+        self._other_names = cache(other_names)
+        self._market_values = market_values
         korean = instruments.select("code", "name", "name_en", "market", "kind", "corp_code", "delisting_date")
         self.korean = {row[0]: korean_instrument(*row) for row in korean.iter_rows()}
         self.us = {symbol: us_instrument(symbol) for symbol in us_symbols}
@@ -70,8 +73,8 @@ class Resolver:
             choices = [stock for stock in found if stock.delisting_date is None] or found
             if len(choices) == 1:
                 return choices[0]
-            raise BadInput("error.stock_ambiguous", query=query, choices=", ".join(map(_label, found)))
-        near = ", ".join(map(_label, self._near_matches(query)))
+            raise BadInput("error.stock_ambiguous", query=query, choices=", ".join(map(stock_label, found)))
+        near = ", ".join(stock_label(match.stock) for match in self.search(query, NEAR_MATCHES))
         if near:
             raise UnknownStock("error.stock_unknown_near", query=query, near=near)
         raise UnknownStock("error.stock_unknown", query=query)
@@ -93,7 +96,8 @@ class Resolver:
         yield self._with_code(NICKNAMES.get(wanted))
         # As this resolver, and many a broker, prints it: 삼성전자 (005930).
         if labelled := re.fullmatch(r"(.+)\(([\w.-]+)\)", wanted):
-            yield [stock for stock in self._with_code(labelled[2]) if normalised(stock.display_name) == labelled[1]]
+            coded = self._with_code(labelled[2].removesuffix(US_SUFFIX))
+            yield [stock for stock in coded if normalised(stock.display_name) == labelled[1]]
         # Last, since a name that one company gave up may be another's now.
         yield self.formerly_called(query)
 
@@ -106,19 +110,14 @@ class Resolver:
         """Returns the Korean and the US instrument with exactly this code or symbol, whichever exist."""
         return [listing[code] for listing in (self.korean, self.us) if code and code in listing]
 
-    def _near_matches(self, query: str) -> list[Instrument]:
-        """Returns a few stocks to suggest: those whose names contain the query, or else are spelt like it."""
-        wanted = bare_name(query)
-        sought = [(wanted, self._by_bare_name)]
-        if not wanted.isascii():
-            sought.append((spoken_name(query), self._by_spoken_name))
-        near = [stock for part, index in sought for name in index if part and part in name for stock in index[name]]
-        # A preferred share's name is its company's and more, so the shortest names are the likeliest meant.
-        near.sort(key=lambda stock: (stock.delisting_date is not None, len(stock.display_name)))
-        if not near:
-            index = {**{symbol: [stock] for symbol, stock in self.us.items()}, **self._by_bare_name}
-            near = [stock for name in difflib.get_close_matches(wanted, index, NEAR_MATCHES) for stock in index[name]]
-        return list(dict.fromkeys(near))[:NEAR_MATCHES]
+    def search(self, query: str, limit: int) -> list[Match]:
+        """Returns the stocks to suggest for a query that may be unfinished or mistyped, best first."""
+        return self._search.search(query, limit, exact=next(filter(None, self._matches(query)), []))
+
+    @cached_property
+    def _search(self) -> StockSearch:
+        stocks = [*self.korean.values(), *self.us.values()]
+        return StockSearch(stocks, self._other_names().iter_rows(), self._market_values())
 
     @cached_property
     def _by_listed_name(self) -> Index:

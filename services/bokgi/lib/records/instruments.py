@@ -1,22 +1,45 @@
 """Finding a stock in the lake's listings, whose one writer is the collector."""
 
-from functools import partial
+import datetime as dt
+from collections.abc import Callable
+from functools import lru_cache, partial
 
 from bokgi.domain.calendar import Calendar
 from bokgi.domain.errors import data_unavailable
 from bokgi.domain.instrument import Instrument
 from bokgi.domain.resolver import Resolver, UnknownStock
 from bokgi.domain.sessions import UsCalendar
+from bokgi.domain.stock_search import Match
 from bokgi.lib.desk import Desk
 from bokgi.lib.market.former_names import other_names
-from bokgi.lib.store.lake.store import Snapshot
+from bokgi.lib.store.lake.store import Lake, Snapshot
 
 
 def resolver_of(snapshot: Snapshot) -> Resolver:
     """Returns a resolver over the snapshot's Korean and US listings, and the US symbols that have bars."""
     symbols = snapshot.scan("us_bars").select("symbol").unique().sort("symbol").collect().to_series()
     korean = snapshot.scan("instruments").collect()
-    return Resolver(korean, snapshot.scan("us_instruments").collect(), symbols, partial(other_names, snapshot.scan))
+    american = snapshot.scan("us_instruments").collect()
+    return Resolver(korean, american, symbols, partial(other_names, snapshot.scan), partial(_market_values, snapshot))
+
+
+def _market_values(snapshot: Snapshot) -> dict[str, float]:
+    """Returns the Korean stocks' market values at the latest close, by code."""
+    latest = snapshot.latest_day("bars")
+    if latest is None:
+        return {}
+    return dict(snapshot.scan("bars", latest, latest).select("code", "market_cap").drop_nulls().collect().iter_rows())
+
+
+@lru_cache(maxsize=1)
+def _kept_resolver(lake: Lake, stamp: str, day: dt.date, clock: Callable[[], dt.datetime]) -> Resolver:
+    """Returns a resolver that keeps its indexes until the lake's stamp or the day changes."""
+    return resolver_of(lake.snapshot(clock()))
+
+
+def search_instruments(desk: Desk, query: str, limit: int) -> list[Match]:
+    """Returns the stocks that an unfinished or mistyped query may mean, best first."""
+    return _kept_resolver(desk.lake, desk.lake.manifest().stamp, desk.clock().date(), desk.clock).search(query, limit)
 
 
 def find_instrument(desk: Desk, query: str) -> Instrument:
