@@ -64,10 +64,10 @@ def test_trades_follow_a_split_and_a_page_knows_nothing_later(tmp_path):
     with closing(desk_at(tmp_path)) as desk:
         store_tables(hand_made.market_tables(bars), desk.lake, desk.calendar())
         recording.deposit(desk, "1000000", date=str(hand_made.day(-7)))
-        recording.buy(desk, "000010", "10", "49500", str(hand_made.day(-5)))
+        recording.buy(desk, "000010", "10", "49500", str(hand_made.day(-5)), force=True)
         recording.buy(desk, "000010", "1", "50000", str(hand_made.day(-4)))
         reverse_entry("E3", desk, "real")
-        recording.sell(desk, "000010", "20", "10100", str(hand_made.day(-1)))
+        recording.sell(desk, "Stock 000010 (000010)", "20", "10100", str(hand_made.day(-1)), force=True)
         seen = []
         for offset in (-6, -3, 0):
             stock = stock_on(desk, "000010", hand_made.day(offset), None, Words("en"))
@@ -111,12 +111,12 @@ def test_a_stock_is_found_watched_and_bought_in_a_browser(desk, screen):
         field.press("Enter")
         expect(field).to_have_value(f"{NAME}{PLANTED} ({CODE})")
         close = stock_on(desk, CODE, None, None, Words("ko")).prices["close"][-1]
-        user.fill(shares="1", price=f"{close:.0f}")
+        user.fill(shares="1", price=f"{close:.0f}", date="2026-03-31")
         user.press("매수 기록")
         page.wait_for_url("**/account*")
         user.open(f"/stocks/{CODE}")
         user.see("평균 단가", "내 매매 내역 1건")
-        expect(page.locator(".chart .scatterlayer .point")).to_have_count(1, timeout=WAIT_MS)
+        expect(page.locator(".chart .scatter .point")).to_have_count(1, timeout=WAIT_MS)
         expect(page.locator(".xtick").first).to_have_text(re.compile(r"\d+월 \d+일"))
         user.check_access()
 

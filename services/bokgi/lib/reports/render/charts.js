@@ -13,11 +13,16 @@ function drawChart(chart) {
   // Ink, paper, red, blue and green, each with what stands for it on a dark page.
   const inDark = {"#1b2230": "#e4e8ef", "#ffffff": "#171c26", "#d6303f": "#f2606c", "#2563c9": "#5f9bf5", "#1a8f55": "#3dbb7c"};
   const shade = (colour) => (isDark && inDark[colour]) || colour;
-  const {data, layout} = JSON.parse(chart.dataset.figure, (_, value) => /^#\w{6}$/.test(value) && typeof value === "string" ? shade(value) : value);
+  const {data, layout} = JSON.parse(chart.dataset.figure, (key, value) => {
+    if (!key.endsWith("color")) return value;
+    return Array.isArray(value) ? value.map(shade) : shade(value);
+  });
   const paper = shade("#ffffff");
   // plotly takes the halo of a label from the paper's colour, even where that is transparent.
   Object.assign(layout, {paper_bgcolor: paper + "00", plot_bgcolor: paper + "00", hoverlabel: {bgcolor: paper}});
   for (const name of Object.keys(layout).filter((name) => /^[xy]axis/.test(name))) layout[name].gridcolor = "#8792a530";
+  // A heat map fades into the paper. Its strong colours stay, so that the figures on them can be read.
+  for (const stop of data.flatMap((trace) => trace.colorscale ?? [])) if (stop[1] === "#ffffff") stop[1] = paper;
   // Candles take the colours of the page's signed figures.
   const [rise, fall] = (isKorean ? ["#d6303f", "#2563c9"] : ["#1a8f55", "#d6303f"]).map(shade);
   for (const trace of data.filter((trace) => trace.type === "candlestick")) {
@@ -34,6 +39,7 @@ function writeDatesInKorean(data, axis) {
     // Sessions are named 26-06-30 or 06-30, and span less than a year.
     const korean = (name) => String(name).replace(/^(?:\d\d-)?(\d\d)-(\d\d)$/, (_, month, day) => `${+month}월 ${+day}일`);
     for (const trace of data) trace.x &&= trace.x.map(korean);
+    if (axis.nticks && innerWidth < 600) axis.nticks = Math.min(axis.nticks, 4);
   } else if (/^\d{4}-\d\d-\d\d/.test(data[0]?.x?.[0])) {
     axis.hoverformat = "%Y년 %-m월 %-d일";
     axis.tickformatstops = [
