@@ -26,7 +26,11 @@ def test_a_miss_offers_links_and_a_trade_is_refused_on_it(client):
     assert CODE in [one["stock"] for one in client.get("/api/search", params={"q": INITIALS}).json()["matches"]]
     for path in (f"/stocks?q={INITIALS}", f"/stocks/{INITIALS}"):
         page = client.get(path)
-        assert (page.status_code, f'href="/stocks/{CODE}"' in page.text, "<img src=x" in page.text) == (200, True, False)
+        assert (page.status_code, f'href="/stocks/{CODE}"' in page.text, "<img src=x" in page.text) == (
+            200,
+            True,
+            False,
+        )
     assert "No stock is known" in client.get("/stocks/뷁뷁뷁").text
     refused = client.post("/api/actions/buy", json={"stock": NAME, "shares": "1", "price": "1000"})
     assert (refused.status_code, "Near matches" in refused.json()["error"]) == (400, True)
