@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from bokgi.gateway.runs.policy import policy_of
 from bokgi.lib.desk import Desk
 from bokgi.lib.records.briefs import official_runs
+from bokgi.lib.records.discoveries import discovery_result
 from bokgi.lib.records.following import daily_strategy
 from bokgi.lib.records.model_book import BookDay, model_book
 from bokgi.lib.records.plans import plan_ids
-from bokgi.lib.records.run_history import OPEN, RunSummary, list_runs, run_dates
+from bokgi.lib.records.run_history import OPEN, WITHOUT_ANSWER, RunSummary, list_runs, run_dates
 from bokgi.lib.records.statistics import Statistics
 from bokgi.lib.reports.render.document import Document
 from bokgi.lib.text.words import Words
@@ -19,7 +20,7 @@ from bokgi_contracts.brief.results import Brief
 from bokgi_contracts.core.evidence import is_watch_only
 from bokgi_contracts.core.phrases import Phrase
 from bokgi_contracts.discovery.kind import DISCOVERY
-from bokgi_contracts.discovery.results import Decision, Result
+from bokgi_contracts.discovery.results import Decision, Result, Standing
 from bokgi_contracts.plan.kind import PLAN
 from bokgi_contracts.plan.results import Plan
 from bokgi_contracts.retro.results import Retro
@@ -32,7 +33,11 @@ EVERY_RUN = 100_000
 
 @dataclass(frozen=True)
 class Day:
-    """`discovery` is the run whose decision is in the model book; without one, the latest attempt."""
+    """`discovery` is the run whose decision is in the model book; without one, the latest attempt.
+
+    That may be another strategy's run, beside which the decision was made. `report` is always the strategy's own, with
+    the same picks, and null if there is no such run.
+    """
 
     date: dt.date
     discovery: RunSummary | None
@@ -41,6 +46,7 @@ class Day:
     briefs: dict[str, RunSummary]
     plan: RunSummary | None = None
     watch_only: bool = False
+    report: RunSummary | None = None
 
 
 def list_days(desk: Desk, strategy: str | None, last: dt.date | None = None, *, limit: int) -> list[Day]:
@@ -65,17 +71,36 @@ def list_days(desk: Desk, strategy: str | None, last: dt.date | None = None, *, 
             name: runs.get(written[name].get(date, "")) or latest.get((date, BRIEF.name, name)) for name in EDITIONS
         }
         booked_run = runs.get(entry.run_id) if entry else None
+        own_run = latest.get((date, DISCOVERY.name, strategy))
+        report = booked_run or own_run
+        if entry and not entry.own_run:
+            report = own_run if own_run and _agrees(own_run, entry.decision, desk) else None
         return Day(
             date=date,
-            discovery=booked_run or latest.get((date, DISCOVERY.name, strategy)),
+            discovery=booked_run or own_run,
             decision=entry.decision if entry else None,
             sealed=bool(entry and entry.sealed),
             briefs={name: run for name, run in briefs.items() if run},
             plan=runs.get(plans.get(date, "")),
             watch_only=bool(entry) and is_watch_only(Statistics.latest(journal, date).grade(strategy, rules)),
+            report=report,
         )
 
     return [day(date, book.get(date)) for date in dates]
+
+
+def _agrees(run: RunSummary, decision: Decision, desk: Desk) -> bool:
+    """Returns whether the run came to this decision."""
+    result = discovery_result(desk.journal, run.run_id) if run.status == decision.status else None
+    return result is not None and [pick.code for pick in result.picks] == [pick.code for pick in decision.picks]
+
+
+def standing_beside(desk: Desk, day: Day) -> Standing | None:
+    """Returns the picks and the record of a strategy that decided beside another's run, as that run gave them."""
+    result = discovery_result(desk.journal, day.discovery.run_id) if day.discovery else None
+    if result is None or day.decision is None:
+        return None
+    return next((other for other in result.other_strategies if other.strategy == day.decision.strategy), None)
 
 
 def day_of(desk: Desk, strategy: str | None, date: dt.date) -> Day:
@@ -86,7 +111,7 @@ def day_of(desk: Desk, strategy: str | None, date: dt.date) -> Day:
 
 def answered_runs(runs: Iterable[RunSummary | None]) -> list[RunSummary]:
     """Returns those of the runs that have ended with an answer."""
-    return [run for run in runs if run and run.status not in (OPEN, "FAILED", "DATA_UNAVAILABLE")]
+    return [run for run in runs if run and run.status not in (OPEN, *WITHOUT_ANSWER)]
 
 
 def result_of(desk: Desk, run: RunSummary) -> RunResult | None:

@@ -4,6 +4,8 @@ import datetime as dt
 from dataclasses import dataclass
 from functools import partial
 
+from msgspec.structs import replace
+
 from bokgi.briefing.issue_log import IssueLog, issue_log
 from bokgi.domain.cycle import session_for, week_for
 from bokgi.domain.errors import BadInput, BokgiError
@@ -104,6 +106,12 @@ def written_retrospective(desk: Desk, day: dt.date | None) -> Retro:
         raise BokgiError("error.week_not_reviewed", monday=monday)
     retro: Retro = finished_result(run_id, desk)
     return retro
+
+
+def with_present_prescriptions(desk: Desk, retro: Retro) -> Retro:
+    """Returns the retrospective with its prescriptions as they are now, and not as the week left them."""
+    present = {item.id: item for item in prescriptions(desk.journal)}
+    return replace(retro, prescriptions=tuple(present[item.id] for item in retro.prescriptions if item.id in present))
 
 
 def all_prescriptions(desk: Desk) -> list[Prescription]:

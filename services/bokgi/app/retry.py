@@ -24,15 +24,23 @@ from bokgi_contracts.discovery.results import Result
 
 def retry(seq: int, desk: Desk) -> Result | RunDetail | None:
     """Handles the letter again. Returns a discovery's result, another run's details, or None if it starts no run."""
+    trigger = begin_retry(seq, desk)
+    if trigger is None:
+        return None
+    result = submit(trigger, desk)
+    return result if isinstance(result, Result) else run_detail(desk.journal, result.run_id)
+
+
+def begin_retry(seq: int, desk: Desk) -> RunTrigger[Any] | None:
+    """Returns the trigger that retries the letter. A letter that starts no run is handled at once, and gives None."""
     letter = next((letter for letter in desk.journal.dead_letters() if letter.seq == seq), None)
     if letter is None:
         raise BadInput("error.no_dead_letter", seq=seq)
     message = _next_trigger(desk.journal.run(letter.run_id), desk) if letter.run_id else _as_sent(letter)
-    if not isinstance(message, RunTrigger):
-        _deliver_here(message, desk)
-        return None
-    result = submit(message, desk)
-    return result if isinstance(result, Result) else run_detail(desk.journal, result.run_id)
+    if isinstance(message, RunTrigger):
+        return message
+    _deliver_here(message, desk)
+    return None
 
 
 def _next_trigger(run: Run, desk: Desk) -> RunTrigger[Any]:

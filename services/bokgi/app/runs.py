@@ -1,10 +1,12 @@
 """Looking runs up: their list, their dead letters, and what their model calls cost."""
 
 import datetime as dt
+from contextlib import suppress
 from dataclasses import dataclass
 
-from bokgi.domain.errors import BadInput
+from bokgi.domain.errors import BadInput, RunStop
 from bokgi.lib.desk import Desk
+from bokgi.lib.records.instruments import find_instrument
 from bokgi.lib.records.model_calls import calls, spending
 from bokgi.lib.records.run_history import RunDetail, RunSummary, list_runs, run_detail
 from bokgi.lib.store.journal.store import DeadLetter
@@ -53,6 +55,13 @@ def find_run(desk: Desk, run_id: str) -> RunDetail:
         return run_detail(desk.journal, run_id)
     except BadInput as unknown:
         raise NotFound(unknown.sentence.key, **unknown.sentence.values) from None
+
+
+def studied_name(desk: Desk, code: str) -> str:
+    """Returns the name of the stock that a run studied, or its code if no listing has it."""
+    with suppress(BadInput, RunStop):
+        return find_instrument(desk, code).display_name
+    return code
 
 
 def all_dead_letters(desk: Desk) -> list[DeadLetter]:

@@ -155,7 +155,7 @@ def decide_prescription(context: Context, name: Part, choice: FromPath[commands.
 def runs(
     context: Context, kind: Text = None, status: Text = None, limit: Limit = PAGE_SIZE, offset: Offset = 0
 ) -> list[RunSummary]:
-    """The latest started come first."""
+    """The latest started come first. `status=NO_ANSWER` finds both FAILED and DATA_UNAVAILABLE."""
     return find_runs(context.desk, kind=kind, status=status, limit=limit, offset=offset).runs
 
 

@@ -22,6 +22,9 @@ from bokgi_contracts.kinds import EVENTS
 
 OPEN = "OPEN"
 UNANSWERED = ("FAILED", "DATA_UNAVAILABLE", "NEEDS_REVIEW")
+# It asks for the runs that failed together with those that had no data.
+NO_ANSWER = "NO_ANSWER"
+WITHOUT_ANSWER = ("FAILED", "DATA_UNAVAILABLE")
 RUNS = runs.outerjoin(outcomes, outcomes.c.run_id == runs.c.id)
 STATUS = func.coalesce(outcomes.c.status, OPEN)
 
@@ -84,7 +87,7 @@ def list_runs(
     if kind:
         conditions.append(runs.c.kind == kind.lower())
     if status:
-        conditions.append(STATUS.in_([status.upper()]))
+        conditions.append(STATUS.in_(WITHOUT_ANSWER if status.upper() == NO_ANSWER else [status.upper()]))
     if strategy:
         conditions.append(runs.c.strategy == strategy)
     within = runs.c.date.between(first or dt.date.min, last or dt.date.max)

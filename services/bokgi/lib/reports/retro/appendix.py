@@ -10,7 +10,7 @@ from bokgi.lib.reports.cycle_blocks import agent_remarks, bullets, view_of
 from bokgi.lib.reports.render.document import Block, Card, Notice, Paragraph, Section, Tone
 from bokgi.lib.reports.retro.charts import flow_chart, flow_reach, heat_map, subject_label
 from bokgi.lib.reports.retro.lenses import lens_blocks
-from bokgi.lib.reports.retro.prescriptions import CASES_SHOWN, defect_card, new_defects, prescription_card
+from bokgi.lib.reports.retro.prescriptions import CASES_SHOWN, prescription_card, untreated_defect_cards
 from bokgi.lib.reports.retro.story import day_name, own_return
 from bokgi.lib.text.words import Words
 from bokgi_contracts.retro.results import (
@@ -217,12 +217,11 @@ def _tendency_blocks(retro: Retro, words: Words) -> Iterator[Block]:
 
 def _prescription_blocks(retro: Retro, words: Words) -> list[Block]:
     """Returns the prescriptions, and the week's defects that got none."""
-    treated = {item.defect for item in retro.prescriptions if item.week == retro.monday}
     cards = [
         prescription_card(item, words, cases=CASES_SHOWN if item.week == retro.monday else 0)
         for item in retro.prescriptions
     ]
-    others = [defect_card(found, words) for found in new_defects(retro) if found.defect not in treated]
+    others = untreated_defect_cards(retro, words)
     dated = [Paragraph(words("prescription.as_of"))] if cards else []
     return [*cards, *others, *dated] or [Paragraph(words("prescription.none"))]
 
@@ -238,9 +237,6 @@ def _day_blocks(retro: Retro, words: Words) -> list[Block]:
             "theme": cited.strongest_theme,
         }
         known = (words(f"week.day_{name}", **asdict(cited)) for name, value in facts.items() if value is not None)
-        lines.append(
-            " ".join(
-                [f"{day_name(day.date, words)}:", *known, *map(words.reason, day.gaps.values()), f"`{cited.token}`"]
-            )
-        )
+        token = words("week.day_token", token=cited.token)
+        lines.append(" ".join([f"{day_name(day.date, words)}:", *known, *map(words.reason, day.gaps.values()), token]))
     return bullets(lines)

@@ -1,7 +1,7 @@
 """One prescription, with its cases and its record."""
 
 import datetime as dt
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from msgspec.structs import asdict
 
@@ -45,8 +45,27 @@ def defect_card(found: Diagnosed, words: Words) -> Card:
     return Card(title, words("prescription.nothing_new"), "plain", lines)
 
 
-def prescription_card(item: Prescription, words: Words, *, cases: int | None = None) -> Card:
-    """Returns a prescription's card, with so many of its cases, or with all of them for None."""
+def untreated_defect_cards(retro: Retro, words: Words) -> list[Card]:
+    """Returns a card for each of the week's defects that got no prescription."""
+    treated = {item.defect for item in retro.prescriptions if item.week == retro.monday}
+    return [defect_card(found, words) for found in new_defects(retro) if found.defect not in treated]
+
+
+def _command_keys(item: Prescription, *, has_all_cases: bool) -> Iterator[str]:
+    if item.state == "PROPOSED":
+        yield "prescription.approve"
+        return
+    if item.state == "ACTIVE" and item.reviews and item.reviews[-1].finding == "FAILED":
+        yield "prescription.roll_back"
+    if not has_all_cases:
+        yield "prescription.show"
+
+
+def prescription_card(item: Prescription, words: Words, *, cases: int | None = None, commands: bool = True) -> Card:
+    """Returns a prescription's card, with so many of its cases, or with all of them for None.
+
+    With `commands`, it names those that decide on it and show the rest.
+    """
     viewpoints = "; ".join(f"{words(f'focus.{name}')} ({words(f'looks_at.{name}')})" for name in item.viewpoints)
     week = monday_of(item.cases[0].date) if item.cases else item.week
     lines = [
@@ -58,9 +77,7 @@ def prescription_card(item: Prescription, words: Words, *, cases: int | None = N
     if item.after_failure_of:
         lines.append(words("prescription.escalates", id=item.after_failure_of))
     lines += _case_lines(item.cases, cases, words)
-    if item.state == "PROPOSED":
-        lines.append(words("prescription.approve", id=item.id))
-    elif item.since and item.since < (item.until or dt.date.max):
+    if item.state != "PROPOSED" and item.since and item.since < (item.until or dt.date.max):
         lines.append(
             words("prescription.between" if item.until else "prescription.since", since=item.since, until=item.until)
         )
@@ -71,9 +88,7 @@ def prescription_card(item: Prescription, words: Words, *, cases: int | None = N
             if calls
         )
         lines.append(" ".join([words("prescription.review", **asdict(review)), *records]))
-    if item.state == "ACTIVE" and item.reviews and item.reviews[-1].finding == "FAILED":
-        lines.append(words("prescription.roll_back", id=item.id))
-    if item.state != "PROPOSED" and cases is not None:
-        lines.append(words("prescription.show", id=item.id))
+    if commands:
+        lines += (words(key, id=item.id) for key in _command_keys(item, has_all_cases=cases is None))
     title = words("prescription.heading", week=item.week, defect=words(f"defect.{item.defect}"))
     return Card(title, words.format_field(item.state, "term"), TONES.get(item.state, "plain"), lines)

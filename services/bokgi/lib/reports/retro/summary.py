@@ -39,11 +39,18 @@ def _desk_lines(retro: Retro, words: Words) -> list[str]:
     briefed = any(day.what_we_saw.signals is not None for day in retro.days)
     if briefed and not any(day.what_we_saw.signals for day in retro.days):
         lines.append(words("week.no_signals"))
-    if defects := new_defects(retro):
-        lines.append(words("week.worst", defect=words(f"defect.{defects[0].defect}"), count=len(defects[0].cases)))
+    lines += worst_defect_lines(retro, words)
     if proposed := sum(item.state == "PROPOSED" for item in retro.prescriptions):
         lines.append(words("notify.prescriptions", count=proposed))
     return lines
+
+
+def worst_defect_lines(retro: Retro, words: Words) -> list[str]:
+    """Returns a line on the week's most frequent defect, if it had any."""
+    return [
+        words("week.worst", defect=words(f"defect.{found.defect}"), count=len(found.cases))
+        for found in new_defects(retro)[:1]
+    ]
 
 
 def _plan_results(retro: Retro, words: Words) -> list[Block]:
