@@ -59,9 +59,12 @@ def test_a_prescription_is_approved_and_rolled_back_and_a_stale_button_says_why_
 def test_reports_and_runs_show_no_codes(client, desk, lang):
     runs = {(run.kind, run.strategy): run.run_id for run in find_runs(desk, limit=100).runs}
     paths = [f"/{page}/{run_id}" for run_id in runs.values() for page in ("reports", "runs")]
+    codes = []
     for path in (*paths, "/runs", "/costs", "/days", f"/days/{LAST_DAY}", "/retros", "/lenses", "/prescriptions"):
         page = client.get(path, params={"lang": lang}).raise_for_status()
-        assert (RAW.search(text_of(page)), "<img src=x" in page.text) == (None, False), path
+        codes += (line.strip() for line in text_of(page).splitlines() if RAW.search(line))
+        assert "<img src=x" not in page.text
+    assert codes == []
     words = Words(lang)
     names = {stage_name(stage.name, words) for run_id in runs.values() for stage in find_run(desk, run_id).stages}
     assert words("web.stage_other") not in names
@@ -69,7 +72,7 @@ def test_reports_and_runs_show_no_codes(client, desk, lang):
 
 def test_a_pages_own_sentence_takes_the_place_of_one_that_exists():
     words = Words("en")
-    own = [key.removeprefix("page.") for key in catalogue("en", "web/review.") if key.startswith("page.")]
+    own = [key.removeprefix("on_page.") for key in catalogue("en", "web/review.") if key.startswith("on_page.")]
     assert [key for key in own if key != "gate" and not key.startswith("word.") and words.text(key) is None] == []
 
 
@@ -90,14 +93,14 @@ def test_a_letter_is_retried_unless_it_cannot_be_read(client, desk):
 
 
 def test_a_pick_made_beside_another_strategys_run_opens_as_itself(client, desk):
-    day = day_of(desk, "steady", LAST_DAY)
+    day = day_of(desk, "trend", LAST_DAY)
     assert (day.discovery.strategy, day.report) == ("v6", None)
-    assert f"/reports/{DISCOVERY}" not in client.get("/days?strategy=steady").text
-    page = client.get(f"/days/{LAST_DAY}?strategy=steady")
+    assert f"/reports/{DISCOVERY}" not in client.get("/days?strategy=trend").text
+    page = client.get(f"/days/{LAST_DAY}?strategy=trend")
     assert f"/reports/{DISCOVERY}" not in page.text
     assert day.decision.picks[0].name in text_of(page)
-    own = run_here(Trigger(date=LAST_DAY, strategy="steady"), desk)
-    assert f"/reports/{own.run_id}" in client.get("/days?strategy=steady").text
+    own = run_here(Trigger(date=LAST_DAY, strategy="trend"), desk)
+    assert f"/reports/{own.run_id}" in client.get("/days?strategy=trend").text
 
 
 def test_a_report_written_too_early_says_so_and_leads_to_one_that_is_whole(client, desk):

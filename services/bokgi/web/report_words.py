@@ -1,6 +1,6 @@
 """The catalogue as a report's page says it: without the codes that the files and the terminal keep.
 
-A sentence `section.key` gives way to `page."section.key"`, and a single word to `page."word.VALUE"`.
+The section `on_page` of the review catalogue holds sentences and words that take the place of those with the same key.
 """
 
 import re
@@ -41,7 +41,7 @@ class ReportWords(PageWords):
         return self._own(f"word.{value}") or super().format_field(value, format_spec)
 
     def _own(self, key: str) -> str | None:
-        return catalogue(self.language, "web/review.").get(f"page.{key}")
+        return catalogue(self.language, "web/review.").get(f"on_page.{key}")
 
 
 def report_words(words: Words) -> Words:

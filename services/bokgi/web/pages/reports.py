@@ -115,10 +115,10 @@ def _panels(report: RunResult, sections: Sequence[Section], words: Words) -> lis
     elif isinstance(report, Brief):
         shown = OPEN_IN_A_BRIEF
     always = ("", words("account.own"), words("report.charts"))
-    return [
-        Panel(section.title, section.blocks, folded=index >= shown and section.title not in always)
-        for index, section in enumerate(sections)
-    ]
+    answer = [one for index, one in enumerate(sections) if index < shown or one.title in always]
+    detail = [Panel(one.title, one.blocks, folded=True) for one in sections if not any(one is seen for seen in answer)]
+    contents = Panel(words("web.full_report"), [Paragraph(words("web.contents"))] if detail else [])
+    return [*(Panel(one.title, one.blocks) for one in answer), contents, *detail]
 
 
 @get("/reports/{run_id:str}", sync_to_thread=True)

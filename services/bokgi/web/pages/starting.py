@@ -1,5 +1,6 @@
 """The actions that start a run. The API has an operation of its own for each, which takes the whole trigger."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -7,6 +8,7 @@ from bokgi.app.dates import optional_date
 from bokgi.app.submit import judge_for
 from bokgi.lib.records.following import daily_strategy
 from bokgi.lib.records.run_history import RunSummary
+from bokgi.lib.reports.render.document import Paragraph
 from bokgi.lib.text.words import Words
 from bokgi.web.actions import Done, action
 from bokgi.web.commands import start_run, trigger_from
@@ -22,13 +24,23 @@ from bokgi_contracts.retro.events import RetroTrigger
 from bokgi_contracts.study.events import ResearchTrigger
 
 
+def _cost_note(context: RequestContext) -> str:
+    if judge_for(context.desk) == "rules":
+        return context.words("web.by_rules")
+    return context.words("web.by_model", usd=context.desk.settings.budget_run_usd)
+
+
+def _about_cost(context: RequestContext, _values: Mapping[str, str]) -> list[Paragraph]:
+    return [Paragraph(_cost_note(context))]
+
+
 def started(trigger: RunTrigger[Any], context: RequestContext) -> Done:
     """Starts the run, and leads to the page that shows its progress and then its answer."""
     run_id, work = start_run(trigger, context)
     return Done(context.words("web.started"), address("runs", run_id, wait=1), run_id, work)
 
 
-@action("history", "discover", in_api=False)
+@action("history", "discover", about=_about_cost, in_api=False)
 def discover(context: RequestContext, date: str | None = None, strategy: str | None = None) -> Done:
     """Starts a date's discovery, by default for the followed strategy."""
     fields = {"date": optional_date(date), "strategy": strategy or daily_strategy(context.desk)}
@@ -41,19 +53,19 @@ def write_plan(context: RequestContext, date: str | None = None) -> Done:
     return started(PlanTrigger(date=optional_date(date), judge="rules"), context)
 
 
-@action("retros", "retro week", in_api=False)
+@action("retros", "retro week", about=_about_cost, in_api=False)
 def review_week(context: RequestContext, date: str | None = None) -> Done:
     """Starts the retrospective of the week that the date is in."""
     return started(RetroTrigger(date=optional_date(date)), context)
 
 
-@action("history", "brief", in_api=False)
+@action("history", "brief", about=_about_cost, in_api=False)
 def write_brief(context: RequestContext, edition: Edition = "morning", date: str | None = None) -> Done:
     """Starts a brief."""
     return started(BriefTrigger(date=optional_date(date), edition=edition), context)
 
 
-@action("stocks", "research", in_api=False)
+@action("stocks", "research", about=_about_cost, in_api=False)
 def research(context: RequestContext, stock: str, team: str = "quick", date: str | None = None) -> Done:
     """Starts a study of one stock."""
     return started(trigger_from({"stock": stock, "team": team, "date": optional_date(date)}, ResearchTrigger), context)
@@ -61,9 +73,7 @@ def research(context: RequestContext, stock: str, team: str = "quick", date: str
 
 def with_cost(form: Form, context: RequestContext) -> Form:
     """Returns the form with a note of who would judge its run, and what the model may cost."""
-    if judge_for(context.desk) == "rules":
-        return replace(form, note=context.words("web.by_rules"))
-    return replace(form, note=context.words("web.by_model", usd=context.desk.settings.budget_run_usd))
+    return replace(form, note=_cost_note(context))
 
 
 def again_link(run: RunSummary, words: Words, label: str = "web.try_again") -> Link:
