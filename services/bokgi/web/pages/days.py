@@ -22,7 +22,7 @@ from bokgi.web.forms import action_link, answered, cause_of
 from bokgi.web.pages.reports import pick_link, preview
 from bokgi.web.pages.run_names import status_word
 from bokgi.web.pages.runs import linked_runs
-from bokgi.web.pages.starting import date_forms
+from bokgi.web.pages.starting import date_forms, status_of
 from bokgi.web.report_words import report_words
 from bokgi.web.request_context import PAGE_SIZE, Context, Page, Part, RequestContext, Text
 from bokgi.web.widgets import Field, Form, Headline, Link, Links, Panel, Widget, address
@@ -124,11 +124,12 @@ def history_page(context: Context, strategy: Text = None, last: Text = None, dat
         return blocks
 
     books = [Link(name, "days", strategy=name) for name in desk.strategies.names_with_picks()]
+    blocks = answered(_date_picker(words, str(desk.session(None)), strategy), words, history)
     panels = [
         Panel("", [Links(books, address("days", strategy=strategy or daily_strategy(desk)))]),
-        Panel("", answered(_date_picker(words, str(desk.session(None)), strategy), words, history)),
+        Panel("", blocks),
     ]
-    return context.page("history", words("web.history"), panels)
+    return context.page("history", words("web.history"), panels, status=status_of(blocks))
 
 
 @get("/days/{date:str}", sync_to_thread=True)
@@ -143,9 +144,8 @@ def day_page(context: Context, date: Part, strategy: Text = None) -> Page:
         if not runs and not calendar.is_session(day.date):
             raise BadInput("web.market_closed", date=day.date, before=calendar.shift(day.date, -1))
     except (BokgiError, RunStop) as error:
-        return context.page(
-            "history", words("web.history"), [Panel("", [replace(picker, problem=cause_of(error, words))])]
-        )
+        kept = replace(picker, problem=cause_of(error, words))
+        return context.page("history", words("web.history"), [Panel("", [kept])], status=400)
     panels = [
         Panel(words("web.pick"), decision_blocks(day, context)),
         Panel(words("web.run_plan"), preview(day.plan, context) if day.plan else []),

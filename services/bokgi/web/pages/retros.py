@@ -11,7 +11,7 @@ from bokgi.lib.text.words import Words
 from bokgi.web.forms import action_form, answered
 from bokgi.web.pages.prescriptions import prescription_widget
 from bokgi.web.pages.reports import preview
-from bokgi.web.pages.starting import with_cost
+from bokgi.web.pages.starting import status_of, with_cost
 from bokgi.web.report_words import report_words
 from bokgi.web.request_context import Context, Page, Text
 from bokgi.web.widgets import Field, Form, Link, Links, Panel, Widget
@@ -52,7 +52,9 @@ def lenses_page(context: Context, first: Text = None, last: Text = None) -> Page
 
     fields = [Field(name, words(f"web.{name}"), "date", day or "") for name, day in (("first", first), ("last", last))]
     blocks = answered(Form("/lenses", words("web.open"), fields, "get"), words, cards)
-    return context.page("retros", words("web.lenses"), [_tabs(words, "/lenses"), Panel("", blocks)])
+    return context.page(
+        "retros", words("web.lenses"), [_tabs(words, "/lenses"), Panel("", blocks)], status=status_of(blocks)
+    )
 
 
 @get("/prescriptions", sync_to_thread=True)
