@@ -11,11 +11,11 @@ from litestar.response import Redirect
 from bokgi.app.accounts import needs_attention, whole_overview
 from bokgi.app.history import Day, answered_runs, list_days, result_of
 from bokgi.app.learning import all_prescriptions
-from bokgi.app.status import freshness
+from bokgi.app.status import freshness, needs_first_fetch
 from bokgi.domain.books import book_of
 from bokgi.lib.records.run_history import RunSummary
 from bokgi.lib.reports.account.blocks import statement_notices
-from bokgi.lib.reports.account.holdings import action_line, format_money
+from bokgi.lib.reports.account.holdings import action_reason, action_size, format_money
 from bokgi.lib.reports.account.performance import growth_chart
 from bokgi.lib.reports.plan import idea_blocks, opening_blocks
 from bokgi.lib.reports.render.document import Bullets, Card, Notice, Paragraph, Tone
@@ -40,9 +40,9 @@ TONES: dict[str, Tone] = {"exit": "bad", "trim": "caution", "add": "good"}
 def today_page(context: Context) -> Response[Any]:
     desk = context.desk
     words = context.words
-    data = freshness(desk)
-    if not data.tables:
+    if needs_first_fetch(desk):
         return Redirect(address("setup", lang=context.request.query_params.get("lang")), status_code=303)
+    data = freshness(desk)
     days = list_days(desk, None, limit=DAYS_SEARCHED)
     decided = next((day for day in days if day.decision), None)
     plan = _latest_plan(days, context)
@@ -98,9 +98,9 @@ def _holding_card(held: HeldReview, words: Words) -> Card:
         change=held.unrealised_return,
         stop=format_money(held.stop, held.currency, words) if held.stop else words("account.no_stop"),
     )
-    line = action_line(held, words, "").removeprefix(": ")
     name = Link(held.name, "stocks", held.code)
-    return Card(name, words(f"web.action_{held.action}"), TONES.get(held.action or "", "plain"), [line, figures])
+    badge = words(f"web.action_{held.action}", size=action_size(held))
+    return Card(name, badge, TONES.get(held.action or "", "plain"), [action_reason(held, words), figures])
 
 
 def _holdings(plan: Plan, orders: Sequence[Order], words: Words) -> Iterator[Panel]:

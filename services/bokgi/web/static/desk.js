@@ -41,7 +41,17 @@ setTimeout(follow, 300);
 function logInAgain(form) {
   const isText = ([name, value]) => typeof value === "string" && value && !["csrf", "once"].includes(name);
   const typed = new URLSearchParams([...new FormData(form)].filter(isText));
+  // A whole file is too long for an address.
+  for (const long of form.querySelectorAll("textarea")) {
+    sessionStorage.setItem(long.name, long.value);
+    typed.delete(long.name);
+  }
   location.assign("/login?" + new URLSearchParams({next: `${form.getAttribute("action")}?${typed}`}));
+}
+
+for (const long of document.querySelectorAll("textarea")) {
+  long.value = sessionStorage.getItem(long.name) ?? long.value;
+  sessionStorage.removeItem(long.name);
 }
 
 // Shows a mistake or a preview under the form, which keeps what was typed and the file that was chosen.

@@ -90,11 +90,19 @@ def action_line(held: HeldReview, words: Words, name: str | None = None) -> str:
     """
     if held.action is None:
         return f"{held.name}: {words.word(held.status)}"
-    size = format_shares(held.size)
-    if [trade.account for trade in held.trades] not in ([], [REAL]):
-        size = " + ".join(f"{trade.account} {format_shares(trade.shares)}" for trade in held.trades)
-    heading = words(f"action.{held.action}", name=held.name if name is None else name, size=size)
-    return " ".join(filter(None, (heading, words.phrase(held.reason), _dissent(held, words))))
+    heading = words(f"action.{held.action}", name=held.name if name is None else name, size=action_size(held))
+    return f"{heading} {action_reason(held, words)}".rstrip()
+
+
+def action_size(held: HeldReview) -> str:
+    """Returns the shares to trade, by account unless they are all in the first."""
+    if [trade.account for trade in held.trades] in ([], [REAL]):
+        return format_shares(held.size)
+    return " + ".join(f"{trade.account} {format_shares(trade.shares)}" for trade in held.trades)
+
+
+def action_reason(held: HeldReview, words: Words) -> str:
+    return " ".join(filter(None, (words.phrase(held.reason), _dissent(held, words))))
 
 
 def _dissent(held: HeldReview, words: Words) -> str:
