@@ -16,7 +16,7 @@ from bokgi.lib.desk import Desk
 from bokgi.lib.market.stock_data import StockData
 from bokgi.lib.records.following import daily_strategy
 from bokgi.lib.records.instruments import calendar_of, find_instrument
-from bokgi.lib.records.studies import _studies
+from bokgi.lib.records.studies import studies_between
 from bokgi.lib.records.watchlist import watched
 from bokgi.lib.reports.study.charts import Series, price_series
 from bokgi.lib.text.words import Words
@@ -75,7 +75,7 @@ def stock_on(desk: Desk, query: str, day: dt.date | None, strategy: str | None, 
         except BokgiError as error:
             unavailable = words.sentence(error.sentence)
     studies: dict[str, str] = {}
-    for study in _studies(desk.journal, instrument.code, dt.date.min, day or dt.date.max):
+    for study in studies_between(desk.journal, instrument.code, dt.date.min, day or dt.date.max):
         studies.setdefault(study.team, study.run_id)
     return Stock(
         instrument=listing,

@@ -103,6 +103,11 @@ def answered(form: Form, words: Words, answer: Callable[[], Sequence[Widget]]) -
         return [replace(form, problem=cause_of(error, words))]
 
 
+def status_of(blocks: Sequence[Widget]) -> int:
+    """Returns the HTTP status of a page with these blocks: 400 if a form among them has a problem."""
+    return 400 if any(isinstance(block, Form) and block.problem for block in blocks) else 200
+
+
 def typed_values(form: Mapping[str, object]) -> dict[str, str]:
     """Returns the form's text fields that are not blank, so that a blank one takes its default.
 

@@ -1,5 +1,6 @@
 """The catalogue as a page says it: a command becomes a link to what does the same here, and an option its field.
 
+A gate goes by its name, and the sentences in the catalogue's section `on_page` take the place of those with the same key.
 Only the catalogue's own templates are read for commands. A name or a headline that looks like one stays text.
 """
 
@@ -7,11 +8,12 @@ import re
 import secrets
 from collections.abc import Sequence
 from itertools import accumulate
+from typing import Any
 from unicodedata import east_asian_width
 
 from markupsafe import Markup, escape
 
-from bokgi.lib.text.words import Words
+from bokgi.lib.text.words import Words, catalogue
 from bokgi.web.actions import ACTIONS, Action
 from bokgi.web.widgets import address
 
@@ -23,6 +25,10 @@ MARKED = re.compile(f"{MARK}(.*?){MARK}(.*?){MARK}", re.DOTALL)
 OPTION = re.compile(r"(?<![\w-])--([a-z][a-z-]*)")
 PLACEHOLDER = re.compile(r"[A-Z_]+|[가-힣_]+")
 SIGNED = re.compile(r"(?<![\w.%)-])([+-])\$?\d(?:[\d,.]*\d)?(?:%p?|[조억만]? ?원| won| pts)?")
+GATE = re.compile(r"(?<![A-Za-z0-9{_.])D[1-9](?![A-Za-z0-9_])")
+GATE_AND_PARTICLE = re.compile(f"({GATE.pattern})([는를가와]?)")
+# The Korean for a gate ends in a consonant, which not every digit does.
+PARTICLES = {"는": "은", "를": "을", "가": "이", "와": "과"}
 # The commands that only read, with the page that shows the same and the key of its name.
 PAGES = {
     "account": ("/account", "web.account"),
@@ -47,6 +53,31 @@ PAGES = {
 
 class PageWords(Words):
     """Words whose sentences carry marks, which `to_html` turns into links and `to_plain` removes."""
+
+    def text(self, key: str) -> str | None:
+        own = self._on_page(key)
+        template = super().text(key) if own is None else own
+        return template and self._with_gates_named(template)
+
+    def format_field(self, value: Any, format_spec: str) -> str:
+        if format_spec not in ("word", "term") or not isinstance(value, str):
+            return super().format_field(value, format_spec)
+        if GATE.fullmatch(value):
+            return super().format_field(value, "word").removeprefix(f"{value} ")
+        return self._on_page(f"word.{value}") or super().format_field(value, format_spec)
+
+    def _on_page(self, key: str) -> str | None:
+        return catalogue(self.language, "web/desk.").get(f"on_page.{key}")
+
+    def _with_gates_named(self, template: str) -> str:
+        for gate in set(GATE.findall(template)):
+            name = self.word(gate)
+            template = template.replace(f" ({gate})", "").replace(f"({gate})", "").replace(f"{gate} {name}", name)
+
+        def named(found: re.Match[str]) -> str:
+            return str(self._on_page("gate")).format(name=self.word(found[1])) + PARTICLES.get(found[2], "")
+
+        return GATE_AND_PARTICLE.sub(named, template)
 
     def __call__(self, key: str, /, **values: object) -> str:
         if key == "error.formula_wrong":

@@ -16,7 +16,7 @@ from bokgi_contracts.study.results import Research
 THESIS_LASTS = dt.timedelta(days=30)
 
 
-def _studies(journal: Journal, code: str, first: dt.date, last: dt.date) -> Iterator[Research[Phrase]]:
+def studies_between(journal: Journal, code: str, first: dt.date, last: dt.date) -> Iterator[Research[Phrase]]:
     """Yields the stock's decided studies from `first` to `last`, latest first."""
     query = (
         select(runs.c.id)
@@ -36,13 +36,13 @@ def _studies(journal: Journal, code: str, first: dt.date, last: dt.date) -> Iter
 
 def latest_study(journal: Journal, code: str, first: dt.date, last: dt.date) -> Research[Phrase] | None:
     """Returns the stock's last decided study, of the latest date from `first` to `last` that has any."""
-    return next(_studies(journal, code, first, last), None)
+    return next(studies_between(journal, code, first, last), None)
 
 
 def ratings_on(journal: Journal, code: str, day: dt.date) -> list[TeamRating]:
     """Returns each team's latest rating of the stock on this day, under each judge."""
     ratings: dict[tuple[str, str], str] = {}
-    for study in _studies(journal, code, day, day):
+    for study in studies_between(journal, code, day, day):
         if study.decision:
             ratings.setdefault((study.team, study.judge), study.decision.rating)
     return [TeamRating(team, rating, judge) for (team, judge), rating in sorted(ratings.items())]

@@ -18,12 +18,11 @@ from bokgi.lib.reports.discovery.records import record_sentences
 from bokgi.lib.reports.flags import flag_lines, flagged_name
 from bokgi.lib.reports.render.document import Notice, Paragraph, Table
 from bokgi.lib.text.words import Words
-from bokgi.web.forms import action_link, answered, cause_of
+from bokgi.web.forms import action_link, answered, cause_of, status_of
 from bokgi.web.pages.reports import pick_link, preview
 from bokgi.web.pages.run_names import status_word
 from bokgi.web.pages.runs import linked_runs
-from bokgi.web.pages.starting import date_forms, status_of
-from bokgi.web.report_words import report_words
+from bokgi.web.pages.starting import date_forms
 from bokgi.web.request_context import PAGE_SIZE, Context, Page, Part, RequestContext, Text
 from bokgi.web.widgets import Field, Form, Headline, Link, Links, Panel, Widget, address
 from bokgi_contracts.discovery.results import Decision
@@ -48,7 +47,7 @@ def decision_blocks(day: Day, context: RequestContext) -> list[Widget]:
 
 def _beside_blocks(day: Day, decision: Decision, context: RequestContext) -> Iterator[Widget]:
     """Yields a decision that was made beside another strategy's run, and so has no report of its own."""
-    words = report_words(context.words)
+    words = context.words
     strategy = decision.strategy
     kicker = words("web.beside_kicker", strategy=strategy, record=_sealed_or_replayed(day.sealed, words))
     yield Headline(pick_link(f"{day.date}: {_outcome_text(day, words)}", day), kicker)

@@ -11,14 +11,13 @@ from bokgi.lib.text.words import Words
 from bokgi.retro.decisions import Decisions, find_prescription
 from bokgi.web.actions import Done, action
 from bokgi.web.forms import action_button, action_link
-from bokgi.web.report_words import report_words
 from bokgi.web.request_context import RequestContext
 from bokgi.web.widgets import Pending, Widget, address
 from bokgi_contracts.retro.prescriptions import Prescription, State
 
 
 def _card(item: Prescription, words: Words, cases: int | None) -> Card:
-    card = prescription_card(item, report_words(words), cases=cases, commands=False)
+    card = prescription_card(item, words, cases=cases, commands=False)
     return replace(card, badge=words(f"web.state_{item.state}"))
 
 

@@ -19,7 +19,6 @@ from bokgi.lib.text.words import Words
 from bokgi.web.pages.prescriptions import prescription_widget
 from bokgi.web.pages.run_names import run_name, status_word
 from bokgi.web.pages.starting import again_link
-from bokgi.web.report_words import report_words
 from bokgi.web.request_context import Context, Part, RequestContext
 from bokgi.web.widgets import Buttons, Headline, Link, Links, Panel, Widget, address
 from bokgi_contracts.brief.results import Brief
@@ -35,7 +34,7 @@ OPEN_IN_A_BRIEF = 3
 
 def preview(run: RunSummary, context: RequestContext) -> list[Widget]:
     """Returns a report's title and its opening, which holds the decision; for an open run, a link to its progress."""
-    words = report_words(context.words)
+    words = context.words
     report = result_of(context.desk, run)
     if report is None:
         return [Notice(words("web.still_running", run=run_name(run, context))), Links([_progress_link(run, words)])]
@@ -124,7 +123,7 @@ def _panels(report: RunResult, sections: Sequence[Section], words: Words) -> lis
 @get("/reports/{run_id:str}", sync_to_thread=True)
 def report_page(context: Context, run_id: Part) -> Response[Any]:
     desk = context.desk
-    words = report_words(context.words)
+    words = context.words
     run = find_run(desk, run_id).run
     report = result_of(desk, run)
     if report is None:

@@ -8,11 +8,10 @@ from bokgi.app.runs import find_run
 from bokgi.lib.reports.render.document import Paragraph
 from bokgi.lib.reports.retro.lenses import lens_blocks
 from bokgi.lib.text.words import Words
-from bokgi.web.forms import action_form, answered
+from bokgi.web.forms import action_form, answered, status_of
 from bokgi.web.pages.prescriptions import prescription_widget
 from bokgi.web.pages.reports import preview
-from bokgi.web.pages.starting import status_of, with_cost
-from bokgi.web.report_words import report_words
+from bokgi.web.pages.starting import with_cost
 from bokgi.web.request_context import Context, Page, Text
 from bokgi.web.widgets import Field, Form, Link, Links, Panel, Widget
 
@@ -48,7 +47,7 @@ def lenses_page(context: Context, first: Text = None, last: Text = None) -> Page
     def cards() -> list[Widget]:
         found = grade_lenses(context.desk, optional_date(first), optional_date(last))
         span = Paragraph(words("card.title", first=found.first, last=found.last))
-        return [span, *lens_blocks(found.cards, report_words(words))]
+        return [span, *lens_blocks(found.cards, words)]
 
     fields = [Field(name, words(f"web.{name}"), "date", day or "") for name, day in (("first", first), ("last", last))]
     blocks = answered(Form("/lenses", words("web.open"), fields, "get"), words, cards)

@@ -3,7 +3,6 @@
 from bokgi.app.runs import studied_name
 from bokgi.lib.records.run_history import RunSummary
 from bokgi.lib.text.words import Words
-from bokgi.web.report_words import report_words
 from bokgi.web.request_context import RequestContext
 
 # The stages that one agent has, by the start of their names.
@@ -35,11 +34,10 @@ def run_name(run: RunSummary, context: RequestContext) -> str:
 
 def agent_name(agent: str, words: Words) -> str:
     """Returns the name of a gate, an analyst or a writer."""
-    plain = report_words(words)
-    if plain.text(f"word.{agent.upper()}") and agent[1:].isdecimal():
-        return plain.word(agent.upper())
+    if words.text(f"word.{agent.upper()}") and agent[1:].isdecimal():
+        return words.word(agent.upper())
     keys = (f"web.agent_{agent}", f"term.{agent}_voice", f"term.{agent}", f"focus.{agent}")
-    return next(filter(None, map(plain.text, keys)), agent.replace("_", " "))
+    return next(filter(None, map(words.text, keys)), agent.replace("_", " "))
 
 
 def stage_name(stage: str, words: Words) -> str:

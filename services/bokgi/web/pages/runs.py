@@ -27,12 +27,10 @@ from bokgi.web.forms import action_button
 from bokgi.web.pages.reports import preview
 from bokgi.web.pages.run_names import agent_name, run_name, stage_name, status_word
 from bokgi.web.pages.starting import again_link, started
-from bokgi.web.report_words import report_words
 from bokgi.web.request_context import PAGE_SIZE, Context, Offset, Page, Part, RequestContext, Text
 from bokgi.web.widgets import Buttons, Link, Links, Panel, Pending, Widget, Working, address
 from bokgi_contracts.plan.kind import PLAN
 
-__all__ = ["OPERATIONS", "PAGES", "linked_runs", "status_word"]
 BODY_SHOWN = 200
 
 
@@ -133,7 +131,7 @@ def run_page(context: Context, run_id: Part, wait: Text = None) -> Response[Any]
 
 @get("/costs", sync_to_thread=True)
 def model_costs_page(context: Context) -> Page:
-    words = report_words(context.words)
+    words = context.words
     document = costs_page(costs_since(dt.date.min, context.desk), words)
 
     def worded(header: str, cell: str) -> str:

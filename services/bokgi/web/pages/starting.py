@@ -1,6 +1,6 @@
 """The actions that start a run. The API has an operation of its own for each, which takes the whole trigger."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -14,7 +14,7 @@ from bokgi.web.actions import Done, action
 from bokgi.web.commands import start_run, trigger_from
 from bokgi.web.forms import action_form, action_link
 from bokgi.web.request_context import RequestContext
-from bokgi.web.widgets import Field, Form, Link, Widget, address
+from bokgi.web.widgets import Field, Form, Link, address
 from bokgi_contracts.brief.events import BriefTrigger
 from bokgi_contracts.brief.results import Edition
 from bokgi_contracts.core.kind import RunTrigger
@@ -74,11 +74,6 @@ def research(context: RequestContext, stock: str, team: str = "quick", date: str
 def with_cost(form: Form, context: RequestContext) -> Form:
     """Returns the form with a note of who would judge its run, and what the model may cost."""
     return replace(form, note=_cost_note(context))
-
-
-def status_of(blocks: Sequence[Widget]) -> int:
-    """Returns the HTTP status of a page with these blocks: 400 if a form among them has a problem."""
-    return 400 if any(isinstance(block, Form) and block.problem for block in blocks) else 200
 
 
 def again_link(run: RunSummary, words: Words, label: str = "web.try_again") -> Link:

@@ -24,7 +24,7 @@ from bokgi.web.forms import action_button, action_link
 from bokgi.web.pages.days import decision_blocks
 from bokgi.web.pages.orders import order_widget, sending_note
 from bokgi.web.pages.reports import day_links, preview
-from bokgi.web.pages.runs import status_word
+from bokgi.web.pages.run_names import status_word
 from bokgi.web.request_context import Context, RequestContext
 from bokgi.web.widgets import Buttons, Form, Link, Links, Panel, Pending, Widget, address
 from bokgi_contracts.account.book import ALL, HeldReview, Order, Statement
