@@ -41,6 +41,9 @@ def test_every_action_has_a_form_in_words(client, language):
 def test_a_form_is_done_once_and_confirmed_once(person, desk):
     before = len(list_entries(desk, "real"))
     form = dict(re.findall(r'name="(csrf|once)" value="([\w.]+)"', person.get("/actions/deposit").text))
+    # A proxy may ask for a password of its own.
+    person.headers["Authorization"] = "Basic dTpw"
+    assert person.post("/actions/deposit", data=form | {"amount": "abc"}).status_code == 400
     first, second = (person.post("/actions/deposit", data=form | {"amount": "5000만"}) for _ in range(2))
     assert ("50,000,000" in first.text, "had been sent already" in second.text) == (True, True)
     assert (len(list_entries(desk, "real")), 'class="confirmation"' in person.get("/account").text) == (
@@ -55,7 +58,7 @@ def test_a_form_is_done_once_and_confirmed_once(person, desk):
         ({"date": "2026-03-29"}, "휴장|거래일"),
         ({"shares": "열 주"}, "수량.* '?&#39;열 주"),
         ({"price": ""}, "가격.* 칸을 채워"),
-        ({"price": "1"}, "그대로 진행. 옵션"),
+        ({"price": "1"}, "그대로 진행. 항목을 선택하"),
     ],
 )
 def test_a_mistake_keeps_the_form_and_says_why_in_the_pages_language(person, desk, change, said):
@@ -124,6 +127,31 @@ def test_only_signed_figures_are_coloured(text, marked):
     assert re.findall(r'<span class="\w+">(.*?)<', to_html(text)) == marked
 
 
+def test_a_korean_particle_fits_the_link_before_it():
+    assert "받기를 실행" in to_plain(PageWords("ko")("error.stock_no_us_listing", cause=""))
+
+
+def test_todays_button_writes_only_the_action_that_it_shows(desk, client):
+    code = holding(client)["code"]
+    client.post("/api/actions/intent", json={"stock": code, "horizon": "2026-03-31", "date": "2026-03-30"})
+    run_here(PlanTrigger(judge="rules"), desk)
+    client.post("/api/actions/ticket", json={"stock": code, "side": "buy", "shares": "1"}).raise_for_status()
+    page = client.get("/").text
+    assert ("/actions/act_on_plan" in page, "See ticket" in page) == (True, False)
+    client.post("/api/actions/intent", json={"stock": code, "horizon": "long"}).raise_for_status()
+    page = client.get("/").text
+    assert ("/actions/act_on_plan" in page, "You have changed this holding" in page) == (False, True)
+    assert client.post("/api/actions/act_on_plan", json={"stock": code, "advice": "exit"}).status_code == 409
+
+
+def test_a_form_sends_nothing_that_nobody_saw_or_chose(client):
+    page = client.get("/actions/dividend?separate=false&ex_date=2026-03-30").text
+    assert (" checked" in page, page.index('name="ex_date"') < page.index("<details")) == (False, True)
+    client.post("/api/actions/open_account", json={"name": "isa"}).raise_for_status()
+    for query, chosen in (("", ""), ("?account=isa", "isa")):
+        assert re.findall(r'<option value="(\w*)" selected', client.get(f"/actions/buy{query}").text) == [chosen]
+
+
 def test_a_run_without_an_answer_is_a_notice_beside_the_last_real_pick(desk, client):
     desk.clock = lambda clock=desk.clock: clock().replace(month=4, day=1, hour=23)
     for path, body in (("discover", {}), ("plans", {}), ("briefs", {"edition": "close"})):
@@ -141,9 +169,9 @@ def test_a_holdings_action_becomes_a_ticket_and_a_fill(desk, client, screen):
     run_here(PlanTrigger(judge="rules"), desk)
     with visit(desk, SCREENS[screen]) as user:
         user.open("/")
-        user.see("To do", PLANTED, "Waiting for you")
+        user.see("To do", f"Exit: sell {held['shares']}", PLANTED, "Waiting for you")
         user.check_access()
-        user.press("Write a ticket", taps=2)
+        user.press("Write its ticket", taps=2)
         user.see("1 ticket below")
         assert [order.ticket.side for order in list_orders(desk, "real")] == ["buy", "sell"]
         user.press("Approve", taps=2)

@@ -105,6 +105,11 @@ class Access:
         login = self._verify(kind, signed)
         return login is not None and logins.spend(self.desk.journal, login.id, login.expires_at)
 
+    def renew_form(self, signed: str) -> None:
+        """Lets a form that changed nothing be sent again."""
+        if form := self._verify("form", signed):
+            logins.forget(self.desk.journal, form.id)
+
     def form_token(self, session: str) -> str | None:
         """Returns what this session's forms must carry, or None if the session is forged or has expired.
 

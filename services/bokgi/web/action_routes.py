@@ -65,14 +65,17 @@ def _submit(
     action: Action, typed: Mapping[str, str], files: Mapping[str, Upload], context: RequestContext
 ) -> Response[Any]:
     """Does the action, unless this very form has been sent before. A mistake returns the form, and says why."""
-    if context.is_person and not context.access.spend("form", typed.get("once", "")):
+    once = typed.get("once", "")
+    if context.is_person and not context.access.spend("form", once):
         return context.redirect(Done(context.words("web.already_sent"), MENU[action.place]))
     try:
         outcome = _perform(action, _values_of(action, {**typed, **files}, context), context)
     except (BokgiError, RunStop) as error:
+        context.access.renew_form(once)
         status, cause = status_and_cause(error, context.words)
         return _form_page(context, action, typed, status, problem=cause)
     if isinstance(outcome, Preview):
+        context.access.renew_form(once)
         return _form_page(context, action, typed, outcome=[Paragraph(outcome.message), *outcome.blocks])
     return context.redirect(outcome)
 

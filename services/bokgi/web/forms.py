@@ -22,7 +22,7 @@ INPUT_TYPES = {
     **dict.fromkeys(("formula", "where", "rank"), "formula"),
     "rules": "textarea",
 }
-# By a parameter's name, or for one action by both names. The first is chosen unless another is given.
+# By a parameter's name, or for one action by both names. An optional field shows the first unless another is given.
 CHOICES: dict[str, Callable[[RequestContext], Sequence[str]]] = {
     "account": lambda context: trading_books(context.desk),
     "strategy": lambda context: context.desk.strategies.names(),
@@ -52,22 +52,25 @@ def _field(action: str, parameter: inspect.Parameter, given: object, context: Re
         INPUT_TYPES.get(name, "text"),
         str(value or ""),
         required=is_required,
-        folded=parameter.kind is parameter.KEYWORD_ONLY,
+        # What is sent must be seen.
+        folded=parameter.kind is parameter.KEYWORD_ONLY and given in (None, parameter.default),
     )
     if field.type == "hidden" or (given and f"{action}_{name}" in FIXED_ONCE_GIVEN):
         return replace(field, type="hidden")
     if kind is bool:
-        return replace(field, type="checkbox")
+        return replace(field, type="checkbox", value="true" if field.value.lower() in ("true", "1") else "")
     if kind is Upload:
         return replace(field, type="file", value="")
     if get_origin(kind) is not Literal and name not in CHOICES:
         return field
     choices = get_args(kind) if get_origin(kind) is Literal else CHOICES.get(f"{action}_{name}", CHOICES[name])(context)
-    if name == "account" and len(choices) == 1:
+    if name == "account" and len(choices) == 1 and given in (None, *choices):
         return replace(field, type="hidden")
     options = [(choice, words.text(f"choice.{choice}") or choice) for choice in choices]
-    # Money must not go into the wrong account for a choice that was folded away.
-    return replace(field, options=options, folded=field.folded and name != "account")
+    if name != "account":
+        return replace(field, options=[("", ""), *options] if is_required and not given else options)
+    # Money must not go into an account that nobody chose.
+    return replace(field, options=[("", ""), *options], value=str(given or ""), required=True, folded=False)
 
 
 def action_form(context: RequestContext, name: str, fixed: Sequence[str] = (), /, **values: object) -> Form:

@@ -1,13 +1,14 @@
 """The catalogue as a page says it: a command becomes a link to what does the same here, and an option its field.
 
-A gate goes by its name, and the sentences in the catalogue's section `on_page` take the place of those with the same key.
+A gate goes by its name, and the catalogue's section `on_page` replaces the sentences that have the same keys.
 Only the catalogue's own templates are read for commands. A name or a headline that looks like one stays text.
 """
 
 import re
 import secrets
+import unicodedata
 from collections.abc import Sequence
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import Any
 from unicodedata import east_asian_width
 
@@ -20,15 +21,18 @@ from bokgi.web.widgets import address
 # Nobody's text can hold these, as they are drawn anew in each process.
 QUOTE = f"\x02{secrets.token_hex(8)}\x02"
 MARK = f"\x03{secrets.token_hex(8)}\x03"
-QUOTED = re.compile(f"{QUOTE}(.*?){QUOTE}", re.DOTALL)
 MARKED = re.compile(f"{MARK}(.*?){MARK}(.*?){MARK}", re.DOTALL)
 OPTION = re.compile(r"(?<![\w-])--([a-z][a-z-]*)")
 PLACEHOLDER = re.compile(r"[A-Z_]+|[가-힣_]+")
 SIGNED = re.compile(r"(?<![\w.%)-])([+-])\$?\d(?:[\d,.]*\d)?(?:%p?|[조억만]? ?원| won| pts)?")
 GATE = re.compile(r"(?<![A-Za-z0-9{_.])D[1-9](?![A-Za-z0-9_])")
-GATE_AND_PARTICLE = re.compile(f"({GATE.pattern})([는를가와]?)")
-# The Korean for a gate ends in a consonant, which not every digit does.
-PARTICLES = {"는": "은", "를": "을", "가": "이", "와": "과"}
+# Each Korean particle after a vowel, and after a consonant.
+PARTICLES = (("는", "은"), ("를", "을"), ("가", "이"), ("와", "과"), ("로", "으로"))
+PARTICLE = r"(?:(으로|[는은를을가이와과로])(?![가-힣]))?"
+GATE_AND_PARTICLE = re.compile(f"({GATE.pattern}){PARTICLE}")
+QUOTED = re.compile(f"{QUOTE}(.*?){QUOTE}{PARTICLE}", re.DOTALL)
+# A command's option is attached, and a form's is ticked.
+ATTACHED = re.compile(r"(--[a-z-]+)(?: 옵션)?[을를] 붙이")
 # The commands that only read, with the page that shows the same and the key of its name.
 PAGES = {
     "account": ("/account", "web.account"),
@@ -75,7 +79,7 @@ class PageWords(Words):
             template = template.replace(f" ({gate})", "").replace(f"({gate})", "").replace(f"{gate} {name}", name)
 
         def named(found: re.Match[str]) -> str:
-            return str(self._on_page("gate")).format(name=self.word(found[1])) + PARTICLES.get(found[2], "")
+            return _with_particle(str(self._on_page("gate")).format(name=self.word(found[1])), found[2])
 
         return GATE_AND_PARTICLE.sub(named, template)
 
@@ -86,12 +90,13 @@ class PageWords(Words):
         template = self.text(key)
         if template is None:
             raise KeyError(key)
-        parts = template.split("`")
+        parts = ATTACHED.sub(r"\1 항목을 선택하", template).split("`")
         parts[::2] = (OPTION.sub(lambda option: self._field_name(option[0]), prose) for prose in parts[::2])
         # An error about a number names its argument or option.
         if isinstance(values.get("what"), str):
             values["what"] = self._field_name(str(values["what"]))
-        return QUOTED.sub(lambda quoted: self._marked(quoted[1]), self.vformat(QUOTE.join(parts), (), values))
+        sentence = self.vformat(QUOTE.join(parts), (), values)
+        return QUOTED.sub(lambda quoted: _with_particle(self._marked(quoted[1]), quoted[2]), sentence)
 
     def _field_name(self, option: str) -> str:
         """Returns the label of the field that stands for a command's option or argument, if there is one."""
@@ -103,12 +108,14 @@ class PageWords(Words):
         program, *typed = quoted.split() or [""]
         actions = {action.command: action for action in ACTIONS.values() if action.command}
         for length in range(len(typed) if program == "bokgi" else 0, 0, -1):
-            command = " ".join(typed[:length])
+            command = " ".join(typed[:length]).replace("orders reject", "orders cancel")
             if action := actions.get(command):
                 href = address("actions", action.name, **_form_values(action, typed[length:]))
                 return f"{MARK}{href}{MARK}{self(f'form.{action.name}')}{MARK}"
             if command in PAGES:
-                href, key = PAGES[command]
+                path, key = PAGES[command]
+                options = dict(pairwise(typed[length:]))
+                href = address(*path.split("/")[1:], book=options.get("--account"), strategy=options.get("--strategy"))
                 return f"{MARK}{href}{MARK}{self(key)}{MARK}"
         return f"{MARK}{MARK}{quoted}{MARK}"
 
@@ -118,6 +125,17 @@ def _split_at_mark(formula: str, mark: str) -> tuple[str, str]:
     widths = (2 if east_asian_width(letter) in "WF" else 1 for letter in formula)
     place = sum(end <= mark.find("^") for end in accumulate(widths))
     return formula[:place], formula[place:]
+
+
+def _with_particle(word: str, particle: str | None) -> str:
+    """Returns the word with the form of a Korean particle that its last sound takes."""
+    last = to_plain(word)[-1:]
+    if particle is None or not "가" <= last <= "힣":
+        return word + (particle or "")
+    final = unicodedata.normalize("NFD", last)[2:]
+    after_vowel, after_consonant = next(pair for pair in PARTICLES if particle in pair)
+    is_open = not final or (after_vowel == "로" and final == "\N{HANGUL JONGSEONG RIEUL}")
+    return word + (after_vowel if is_open else after_consonant)
 
 
 def _parameter(option: str) -> str:

@@ -68,7 +68,8 @@ class RequestContext:
     @property
     def is_person(self) -> bool:
         """Whether a browser that has logged in is asking. A program sends the token."""
-        return "authorization" not in self.request.headers and not _is_for_programs(self.request)
+        has_token = self.access.is_bearer(self.request.headers.get("authorization", ""))
+        return not (has_token or _is_for_programs(self.request))
 
     @property
     def _confirmation_cookie(self) -> str:

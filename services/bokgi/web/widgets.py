@@ -65,9 +65,8 @@ class Form:
 
     @property
     def needs_folded_fields(self) -> bool:
-        """Whether a folded field is ticked, or named by the problem."""
-        folded = (field for field in self.fields if field.folded)
-        return any(field.label in self.problem or (field.type == "checkbox" and field.value) for field in folded)
+        """Whether the problem names a folded field."""
+        return any(field.folded and field.label in self.problem for field in self.fields)
 
 
 @dataclass(frozen=True)

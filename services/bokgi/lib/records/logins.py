@@ -29,5 +29,11 @@ def spend(journal: Journal, login_id: str, expires_at: dt.datetime) -> bool:
     return True
 
 
+def forget(journal: Journal, login_id: str) -> None:
+    """Takes back that the id was spent."""
+    with journal.database.writing("logins") as connection:
+        connection.execute(delete(spent_logins).where(spent_logins.c.id == login_id))
+
+
 def _is_stored(connection: Connection, login_id: str) -> bool:
     return bool(connection.scalar(select(exists().where(spent_logins.c.id == login_id))))

@@ -44,7 +44,7 @@ def _has_orders(plan: Plan) -> bool:
 def opening_blocks(plan: Plan, words: Words) -> list[Block]:
     """Returns the account's day, and the market's."""
     money = " ".join(period_lines(plan.account, words)) if plan.account else words("agenda.no_account")
-    return [Paragraph(money), *_market_blocks(plan.market, words)]
+    return [Paragraph(money), *market_blocks(plan.market, words)]
 
 
 def _sections(plan: Plan, words: Words) -> list[Section]:
@@ -67,7 +67,7 @@ def _sections(plan: Plan, words: Words) -> list[Section]:
     ]
 
 
-def _market_blocks(market: MarketDay | None, words: Words) -> Iterator[Block]:
+def market_blocks(market: MarketDay | None, words: Words) -> Iterator[Block]:
     """Yields the indices' day, as a warning if the market is stressed."""
     if market is None:
         return

@@ -11,7 +11,7 @@ from bokgi.app.accounts import alerts_about, list_orders, needs_attention, sends
 from bokgi.app.parsing import optional_date, optional_number, parse_number, parse_stock
 from bokgi.app.trading import Shares, open_paper_account, propose_stock
 from bokgi.domain.books import book_of
-from bokgi.domain.errors import BadInput
+from bokgi.domain.errors import BadInput, BokgiError
 from bokgi.lib.reports.account.blocks import order_card, withdrawal_text
 from bokgi.lib.reports.render.document import Paragraph
 from bokgi.lib.text.words import Words
@@ -25,7 +25,7 @@ from bokgi.web.forms import action_button, action_link
 from bokgi.web.pages.account_tabs import account_panels
 from bokgi.web.request_context import PAGE_SIZE, Context, Offset, Page, RequestContext, Text
 from bokgi.web.widgets import Buttons, Form, Link, Links, Panel, Pending, Widget, address
-from bokgi_contracts.account.book import ALL, PAPER, REAL, Book, Order, Side
+from bokgi_contracts.account.book import ALL, MOCK, PAPER, REAL, Book, Order, Side
 
 
 def order_widget(order: Order, words: Words) -> Widget:
@@ -48,9 +48,9 @@ def order_widget(order: Order, words: Words) -> Widget:
     return Pending(card, buttons) if buttons else card
 
 
-def sending_note(book: Book, context: RequestContext) -> str:
-    """Returns what approving one of this account's tickets does."""
-    if book == PAPER:
+def sending_note(book: Book, orders: Sequence[Order], context: RequestContext) -> str:
+    """Returns what approving one of this account's tickets does, if any of these waits for that."""
+    if book == PAPER or all(order.state != "proposed" for order in orders):
         return ""
     return context.words("web.sent_to_broker" if sends_orders(book, context.desk) else "web.no_broker")
 
@@ -67,11 +67,11 @@ def orders_page(context: Context, book: FromQuery[Book] = REAL, first: Text = No
     blocks: list[Widget] = [order_widget(order, words) for order in current] or [Paragraph(words("web.no_orders"))]
     if book != PAPER:
         own = None if book == ALL else book
-        writing: list[Form | Link] = [
-            action_link(words, "ticket", account=own),
-            action_button(words, "plan_tickets", quiet=True),
-        ]
-        blocks += [Paragraph(sending_note(book, context)), Buttons(writing)]
+        writing: list[Form | Link] = [action_link(words, "ticket", account=own)]
+        # The plan is of the real accounts.
+        if book != MOCK:
+            writing.append(action_button(words, "plan_tickets", quiet=True))
+        blocks += [Paragraph(sending_note(book, current, context)), Buttons(writing)]
     earlier: list[Widget] = [order_widget(order, words) for order in past[offset : offset + PAGE_SIZE]]
     if len(past) > offset + PAGE_SIZE:
         earlier.append(Links([Link(words("web.older"), "account", "orders", book=book, offset=offset + PAGE_SIZE)]))
@@ -130,6 +130,17 @@ def ticket(
     return _proposed(propose_stock(proposer, parse_stock(stock, desk), typed, **prices), proposer, context.words)
 
 
+@action("today")
+def act_on_plan(context: RequestContext, stock: str, advice: Literal["add", "trim", "exit"]) -> Done:
+    """Writes the ticket for a holding's action, unless that is no longer the `advice` that was shown."""
+    proposer = Proposer(context.desk)
+    instrument = parse_stock(stock, context.desk)
+    held = proposer.advisor.holding(instrument.code)
+    if held is None or held.action != advice:
+        raise BokgiError("error.web_advice_changed", name=instrument.display_name)
+    return _proposed(propose_stock(proposer, instrument, None), proposer, context.words)
+
+
 @action("account", "orders propose --plan")
 def plan_tickets(context: RequestContext) -> Done:
     """Writes the tickets for every action of the plan, and for what is followed."""
@@ -166,8 +177,8 @@ def fill(
     order: str,
     shares: str,
     price: str,
-    *,
     date: str | None = None,
+    *,
     ref: str | None = None,
     fee: str | None = None,
     force: bool = False,

@@ -8,7 +8,7 @@ from typing import Any
 from litestar import Response, get
 from litestar.response import Redirect
 
-from bokgi.app.accounts import needs_attention, whole_overview
+from bokgi.app.accounts import Overview, needs_attention, whole_overview
 from bokgi.app.history import Day, answered_runs, list_days, result_of
 from bokgi.app.learning import all_prescriptions
 from bokgi.app.status import freshness, needs_first_fetch
@@ -17,17 +17,17 @@ from bokgi.lib.records.run_history import RunSummary
 from bokgi.lib.reports.account.blocks import statement_notices
 from bokgi.lib.reports.account.holdings import action_reason, action_size, format_money
 from bokgi.lib.reports.account.performance import growth_chart
-from bokgi.lib.reports.plan import idea_blocks, opening_blocks
+from bokgi.lib.reports.plan import idea_blocks, market_blocks, opening_blocks
 from bokgi.lib.reports.render.document import Bullets, Card, Notice, Paragraph, Tone
 from bokgi.lib.text.words import Words
-from bokgi.web.forms import action_button, action_link
+from bokgi.web.forms import action_button
 from bokgi.web.pages.days import decision_blocks
 from bokgi.web.pages.orders import order_widget, sending_note
 from bokgi.web.pages.reports import day_links, preview
 from bokgi.web.pages.run_names import status_word
 from bokgi.web.request_context import Context, RequestContext
 from bokgi.web.widgets import Buttons, Form, Link, Links, Panel, Pending, Widget, address
-from bokgi_contracts.account.book import ALL, HeldReview, Order, Statement
+from bokgi_contracts.account.book import ALL, Held, HeldReview, Order, Statement
 from bokgi_contracts.plan.results import Plan
 
 # Over a long holiday only briefs are written, and the last decision is still the current one.
@@ -57,7 +57,7 @@ def today_page(context: Context) -> Response[Any]:
     panels = [
         Panel("", notices),
         Panel("", opening),
-        *(_holdings(plan, overview.orders, words) if plan else ()),
+        *(_holdings(plan, overview, words) if plan else ()),
         Panel(words("web.waiting"), list(waiting)),
         Panel(words("web.pick"), list(_pick(decided, days, plan, data.latest_session, context))),
         Panel(words("web.brief"), list(_brief(days, context))),
@@ -75,20 +75,25 @@ def _latest_plan(days: Sequence[Day], context: RequestContext) -> Plan | None:
     return next((result for result in results if isinstance(result, Plan)), None)
 
 
+def _terms(holdings: Sequence[Held]) -> dict[str, tuple[object, ...]]:
+    """Returns, by code, what the user can change of each holding that its action depends on."""
+    return {held.code: (held.shares, held.stop, held.exit_date, held.target) for held in holdings}
+
+
 def _opening(plan: Plan | None, statement: Statement, latest: dt.date, context: RequestContext) -> Iterator[Widget]:
     """Yields the account's day and the market's, and a way to write the plan if it is missing or out of date."""
     words = context.words
-    held = {holding.code: holding.shares for holding in statement.holdings}
     if plan is None or plan.date < latest:
         yield Notice(words("web.old_plan", date=plan.date, latest=latest) if plan else words("web.no_plan"))
         yield Buttons([action_button(words, "write_plan")])
-    elif held != {holding.code: holding.shares for holding in plan.holdings}:
+    elif _terms(statement.holdings) != _terms(plan.holdings):
         yield Notice(words("web.book_changed"))
         yield Buttons([action_button(words, "write_plan", quiet=True)])
     if plan:
-        yield from opening_blocks(plan, words)
-    elif not held:
-        yield Buttons([action_link(words, name) for name in ("import_file", "buy")])
+        yield from opening_blocks(plan, words) if plan.account else market_blocks(plan.market, words)
+    if not statement.holdings and not statement.cash:
+        yield Paragraph(words("web.no_real"))
+        yield Buttons([Link(words("web.setup"), "setup")])
 
 
 def _holding_card(held: HeldReview, words: Words) -> Card:
@@ -103,22 +108,34 @@ def _holding_card(held: HeldReview, words: Words) -> Card:
     return Card(name, badge, TONES.get(held.action or "", "plain"), [action_reason(held, words), figures])
 
 
-def _holdings(plan: Plan, orders: Sequence[Order], words: Words) -> Iterator[Panel]:
+def _ticket_buttons(held: HeldReview, orders: Sequence[Order], words: Words) -> list[Form | Link]:
+    """Returns links to the open tickets for this action, and a button unless they cover all its shares."""
+    wanted = (held.code, "buy" if held.action == "add" else "sell")
+    tickets = [order for order in orders if order.is_open and (order.ticket.code, order.ticket.side) == wanted]
+    buttons: list[Form | Link] = [
+        Link(words("web.to_ticket", id=order.id), "account", "orders", book=book_of(order.id), first=order.id)
+        for order in tickets
+    ]
+    if sum(order.ticket.shares for order in tickets) < held.size:
+        buttons.append(action_button(words, "act_on_plan", stock=held.code, advice=held.action))
+    return buttons
+
+
+def _holdings(plan: Plan, overview: Overview, words: Words) -> Iterator[Panel]:
     """Yields the holdings to act on, each with the way to its ticket, and then those to keep."""
-    tickets = {order.ticket.code: order for order in orders if order.is_open}
-    to_trade = [held for held in plan.holdings if held.action != "keep"]
+    planned = _terms(plan.holdings)
+    present = _terms(overview.statement.holdings)
+    to_trade = [held for held in plan.holdings if held.action != "keep" and held.code in present]
     blocks: list[Widget] = []
     for held in to_trade:
-        button: Form | Link = action_button(words, "ticket", stock=held.code)
-        if order := tickets.get(held.code):
-            button = Link(
-                words("web.to_ticket", id=order.id), "account", "orders", book=book_of(order.id), first=order.id
-            )
-        blocks.append(Pending(_holding_card(held, words), [button]))
+        if present[held.code] == planned[held.code]:
+            blocks.append(Pending(_holding_card(held, words), _ticket_buttons(held, overview.orders, words)))
+        else:
+            blocks.append(Card(Link(held.name, "stocks", held.code), "", "plain", [words("web.holding_changed")]))
     if len(to_trade) > 1 or plan.rebalances or any(idea.size for idea in plan.ideas):
         blocks.append(Buttons([action_button(words, "plan_tickets", quiet=True)]))
     yield Panel(words("web.to_do"), blocks)
-    kept = [_holding_card(held, words) for held in plan.holdings if held.action == "keep"]
+    kept = [_holding_card(held, words) for held in plan.holdings if held.action == "keep" and held.code in present]
     yield Panel(words("web.to_keep", count=len(kept)), kept, folded=len(kept) > KEPT_SHOWN)
 
 
@@ -130,12 +147,13 @@ def _waiting(
     yield from statement_notices(statement, words)
     if open_orders := [order for order in orders if needs_attention(order)]:
         yield from (order_widget(order, words) for order in open_orders)
-        yield Paragraph(sending_note(ALL, context))
+        yield Paragraph(sending_note(ALL, open_orders, context))
     if count := sum(item.state == "PROPOSED" for item in all_prescriptions(context.desk)):
         yield Links([Link(words("web.waiting_prescriptions", count=count), "prescriptions")])
     # The plan's orders and questions are those above, as they stood that evening.
     coming = [item for item in plan.due if item.kind not in ("order", "question")] if plan else []
-    if lines := [*(words.phrase(item.text) for item in coming), *map(words.reason, plan.notes if plan else ())]:
+    notes = [note for note in plan.notes if note.key != "gate.kill_switch"] if plan else []
+    if lines := [*(words.phrase(item.text) for item in coming), *map(words.reason, notes)]:
         yield Bullets(lines)
 
 

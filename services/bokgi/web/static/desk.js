@@ -59,7 +59,6 @@ function showOutcome(form, page) {
   const answer = page.querySelector("main form");
   const parts = answer ? answer.querySelector(".outcome").childNodes : page.querySelectorAll("main .notice");
   form.querySelector(".outcome").replaceChildren(...parts);
-  if (answer) form.elements.once.value = answer.elements.once.value;
   if (answer?.querySelector("details[open]")) form.querySelector("details")?.setAttribute("open", "");
   showCharts();
 }
