@@ -68,7 +68,7 @@ def time_pages(home: Path, rounds: int) -> list[Timing]:
 
             return [
                 Timing("Today, a server's first", [sample()]),
-                Timing("Today", [sample() for _ in range(rounds)]),
+                Timing("Today, again", [sample() for _ in range(rounds)]),
                 Timing("Today, after an entry", [sample(lambda: recording.deposit(desk, "1")) for _ in range(rounds)]),
             ]
 
@@ -81,6 +81,6 @@ def measure(workspace: Workspace, rounds: int) -> tuple[list[Timing], list[Goal]
     gc.set_threshold(200_000)
     first, usual, changed = time_pages(home, rounds)
     return [first, usual, changed], [
-        Goal("Today: milliseconds", usual.seconds * 1000, GOAL_MS),
+        Goal("Today again: milliseconds", usual.seconds * 1000, GOAL_MS),
         Goal("Today after an entry: milliseconds", changed.seconds * 1000, GOAL_MS),
     ]

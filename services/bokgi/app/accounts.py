@@ -1,8 +1,10 @@
 """Reading an account, or the sum of the real ones, as it stood on a date."""
 
 import datetime as dt
+from collections.abc import Hashable
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import lru_cache
 
 from msgspec.structs import asdict, replace
 
@@ -159,7 +161,18 @@ def whole_statement(desk: Desk) -> Statement:
 
 
 def whole_overview(desk: Desk) -> Overview:
-    """Returns today's statement, performance and orders of all the user's real money."""
+    """Returns today's statement, performance and orders of all the user's real money.
+
+    A phone asks again at each Back. So the answer stands for the minute, unless a book or the lake changes.
+    """
+    books = tuple((book, count_entries(desk.journal, book)) for book in real_books(desk.journal))
+    minute = desk.clock().replace(second=0, microsecond=0)
+    return _overview(desk, (books, desk.lake.manifest().stamp, minute))
+
+
+@lru_cache(maxsize=1)
+def _overview(desk: Desk, state: Hashable) -> Overview:
+    """Works the overview out. `state` is only the cache's key."""
     accounts, statement = _accounts_on(desk, ALL if ALL in account_names(desk) else REAL, None)
     orders = [order for account in accounts for order in account.orders().values()]
     return Overview(statement, performance_of(accounts, statement), orders)

@@ -31,6 +31,8 @@ ONLY_FILE = pl.when(FROM_FILE, col("grade").is_null()).then("source").alias("fil
 
 def read_dividends(snapshot: Snapshot, codes: Iterable[str], first: dt.date) -> list[Dividend]:
     """Returns these stocks' dividends that have gone ex since `first`, by stock and then oldest first."""
+    if not snapshot.periods("dividends"):
+        return []
     rows = sound_dividends(snapshot, codes, first).select("code", "ex_date", PAY_DATE, "amount")
     return [
         Dividend(code=code, ex_date=ex_date, pay_date=pay_date, amount=to_decimal(amount))
