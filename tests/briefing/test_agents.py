@@ -61,7 +61,8 @@ def test_an_observer_needs_and_is_shown_nothing_but_its_own_facts(name, cycle):
     boards = (Board(Facts(**own)), Board(facts, cycle.morning.agents))
     [alone], [beside_others] = (agent.cases(board, agent.by_rules(board)) for board in boards)
     assert alone.shown() == beside_others.shown()
-    assert agent.case_data(Board(replace(facts, gauges=(), rates=Rates(), sectors=(), materials=()))) is None
+    empty = Board(replace(facts, gauges=(), rates=Rates(), sectors=(), materials=()))
+    assert agent.cases(empty, cycle.morning.agents[name]) == []
 
 
 def test_no_observer_has_a_field_in_which_to_call_the_korean_market():
