@@ -86,6 +86,12 @@ def test_the_other_pages_show_the_history_with_names_as_text(client):
         assert (text in page, "<img src=x" in page) == (True, False), path
 
 
+def test_a_runs_page_offers_to_retry_its_own_dead_letter_and_no_other(client, desk):
+    desk.journal.park("judge", "bokgi.v1.test", b"{}", "ValueError: of this run", DISCOVERY)
+    page = client.get(f"/runs/{DISCOVERY}").text
+    assert (page.count("/actions/retry_letter"), "ValueError: of this run" in page) == (1, True)
+
+
 def test_the_asyncapi_document_has_every_route_and_fits_the_messages_that_were_sent(client, desk):
     document = client.get("/asyncapi.json").json()
     ApplicationSchema.model_validate(document)

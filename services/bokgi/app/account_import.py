@@ -7,12 +7,11 @@ from tempfile import TemporaryDirectory
 from bokgi.app.history_import import import_history
 from bokgi.app.holdings_import import import_holdings
 from bokgi.collector.files.account_kinds import FileKind, kind_of_file
-from bokgi.collector.files.account_sheets import MAX_BYTES, open_account_sheet
+from bokgi.collector.files.account_sheets import open_account_sheet
 from bokgi.domain.errors import BadInput
 from bokgi.lib.desk import Desk
 from bokgi.trader.imports import Imported, ImportOptions
 
-__all__ = ["MAX_BYTES", "import_account_file", "import_account_upload"]
 LONGEST_SUFFIX = 8
 
 
@@ -35,7 +34,7 @@ def import_account_upload(
     sheet_name: str | None = None,
     kind: FileKind | None = None,
 ) -> Imported:
-    """Does the same for a file that was sent. An error calls it by the name that it came with."""
+    """Records all of an uploaded file, or none of it. An error calls it by the name that it came with."""
     sent = PureWindowsPath(name)
     with TemporaryDirectory() as folder:
         path = Path(folder, "upload" + re.sub(r"[^\w.]", "", sent.suffix)[:LONGEST_SUFFIX])

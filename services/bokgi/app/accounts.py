@@ -155,9 +155,14 @@ def sends_orders(book: Book, desk: Desk) -> bool:
     return is_sent_to(own, entries_of(desk.journal, own), desk.settings)
 
 
+def _whole_book(desk: Desk) -> Book:
+    """Returns the sum of the real accounts if there are several, and else the one."""
+    return ALL if ALL in account_names(desk) else REAL
+
+
 def whole_statement(desk: Desk) -> Statement:
     """Returns today's statement of all the user's real money."""
-    return statement_on(desk, ALL if ALL in account_names(desk) else REAL, None)
+    return statement_on(desk, _whole_book(desk), None)
 
 
 def whole_overview(desk: Desk) -> Overview:
@@ -173,7 +178,7 @@ def whole_overview(desk: Desk) -> Overview:
 @lru_cache(maxsize=1)
 def _overview(desk: Desk, state: Hashable) -> Overview:
     """Works the overview out. `state` is only the cache's key."""
-    accounts, statement = _accounts_on(desk, ALL if ALL in account_names(desk) else REAL, None)
+    accounts, statement = _accounts_on(desk, _whole_book(desk), None)
     orders = [order for account in accounts for order in account.orders().values()]
     return Overview(statement, performance_of(accounts, statement), orders)
 

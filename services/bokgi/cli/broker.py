@@ -47,10 +47,13 @@ def _show_status(cli: Command, status: "BrokerStatus", entries: "Sequence[Entry]
         blocks += [Bullets(rows), Paragraph(words("broker.next_sync" if entries is None else "broker.next_mend"))]
     cash_key = "broker.cash_agrees" if status.book_cash == status.broker_cash else "broker.cash_differs"
     blocks.append(Paragraph(words(cash_key, book=status.book_cash, broker=status.broker_cash)))
-    sending = (
-        "broker.unconfirmed" if cli.desk.settings.broker_orders == "real" and status.book not in (MOCK, PAPER) else ""
-    )
-    blocks.append(Paragraph(words("broker.sends" if status.sends_orders else sending or "broker.sends_none")))
+    if status.sends_orders:
+        sending_key = "broker.sends"
+    elif cli.desk.settings.broker_orders == "real" and status.book not in (MOCK, PAPER):
+        sending_key = "broker.unconfirmed"
+    else:
+        sending_key = "broker.sends_none"
+    blocks.append(Paragraph(words(sending_key)))
     title = words(
         "broker.title_differs" if status.differences else "broker.title",
         book=status.book,

@@ -8,10 +8,11 @@ from litestar import get
 from litestar.params import FromQuery
 
 from bokgi.app import recording
-from bokgi.app.account_import import MAX_BYTES, import_account_upload
+from bokgi.app.account_import import import_account_upload
 from bokgi.app.accounts import list_entries
 from bokgi.app.parsing import optional_past_date
 from bokgi.app.views.account_import import imported_page
+from bokgi.collector.files.account_sheets import MAX_BYTES
 from bokgi.domain.books import book_of
 from bokgi.domain.repeats import reversed_ids
 from bokgi.lib.reports.account.blocks import describe_entry, recorded_text

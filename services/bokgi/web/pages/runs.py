@@ -7,7 +7,6 @@ from dataclasses import replace
 from typing import Any
 
 from litestar import Response, get
-from litestar.handlers import HTTPRouteHandler
 from litestar.response import Redirect
 
 from bokgi.app.history import answered_runs
@@ -20,7 +19,6 @@ from bokgi.lib.reports.costs import costs_page, costs_since
 from bokgi.lib.reports.render.document import Block, Card, Facts, Paragraph, Table
 from bokgi.lib.reports.render.tables import table_of
 from bokgi.lib.reports.runs import COST, TIMING
-from bokgi.lib.store.journal.store import DeadLetter
 from bokgi.lib.text.words import Words
 from bokgi.web.actions import Done, action
 from bokgi.web.forms import action_button
@@ -123,7 +121,7 @@ def run_page(context: Context, run_id: Part, wait: Text = None) -> Response[Any]
         return context.page("runs", name, [queued], kicker=words("operations.queued_title"))
     panels = [
         Panel("", list(_outcome(detail, context))),
-        Panel(words("web.dead_letters"), [_letter_widget(letter, context) for letter in detail.dead_letters]),
+        Panel(words("web.dead_letters"), _letter_widgets(context, detail)),
         Panel(words("web.to_run"), list(_stage_blocks(detail, words)), folded=run.status != OPEN),
     ]
     return context.page("runs", name, panels, kicker=status_word(run.status, words))
@@ -152,25 +150,29 @@ def model_costs_page(context: Context) -> Page:
     return context.show("runs", replace(document, sections=sections), _tabs(words, "/costs"))
 
 
-def _letter_widget(letter: DeadLetter, context: RequestContext) -> Pending:
-    """Returns a dead letter's card with the first line of its error, and the button that retries it."""
+def _letter_widgets(context: RequestContext, detail: RunDetail | None = None) -> list[Widget]:
+    """Returns a card with a retry button for each dead letter of this run, or without one for the latest of all."""
     words = context.words
-    lines = [words("web.letter_cause", cause=letter.error.partition("\n")[0])]
-    if letter.run_id:
-        title: str = Link(run_name(find_run(context.desk, letter.run_id).run, context), "runs", letter.run_id)
-    else:
-        title = words("web.letter", seq=letter.seq)
-        lines.append(words("web.letter_body", body=letter.body[:BODY_SHOWN]))
-    button = action_button(words, "retry_letter", letter=letter.seq)
-    return Pending(Card(title, _when(letter.parked_at), "bad", lines), [button])
+    shown = detail.dead_letters if detail else all_dead_letters(context.desk)[::-1][:PAGE_SIZE]
+    widgets: list[Widget] = []
+    for letter in shown:
+        lines = [words("web.letter_cause", cause=letter.error.partition("\n")[0])]
+        if letter.run_id:
+            title: str = Link(run_name(find_run(context.desk, letter.run_id).run, context), "runs", letter.run_id)
+        else:
+            title = words("web.letter", seq=letter.seq)
+            lines.append(words("web.letter_body", body=letter.body[:BODY_SHOWN]))
+        retry = action_button(words, "retry_letter", letter=letter.seq)
+        widgets.append(Pending(Card(title, _when(letter.parked_at), "bad", lines), [retry]))
+    return widgets
 
 
 @get("/deadletters", sync_to_thread=True)
 def dead_letters_page(context: Context) -> Page:
     words = context.words
-    letters = all_dead_letters(context.desk)[::-1]
-    note = words("web.letters_note", count=len(letters), shown=PAGE_SIZE) if letters else words("web.no_letters")
-    blocks: list[Widget] = [Paragraph(note), *(_letter_widget(letter, context) for letter in letters[:PAGE_SIZE])]
+    count = len(all_dead_letters(context.desk))
+    note = words("web.letters_note", count=count, shown=PAGE_SIZE) if count else words("web.no_letters")
+    blocks: list[Widget] = [Paragraph(note), *_letter_widgets(context)]
     return context.page("runs", words("web.dead_letters"), [_tabs(words, "/deadletters"), Panel("", blocks)])
 
 
@@ -189,4 +191,4 @@ def written_since(context: Context, run_id: Part) -> LateInputs:
 
 
 PAGES = [runs_page, run_page, model_costs_page, dead_letters_page]
-OPERATIONS: list[HTTPRouteHandler] = [written_since]
+OPERATIONS = [written_since]

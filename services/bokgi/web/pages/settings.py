@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from litestar import get
-from litestar.handlers import HTTPRouteHandler
 
 from bokgi.app.configuration import BrokerSetup, Configuration, ModelSetup, configuration
 from bokgi.app.status import Freshness
@@ -149,4 +148,4 @@ def get_settings(context: Context) -> Configuration:
 
 
 PAGES = [more_page, settings_page, setup_page, first_plan_page]
-OPERATIONS: list[HTTPRouteHandler] = [get_settings, get_setup]
+OPERATIONS = [get_settings, get_setup]

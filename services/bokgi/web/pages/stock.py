@@ -5,7 +5,6 @@ from dataclasses import replace
 from zoneinfo import ZoneInfo
 
 from litestar import get
-from litestar.handlers import HTTPRouteHandler
 
 from bokgi.app.dates import optional_date
 from bokgi.app.runs import find_run
@@ -152,4 +151,4 @@ def _headlines(stock: Stock) -> Iterator[Widget]:
 
 
 PAGES = [search_page, stock_page]
-OPERATIONS: list[HTTPRouteHandler] = [search, watchlist]
+OPERATIONS = [search, watchlist]
