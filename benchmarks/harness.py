@@ -2,7 +2,6 @@
 
 Seconds depend on the machine and on what else it is doing, so goals are ratios within one run, and the
 contenders take turns. Keep heavy imports out of the measuring process: a child's peak memory starts
-import math
 from its parent's.
 """
 

@@ -16,6 +16,7 @@ from bokgi.app.submit import submit
 from bokgi.collector.files.importer import store_tables
 from bokgi.domain.calendar import DAY
 from bokgi.gateway.notify.notifier import NoteFinder
+from bokgi.gateway.schedule import keeper
 from bokgi.gateway.schedule.keeper import keep_schedule
 from bokgi.gateway.schedule.progress import is_schedule_on
 from bokgi.lib.desk import Desk
@@ -230,6 +231,20 @@ def test_a_pick_that_came_after_the_plan_gets_a_message_of_its_own(kept, phone):
     pick = discovery_result(desk.journal, "discover.2026-03-31.v6.rules.2").selected
     assert "2026-03-31: nothing to trade" in phone.titles()
     assert sum(pick.name in title for title in phone.titles()) == 1
+
+
+def test_a_pick_is_left_to_a_plan_whose_next_try_is_due(tmp_path, phone, monkeypatch):
+    tables = small_market(companies=24)
+    desk = desk_at(tmp_path, Clock("2026-03-31 23:00"), schedule=True, **phone.settings("telegram"))
+    work(desk)
+    desk.clock.skip(minutes=20)
+    start_try = keeper._start_try
+    # The notifier has a thread of its own, so it may look between the discovery's end and the plan's start.
+    monkeypatch.setattr(keeper, "_start_try", lambda *what, **how: deliver(desk) or start_try(*what, **how))
+    work(load(desk, tables))
+    deliver(desk)
+    pick = discovery_result(desk.journal, "discover.2026-03-31.v6.rules.2").selected
+    assert [text.partition("\n")[0] for text in phone.read() if pick.name in text] == ["2026-03-31: nothing to trade"]
 
 
 def test_the_users_calendar_holds_at_once_and_a_broken_one_is_told_once(kept, phone):

@@ -38,6 +38,8 @@ from bokgi_contracts.schedule.events import TROUBLES
 ALERT_LASTS = 3 * DAY
 # How long the account of a backlog waits for the rest of it.
 BACKLOG_PATIENCE = dt.timedelta(hours=1)
+# How long a pick waits for the next try at its plan. Shorter than any rest, so a plan that fails holds up no pick.
+PLAN_PATIENCE = dt.timedelta(minutes=5)
 # A large move is notified again each time that it has gone this much further.
 MOVE_STEP = 0.05
 log = logging.getLogger(__name__)
@@ -139,7 +141,7 @@ class NoteFinder:
             if (state.slot.job, state.slot.date) == ("plan", day):
                 ending = state.settled
                 if ending is None:
-                    return state.resting_until is None
+                    return state.resting_until is None or state.resting_until <= self.now + PLAN_PATIENCE
                 is_sent = ending.outcome == "DONE" and ending.run_id is not None
                 return is_sent and stored_plan(self.desk.journal, ending.run_id or "").discovered
         return False
