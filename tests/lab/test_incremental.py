@@ -217,6 +217,18 @@ def test_a_new_session_costs_only_its_own_figures_and_a_revision_those_from_its_
     assert spans == {(SESSIONS[-30], day)}
 
 
+def test_a_new_session_works_out_no_record_of_an_earlier_one(tmp_path, monkeypatch):
+    tables = eventful_market(Random(0))
+    day = SESSIONS[-3]
+    desk = load(desk_at(tmp_path), listed_by(tables, SESSIONS[-4]))
+    measure(desk)
+    subjects = {}
+    monkeypatch.setattr("bokgi.lab.records.publish", lambda journal, values: subjects.update(values))
+    measure(load(desk, listed_by(tables, day)))
+    records = (values for subject, values in subjects.items() if subject.startswith(("backtest:", "signals")))
+    assert {date for values in records for date in values} == {day}
+
+
 def test_a_backtest_reads_no_bars_for_what_is_prepared_and_leaves_nothing_behind(lab_desk, spans):
     files = set((lab_desk.settings.home / FOLDER).rglob("*"))
     backtest(BacktestRequest(["v6", "steady", "core"], last=SESSIONS[-3], placebos=0), lab_desk)

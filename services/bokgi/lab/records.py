@@ -1,7 +1,7 @@
 """Publishing, for every session, each strategy's record and each signal's as they were known that day.
 
-Beside a subject's values, the journal has the key of their inputs for each month. Only the months from the first whose
-key has changed are worked out again.
+Beside a subject's values, the journal has the key of their inputs for each month. Only the new sessions are worked out,
+and the months from the first whose inputs were revised.
 """
 
 import datetime as dt
@@ -226,11 +226,19 @@ class _Update:
         self.subjects[subject] = records
 
     def _first_outdated(self, subject: str, item: Item) -> int:
-        """Returns the first session of the first month that was published from other inputs, and adds the new keys."""
-        months = by_month(self.history.sessions)
-        keys = {days[0]: f"{self.history.store.key(item, days[-1]):x}" for days in months}
+        """Returns the first session that was not published from the present inputs, and adds the months' new keys."""
+        history = self.history
+
+        def key(day: dt.date) -> str:
+            return f"{history.store.key(item, day):x}"
+
         # So that deleting the derived data has every record worked out afresh.
-        stored = {} if self.history.store.is_new else published(self.journal, f"inputs:{subject}", str)
-        outdated = {day: key for day, key in keys.items() if stored.get(day) != key}
-        self.subjects[f"inputs:{subject}"] = outdated
-        return self.history.session_of[min(outdated)] if outdated else len(self.history.sessions)
+        stored = {} if history.store.is_new else published(self.journal, f"inputs:{subject}", str)
+        outdated = [days for days in by_month(history.sessions) if stored.get(days[0]) != key(days[-1])]
+        self.subjects[f"inputs:{subject}"] = {days[0]: key(days[-1]) for days in outdated}
+        if not outdated:
+            return len(history.sessions)
+        # A month that has only grown has the key of the day on which it then ended.
+        days = outdated[0]
+        standing = (history.session_of[day] + 1 for day in reversed(days) if stored.get(days[0]) == key(day))
+        return next(standing, history.session_of[days[0]])
