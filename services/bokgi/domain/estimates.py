@@ -85,7 +85,8 @@ def _with_interval(mean: float, errors: Floats, periods: int, overlap: int, n: i
     """Returns the estimate, with an interval from each session's `errors` unless the periods are too few."""
     # Squaring moving sums gives Bartlett's weights to the covariances.
     width = 2 * overlap
-    moving = np.convolve(errors, np.ones(width))
+    moving = np.concatenate([errors, np.zeros(width - 1)]).cumsum()
+    moving[width:] -= moving[:-width]
     spread = math.sqrt(float(moving @ moving) / width)
     if periods < MIN_PERIODS or spread < 1e-12:
         return Estimate(rounded(mean), None, None, n)

@@ -21,14 +21,14 @@ class Curves:
     """An account and KOSPI over the same sessions, as each day's log return. `found` is where its rules were found."""
 
     def __init__(self, sessions: Sequence[dt.date], equity: Floats, kospi: Floats, found: Found | None) -> None:
-        days = np.array(sessions, "datetime64[D]")
-        self._years = np.diff(days).astype(np.float64) / DAYS_A_YEAR
+        days = np.array([day.toordinal() for day in sessions])
+        self._years = np.diff(days) / DAYS_A_YEAR
         self._own = np.diff(np.log(np.maximum(equity, 1)))
         self._kospi = np.diff(np.log(kospi))
         self.all = np.ones(len(self._own), bool)
         self.seen = ~self.all
         if found:
-            self.seen = (days[1:] >= np.datetime64(found.first)) & (days[1:] <= np.datetime64(found.last))
+            self.seen = (days[1:] >= found.first.toordinal()) & (days[1:] <= found.last.toordinal())
 
     def lead(self, among: NDArray[np.bool_]) -> Lead | None:
         """Returns the lead over these days, or None if there are none."""

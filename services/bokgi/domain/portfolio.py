@@ -138,7 +138,7 @@ def orders_for(targets: Sequence[Target], holdings: Mapping[str, Holding], equit
     purchases = {}
     for target in targets:
         code = target.candidate.code
-        shares, price = holdings.get(code, (ZERO, to_decimal(target.candidate.close)))
+        shares, price = holdings.get(code) or (ZERO, to_decimal(target.candidate.close))
         if (lacking := wanted[code] - shares * price) >= price:
             purchases[code] = lacking.to_integral_value(ROUND_FLOOR)
     return Orders(sales, dict(sorted(purchases.items(), key=lambda item: -item[1])))

@@ -2,7 +2,7 @@
 
 import datetime as dt
 from bisect import bisect_left
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -61,6 +61,7 @@ class History:
         self._month_of = [month_of[day] for day in self.sessions]
         self._whole_tables: dict[str, pl.DataFrame] = {}
         self._courses: dict[tuple[PlannedTrade, FillRules], ValuedTrip] = {}
+        self._places: dict[int, tuple[MonthPrices, int]] = {}
         self._last_bars: dict[tuple[str, int], Bar] = {}
         self._members: dict[Universe, dict[int, Ints]] = {}
         self._universe_returns: dict[tuple[Universe, int, int, bool], float | None] = {}
@@ -106,8 +107,10 @@ class History:
 
     def _place(self, session: int) -> tuple[MonthPrices, int]:
         """Returns the session's month, and its row there."""
-        month = self.prices.month(self._month_of[session])
-        return month, month.row_of[self.sessions[session]]
+        if session not in self._places:
+            month = self.prices.month(self._month_of[session])
+            self._places[session] = (month, month.row_of[self.sessions[session]])
+        return self._places[session]
 
     def _month_around(self, session: int) -> range:
         """Returns the sessions that are in this one's month."""
@@ -232,12 +235,14 @@ class History:
 
     def last_bar(self, code: str, session: int) -> Bar:
         """Returns the latest bar, up to this session, of a stock that has had one."""
-        if (code, session) not in self._last_bars:
+        bar = self._last_bars.get((code, session))
+        if bar is None:
             month, row = self._place(session)
-            self._last_bars[code, session] = next(month.bars(self.column_of[code], slice(row, row + 1)))
-        return self._last_bars[code, session]
+            bar = next(month.bars(self.column_of[code], slice(row, row + 1)))
+            self._last_bars[code, session] = bar
+        return bar
 
-    def delisted_among(self, codes: Sequence[str], session: int) -> list[str]:
+    def delisted_among(self, codes: Collection[str], session: int) -> list[str]:
         """Returns those of these stocks that are known to be gone by this session."""
         month, row = self._place(session)
         if month.silent[row].isdisjoint(map(self.column_of.get, codes)):

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, TypedDict
+from typing import TypedDict
 
+import msgspec
 import numpy as np
+from msgspec.structs import astuple
 from numpy.typing import NDArray
 
 from bokgi.domain.estimates import Floats, Ints, estimate, sum_by_session
@@ -25,7 +27,7 @@ class Means(TypedDict):
     hit_rate: Estimate
 
 
-class Outcome(NamedTuple):
+class Outcome(msgspec.Struct, frozen=True, array_like=True, gc=False):
     """A filled trade, with its net return and its benchmarks' over the same days. An open one has none, nor a `leave`.
 
     `signal` and `leave` are sessions, and `hold` is the holding period that was meant.
@@ -54,7 +56,8 @@ class Outcomes:
 
     @classmethod
     def of(cls, outcomes: Iterable[Outcome]) -> "Outcomes":
-        fields = np.array(list(outcomes), np.float64).reshape(-1, len(Outcome._fields)).T
+        values = [value for outcome in outcomes for value in astuple(outcome)]
+        fields = np.array(values, np.float64).reshape(-1, len(Outcome.__struct_fields__)).T
         column, signal, hold, leave = np.nan_to_num(fields[:4], nan=NEVER).astype(np.int64)
         return cls(column, signal, hold, leave, *fields[4:])
 

@@ -75,7 +75,7 @@ def placebos_of_portfolio(
             for session, items in decisions.items()
         }
         holdings = Holdings(cash=Decimal(int(own.equity[0])))
-        return float(Rebalancer(portfolio, history, rules, holdings).trade(placebo)[-1])
+        return Rebalancer(portfolio, history, rules, holdings).final_equity(placebo)
 
     return _compare(own, pool, final_equity, count)
 

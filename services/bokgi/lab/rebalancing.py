@@ -16,7 +16,6 @@ import numpy as np
 from msgspec.structs import replace
 
 from bokgi.domain import money
-from bokgi.domain.estimates import Floats
 from bokgi.domain.fills import Bar, FillRules, Outcome, PlannedTrade, Trip, price_at_open, settlement_price
 from bokgi.domain.money import ONE, ZERO, to_decimal
 from bokgi.domain.portfolio import (
@@ -105,25 +104,32 @@ class Rebalancer:
         for code in self._held:
             self._count_units(code)
 
-    def trade(self, decisions: Decisions, sessions: range | None = None) -> Floats:
-        """Follows the decisions, and returns the equity at each close. By default it begins with the first of them."""
-        history = self.history
+    def final_equity(self, decisions: Decisions) -> float:
+        """Follows the decisions from the first of them, and returns the equity at the history's last close."""
+        sessions = range(min(decisions), len(self.history.sessions))
+        for session in sessions:
+            self._trade(session, decisions.get(session))
+        return self._equity(sessions[-1])
+
+    def _trade(self, session: int, candidates: Sequence[Candidate] | None) -> None:
+        """Fills the orders at the session's open and, if it has candidates, decides at its close."""
         holdings = self.holdings
-        equity = []
-        for session in sessions or range(min(decisions), len(history.sessions)):
-            if self.rules.settles_delistings:
-                self._settle_delistings(session)
-            if any(holdings.orders):
-                holdings.orders = self._fill(holdings.orders, session)
-            closes = history.closes(session)
-            value = float(holdings.cash) + float(self._units[: len(closes)] @ closes)
-            equity.append(round(value) if self.rules.whole_units else value)
-            candidates = decisions.get(session)
-            if candidates is not None and can_decide(candidates, self.portfolio.portfolio):
-                self.targets[session] = choose_targets(candidates, self._held, self.portfolio.portfolio)
-                holdings.orders = orders_for(self.targets[session], self._holdings(session), to_decimal(equity[-1]))
-                holdings.decided = session
-        return np.array(equity, np.float64)
+        construction = self.portfolio.portfolio
+        if self.rules.settles_delistings:
+            self._settle_delistings(session)
+        if any(holdings.orders):
+            holdings.orders = self._fill(holdings.orders, session)
+        if candidates is not None and can_decide(candidates, construction):
+            targets = choose_targets(candidates, self._held, construction)
+            self.targets[session] = targets
+            holdings.orders = orders_for(targets, self._holdings(session), to_decimal(self._equity(session)))
+            holdings.decided = session
+
+    def _equity(self, session: int) -> float:
+        """Returns the cash and the holdings' value at the session's close."""
+        closes = self.history.closes(session)
+        value = float(self.holdings.cash) + float(self._units[: len(closes)] @ closes)
+        return round(value) if self.rules.whole_units else value
 
     def _count_units(self, code: str) -> None:
         units = sum(float(part.shares) / part.bar.factor for part in self._held[code])
@@ -185,7 +191,7 @@ class Rebalancer:
 
     def _settle_delistings(self, session: int) -> None:
         """Sells, at their last close, the stocks whose delisting is known on this session."""
-        for code in self.history.delisted_among(list(self._held), session):
+        for code in self.history.delisted_among(self._held, session):
             bar = self.history.last_bar(code, session)
             self._sell(code, ONE, _Sale(session, bar, settlement_price(bar, self.rules), ZERO, "delisted"))
 
@@ -211,13 +217,19 @@ class Rebalancer:
             del self._held[code]
 
     def account(self, decisions: Decisions, sessions: range | None = None) -> SimulatedAccount:
-        """Follows the decisions, and returns the account. Each part of a purchase that left on its own is a lot."""
-        equity = self.trade(decisions, sessions)
+        """Follows the decisions, by default from the first of them, and returns the account.
+
+        Each part of a purchase that left on its own is a lot.
+        """
+        sessions = sessions or range(min(decisions), len(self.history.sessions))
+        equity = np.empty(len(sessions))
+        for day, session in enumerate(sessions):
+            self._trade(session, decisions.get(session))
+            equity[day] = self._equity(session)
         still_held = ((part, None) for parts in self._held.values() for part in parts)
         parts = sorted([*self._sold, *still_held], key=lambda pair: pair[0].session)
         lots = [self._lot(*pair) for pair in parts]
-        first = sessions[0] if sessions else min(decisions)
-        return SimulatedAccount(first, equity, lots, self.unfilled, self.holdings.cash)
+        return SimulatedAccount(sessions[0], equity, lots, self.unfilled, self.holdings.cash)
 
     def _lot(self, part: _Shares, sale: _Sale | None) -> Lot:
         """Returns some shares as the lot of a trade."""
