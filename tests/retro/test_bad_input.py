@@ -7,6 +7,7 @@ from polars import col
 from bokgi.app.submit import submit
 from bokgi.domain.calendar import DAY
 from bokgi.domain.cycle import cutoff
+from bokgi.lib.desk import Desk
 from bokgi.lib.records.prescriptions import REGISTRY
 from bokgi_contracts.brief.events import BriefTrigger
 from tests.lib.llm.helpers import answer_of, bokgi, printed
@@ -42,6 +43,17 @@ def test_an_unfinished_week_has_no_lens_and_proposes_nothing_until_it_ends(desk)
     assert (retro.finished, notes(retro), len(retro.defects)) == (False, ["week.unfinished"], 2)
     assert (retro.prescriptions, retro.agents["forward_lens"].tendencies) == ((), ())
     assert len(review_week(desk, FIRST).prescriptions) == 2
+
+
+def test_a_trial_in_the_middle_of_a_week_sees_none_of_its_later_days(desk):
+    def reviewed_on(day):
+        settings = desk.settings.model_copy(update={"clock": cutoff("evening", day, CALENDAR)})
+        return review_week(Desk(settings), FIRST)
+
+    for days in (2, 3, 5):
+        retro = reviewed_on(FIRST + (days - 1) * DAY)
+        assert (len(retro.days), retro.finished) == (days, False)
+    assert reviewed_on(FIRST + WEEK).finished
 
 
 def test_a_morning_written_again_after_its_close_is_a_gap_and_not_a_case(desk):

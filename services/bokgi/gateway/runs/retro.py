@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from bokgi.domain.calendar import SEOUL
 from bokgi.domain.cycle import week_cutoff, week_for
 from bokgi.domain.registry import entries_for_week
 from bokgi.gateway.runs.cycle import CyclePolicy
@@ -26,7 +27,11 @@ class RetroPolicy(CyclePolicy[RetroTrigger, Retro]):
 
     def draft(self, trigger: RetroTrigger, mode: Mode, desk: Desk) -> Run:
         monday = week_for(trigger.date, desk.calendar(), desk.clock())
-        return mode.new_run(RETRO.name, monday, week_cutoff(monday), WEEK, "[]", mode.rules_or_llm)
+        as_of = week_cutoff(monday)
+        # Under BOKGI_CLOCK the lake may have the rest of a week that is still going on.
+        if mode.trial:
+            as_of = min(as_of, desk.clock().astimezone(SEOUL).replace(second=0, microsecond=0))
+        return mode.new_run(RETRO.name, monday, as_of, WEEK, "[]", mode.rules_or_llm)
 
     def gather(self, run: Run, desk: Desk) -> Retro:
         return desk.journal.events(run.id, WeekReviewed)[0].result

@@ -274,6 +274,11 @@ class RetroInputs(AccountInputs):
         return self.run.date + 4 * DAY
 
     @cached_property
+    def order(self) -> object:
+        """The instant up to which it reads, which a trial of an unfinished week takes from the clock."""
+        return self.run.as_of.timestamp()
+
+    @cached_property
     def plan_ids(self) -> dict[dt.date, str]:
         """By date, for this week and those that it remembers."""
         return plan_ids(self.desk.journal, self.run.date - WEEKS_REMEMBERED * 7 * DAY, self.account_day)
