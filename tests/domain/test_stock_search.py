@@ -44,7 +44,7 @@ INITIALS = "ㄱㄲㄴㄷㄸㄹㅁㅂㅃㅅㅆㅇㅈㅉㅊㅋㅌㅍㅎ"
         ("ㅅㅅㅈㅈ 삼ㅅㅈㅈ ㅅ성전ㅈ 삼성젅 삼성전ㅈ", ["삼성전자", "삼성전자우"]),
         ("삼성 삼ㅅ 삼서", ["삼성전자", "삼성전자우", "삼성제약", "삼성"]),
         ("카카요 캌 카캉 ㅋㅋㅇ", ["카카오"]),
-        ("기어", ["기업은행", "기아", "대동기어"]),
+        ("기어", ["기아", "기업은행", "대동기어"]),
         ("포스코 ㅍㅅㅋ 포스크", ["POSCO홀딩스", "포스코퓨처엠"]),
         ("에스케이 skㅎㅇ 하이닉스 sk하이닉수", ["SK하이닉스"]),
         ("엘지 lg 엘쥐전자", ["LG전자"]),
@@ -102,7 +102,7 @@ def test_any_name_is_found_while_it_is_typed_by_its_initials_and_after_a_slip(se
         mixed = "".join(draw.choice([one, keystrokes(one)[0]]) for one in name)
         for typed in [*screens(name), mixed]:
             found = index.search(typed, len(stocks))
-            assert {match.stock: match.quality for match in found}[stock] <= Quality.BEING_TYPED, typed
+            assert {match.stock: match.quality for match in found}[stock] <= Quality.NEARLY, typed
             assert [match.quality for match in found] == sorted(match.quality for match in found)
         place = draw.randrange(len(name))
         other_initial = chr(ord("가") + (ord(name[place]) - ord("가") + 588) % 11172)

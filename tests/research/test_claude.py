@@ -112,7 +112,7 @@ def test_a_sell_whose_thesis_quotes_a_buy_is_sell_everywhere(claude, short):
     result = study(short, team="debate", report=True)
     assert (result.decision.rating, result.decision.size, result.decision.rationale) == ("SELL", 0, thesis["en"])
     assert page(result).startswith("# 가나전자 (000010.KS): SELL")
-    assert "<title>가나전자 (000010.KS): 매도(SELL)" in page(result, "ko.html")
+    assert "<title>가나전자 (000010.KS): 매도" in page(result, "ko.html")
     assert [lesson.rating for lesson in known_lessons(short.journal, short.clock())] == ["SELL"]
     assert not set(map(agent_of, claude.asked)) & set(RISK_VOICES)
 

@@ -59,7 +59,9 @@ def test_the_figures_that_analysts_record_are_those_that_have_labels(desk):
     korean, american = results
     assert "2026-02-20 20:00 KST · KRW" in page(korean)
     assert "2026-02-20 20:00 EST까지 공개된 정보 기준 · USD" in page(american, "ko.md")
-    assert all(title in page(american, "en.html") for title in ("Adjusted price (USD)", "against SPY", "candlestick"))
+    assert all(
+        title in page(american, "en.html") for title in ("Adjusted price (dollars)", "against SPY", "candlestick")
+    )
     assert json.loads(page(korean, "ko.json"))["decision"]["rating"] == korean.decision.rating
 
 

@@ -33,7 +33,7 @@ def test_a_fresh_account_takes_a_deposit_a_purchase_and_a_sale(user):
 def test_a_purchase_before_any_deposit_is_kept_and_the_shortfall_is_named(user):
     after = user("account buy Flat 100 10000 --stop 9500")
     assert after["cash"] == -1_000_150
-    assert "1,000,150 KRW short" in after["alerts"][0]
+    assert "1,000,150 won short" in after["alerts"][0]
     has(after["purses"][0], heat=0.05, in_kospi=None)
     has(user("risk")["holdings"][0], heat=0.05, weight=1.0)
     has(user("account deposit 1000150"), cash=0, alerts=[])

@@ -7,9 +7,8 @@ import pytest
 
 from bokgi.app.accounts import list_entries, list_orders
 from bokgi.app.submit import run_here
-from bokgi.lib.text.words import LANGUAGES, Words
+from bokgi.lib.text.words import LANGUAGES
 from bokgi.web.actions import ACTIONS
-from bokgi.web.page_words import PageWords, to_html, to_plain
 from bokgi.web.pages.entries import UPLOAD_BYTES
 from bokgi_contracts.plan.events import PlanTrigger
 from tests.support.browser import SCREENS, visit
@@ -105,32 +104,6 @@ def test_a_file_is_previewed_before_it_is_recorded_and_has_its_limit(client, des
     assert (too_large.status_code, "20 MB" in too_large.text) == (413, True)
 
 
-def test_a_command_in_a_sentence_links_to_its_form_and_one_in_a_name_stays_text():
-    name = "`bokgi account write-off 005930`"
-    terms = {"name": name, "code": "AAPL", "date": "2026-03-31", "shares": "5", "account": " --account isa"}
-    sentence = PageWords("en")("question.delisting", **terms)
-    links = re.findall(r'href="(.*?)"', str(to_html(sentence)).replace("&amp;", "&"))
-    assert links == [
-        "/actions/merger?stock=AAPL&date=2026-03-31&account=isa",
-        "/actions/sell?stock=AAPL&shares=5&date=2026-03-31&force=true&account=isa",
-        "/actions/write_off?stock=AAPL&date=2026-03-31&account=isa",
-    ]
-    assert to_plain(sentence).startswith(name)
-    assert "`bokgi account merger" in Words("en")("question.delisting", **terms)
-
-
-@pytest.mark.parametrize(
-    ("text", "marked"),
-    [("+1.5% and -3,000원", ["+1.5%", "-3,000원"]), ("2026-06-30, mock-R1, -0.0%", []), ("(-$12.50)", ["-$12.50"])],
-)
-def test_only_signed_figures_are_coloured(text, marked):
-    assert re.findall(r'<span class="\w+">(.*?)<', to_html(text)) == marked
-
-
-def test_a_korean_particle_fits_the_link_before_it():
-    assert "받기를 실행" in to_plain(PageWords("ko")("error.stock_no_us_listing", cause=""))
-
-
 def test_todays_button_writes_only_the_action_that_it_shows(desk, client):
     code = holding(client)["code"]
     client.post("/api/actions/intent", json={"stock": code, "horizon": "2026-03-31", "date": "2026-03-30"})
@@ -150,6 +123,24 @@ def test_a_form_sends_nothing_that_nobody_saw_or_chose(client):
     client.post("/api/actions/open_account", json={"name": "isa"}).raise_for_status()
     for query, chosen in (("", ""), ("?account=isa", "isa")):
         assert re.findall(r'<option value="(\w*)" selected', client.get(f"/actions/buy{query}").text) == [chosen]
+
+
+def test_a_day_whose_plan_has_no_idea_still_shows_its_decision_and_grade(desk, client):
+    pick = list_orders(desk, "real")[0].ticket.code
+    purchase = {"stock": pick, "shares": "1", "price": "10000", "force": True}
+    client.post("/api/actions/buy", json=purchase).raise_for_status()
+    assert run_here(PlanTrigger(judge="rules"), desk).ideas == ()
+    page = client.get("/").text
+    assert (f"({pick}) is selected" in page, "Grade: " in page) == (True, True)
+
+
+def test_a_stop_and_an_intent_are_removed_in_korean_too(client):
+    code = holding(client)["code"]
+    client.post("/api/actions/stop", json={"stock": code, "price": "1000"}).raise_for_status()
+    client.post("/api/actions/intent", json={"stock": code, "horizon": "장기"}).raise_for_status()
+    client.post("/api/actions/stop", json={"stock": code, "price": "없음"}).raise_for_status()
+    client.post("/api/actions/intent", json={"stock": code, "horizon": "없음"}).raise_for_status()
+    assert (holding(client)["stop"], holding(client)["horizon"]) == (None, None)
 
 
 def test_a_run_without_an_answer_is_a_notice_beside_the_last_real_pick(desk, client):

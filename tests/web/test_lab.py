@@ -107,7 +107,8 @@ def test_a_scan_links_its_stocks_and_a_mistake_keeps_the_form(person):
     for screen in EXAMPLES.values():
         page = text_of(person.get("/lab/scan", params={"where": screen.where, "rank": screen.rank}))
         assert "There is no" not in page
-    assert "/stocks/DM" in text_of(submit(person, "save_scan", name="big", where="close > 0"))
+    saved = text_of(submit(person, "save_scan", name="big", where="close > 0"))
+    assert ("/stocks/DM" in saved, ">Market cap</th>" in saved) == (True, True)
     assert "already" in submit(person, "save_scan", name="big").text
     for query in ({"where": "market_cap > 5억 and pbrr < 1"}, {"date": "2026-03-28"}, {"top": "0"}, {"name": "none"}):
         page = person.get("/lab/scan", params=query)
@@ -121,6 +122,10 @@ def test_a_factor_is_a_trial_and_is_kept(person, desk):
     assert len(tried_digests(desk.journal) - before) == 1
     [name] = person.get("/api/factors").json()
     assert name in person.get("/lab/factors").text
+
+
+def test_measuring_names_the_strategies_that_it_measured(person):
+    assert "Measured the records of v6" in text_of(submit(person, "measure"))
 
 
 def test_following_shows_the_record_first_and_can_be_stopped(person, desk):

@@ -62,6 +62,17 @@ def test_watching_shows_on_the_search_page(client):
     assert [client.post("/api/actions/unwatch", json={"stock": CODE}).status_code for _ in range(2)] == [200, 400]
 
 
+def test_a_holdings_buttons_name_its_account_while_only_one_has_it(client, desk):
+    def links():
+        return re.findall(r'href="/actions/sell\?([^"]*)"', client.get(f"/stocks/{CODE}").text)
+
+    client.post("/api/actions/open_account", json={"name": "isa"}).raise_for_status()
+    recording.buy(desk, CODE, "1", "10000", "2026-03-30", force=True, account="isa")
+    assert "account=isa" in links()[0]
+    recording.buy(desk, CODE, "1", "10000", "2026-03-30", force=True)
+    assert "account=" not in links()[0]
+
+
 def test_trades_follow_a_split_and_a_page_knows_nothing_later(tmp_path):
     after = {"close": 10_000, "shares": 5 * hand_made.SHARES, "change_pct": 0.0}
     bars = hand_made.stock("000010", [50_000] * 5 + [after] * 3)

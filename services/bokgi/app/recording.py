@@ -23,6 +23,9 @@ from bokgi.trader import actions, entries, payments
 from bokgi.trader.intents import IntentChange
 from bokgi_contracts.account.book import REAL, Book, Currency, Entry, PaymentKind
 
+# What is typed to remove a stop, a horizon, a target or a thesis.
+NONE = ("none", "없음")
+
 Recorded = Sequence[Entry]
 
 
@@ -90,7 +93,7 @@ def sell(
 
 def stop(desk: Desk, stock: str, price: str, *, date: str | None = None, account: Book = REAL) -> Recorded:
     """Sets a holding's stop, or with the price `none` removes it."""
-    level = None if price.lower() == "none" else parse_number(price, "PRICE")
+    level = None if price.lower() in NONE else parse_number(price, "PRICE")
     return entries.record_stop(parse_stock(stock, desk).code, level, day_or_today(date, desk), desk, account)
 
 
@@ -112,7 +115,7 @@ def intent(
 def _intent_change(horizon: str | None, target: str | None, thesis: str | None) -> IntentChange:
     typed = {"horizon": horizon, "target": target, "thesis": thesis}
     parts: dict[str, Any] = {
-        name: None if text.lower() == "none" else text for name, text in typed.items() if text is not None
+        name: None if text.lower() in NONE else text for name, text in typed.items() if text is not None
     }
     if parts.get("target") is not None:
         parts["target"] = parse_number(parts["target"], "--target")

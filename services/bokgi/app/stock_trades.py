@@ -34,6 +34,12 @@ def real_holdings(desk: Desk, day: dt.date | None) -> list[Held]:
     return list(statement_on(desk, ALL if ALL in account_names(desk) else REAL, day).holdings)
 
 
+def accounts_with(desk: Desk, code: str) -> list[Book]:
+    """Returns the real accounts that have bought this stock or brought it in."""
+    fills = (entry for entry in entries_in_force(real_entries(desk.journal)) if isinstance(entry, Fill))
+    return list(dict.fromkeys(book_of(fill.id) for fill in fills if fill.code == code))
+
+
 def own_trades(desk: Desk, listing: Listing, day: dt.date | None, snapshot: Snapshot) -> list[OwnTrade]:
     """Returns the trades up to `day`, oldest first. Shares that were brought in were not traded on their date."""
     fills = [

@@ -17,10 +17,9 @@ KEYS_FOR_SLIPS = (4, 9)
 class Quality(IntEnum):
     EXACT = 0
     BEGINS = 1
-    BEING_TYPED = 2
-    """It begins so, given initial consonants or an unfinished syllable."""
-    NEAR = 3
-    """It has the letters further on, or is the whole name but for one slip."""
+    NEARLY = 2
+    """It begins so, given initial consonants or an unfinished syllable; or it is the whole name but for one slip."""
+    FURTHER_ON = 3
     FORMER_NAME = 4
     BEGINS_WITH_ONE_SLIP = 5
     TWO_SLIPS = 6
@@ -127,7 +126,7 @@ class StockSearch:
             elif name.text.startswith(typed):
                 quality = Quality.BEGINS
             else:
-                quality = Quality.NEAR if found.start() else Quality.BEING_TYPED
+                quality = Quality.FURTHER_ON if found.start() else Quality.NEARLY
             yield Match(name.stock, quality, name.former)
 
     def _slipped_matches(self, keys: str) -> Iterator[Match]:
@@ -146,7 +145,7 @@ class StockSearch:
             whole, beginning = slips(keys, name.keys, most)
             if beginning <= most:
                 qualities = (
-                    (Quality.NEAR, Quality.BEGINS_WITH_ONE_SLIP)
+                    (Quality.NEARLY, Quality.BEGINS_WITH_ONE_SLIP)
                     if beginning <= 1
                     else (Quality.TWO_SLIPS, Quality.BEGINS_WITH_TWO_SLIPS)
                 )

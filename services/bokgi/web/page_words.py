@@ -1,7 +1,8 @@
 """The catalogue as a page says it: a command becomes a link to what does the same here, and an option its field.
 
-A gate goes by its name, and the catalogue's section `on_page` replaces the sentences that have the same keys.
-Only the catalogue's own templates are read for commands. A name or a headline that looks like one stays text.
+A gate and a macro series go by their names, and a verdict loses its capitals. The catalogue's section `on_page`
+replaces the sentences that have the same keys. Only the catalogue's own templates are read for commands: a name or a
+headline that looks like one stays text.
 """
 
 import re
@@ -14,6 +15,7 @@ from unicodedata import east_asian_width
 
 from markupsafe import Markup, escape
 
+from bokgi.domain.features.macro import EXPECTED
 from bokgi.lib.text.words import Words, catalogue
 from bokgi.web.actions import ACTIONS, Action
 from bokgi.web.widgets import address
@@ -22,15 +24,20 @@ from bokgi.web.widgets import address
 QUOTE = f"\x02{secrets.token_hex(8)}\x02"
 MARK = f"\x03{secrets.token_hex(8)}\x03"
 MARKED = re.compile(f"{MARK}(.*?){MARK}(.*?){MARK}", re.DOTALL)
-OPTION = re.compile(r"(?<![\w-])--([a-z][a-z-]*)")
+OPTION = re.compile(r"(?<![\w-])(--[a-z][a-z-]*)( 옵션)?")
 PLACEHOLDER = re.compile(r"[A-Z_]+|[가-힣_]+")
 SIGNED = re.compile(r"(?<![\w.%)-])([+-])\$?\d(?:[\d,.]*\d)?(?:%p?|[조억만]? ?원| won| pts)?")
 GATE = re.compile(r"(?<![A-Za-z0-9{_.])D[1-9](?![A-Za-z0-9_])")
+VERDICT = re.compile(
+    r"\b(POSITIVE|NEUTRAL|NEGATIVE|UNKNOWN|UNAVAILABLE|HOLD|WARN|EXIT|BUY|SELL|OVERWEIGHT|UNDERWEIGHT"
+    r"|HIT|PARTIAL|MISS|REVERSE|PENDING|SHARP|DULL|ADEQUATE|WEAK|FAILED|IN|OUT)\b"
+)
+SERIES = re.compile(rf"\b({'|'.join(EXPECTED)})(?![A-Z0-9_])")
 # Each Korean particle after a vowel, and after a consonant.
 PARTICLES = (("는", "은"), ("를", "을"), ("가", "이"), ("와", "과"), ("로", "으로"))
 PARTICLE = r"(?:(으로|[는은를을가이와과로])(?![가-힣]))?"
 GATE_AND_PARTICLE = re.compile(f"({GATE.pattern}){PARTICLE}")
-QUOTED = re.compile(f"{QUOTE}(.*?){QUOTE}{PARTICLE}", re.DOTALL)
+QUOTED = re.compile(f"{QUOTE}(.*?){QUOTE}( 명령)?{PARTICLE}", re.DOTALL)
 # A command's option is attached, and a form's is ticked.
 ATTACHED = re.compile(r"(--[a-z-]+)(?: 옵션)?[을를] 붙이")
 # The commands that only read, with the page that shows the same and the key of its name.
@@ -61,14 +68,15 @@ class PageWords(Words):
     def text(self, key: str) -> str | None:
         own = self._on_page(key)
         template = super().text(key) if own is None else own
-        return template and self._with_gates_named(template)
+        return template and _calmly(self._with_gates_named(template))
 
     def format_field(self, value: Any, format_spec: str) -> str:
         if format_spec not in ("word", "term") or not isinstance(value, str):
             return super().format_field(value, format_spec)
         if GATE.fullmatch(value):
             return super().format_field(value, "word").removeprefix(f"{value} ")
-        return self._on_page(f"word.{value}") or super().format_field(value, format_spec)
+        said = super().format_field(value, format_spec)
+        return self._on_page(f"word.{value}") or (_calmly(said) if VERDICT.fullmatch(said) else said)
 
     def _on_page(self, key: str) -> str | None:
         return catalogue(self.language, "web/desk.").get(f"on_page.{key}")
@@ -91,12 +99,22 @@ class PageWords(Words):
         if template is None:
             raise KeyError(key)
         parts = ATTACHED.sub(r"\1 항목을 선택하", template).split("`")
-        parts[::2] = (OPTION.sub(lambda option: self._field_name(option[0]), prose) for prose in parts[::2])
+        parts[::2] = (OPTION.sub(self._as_field, prose) for prose in parts[::2])
         # An error about a number names its argument or option.
         if isinstance(values.get("what"), str):
             values["what"] = self._field_name(str(values["what"]))
-        sentence = self.vformat(QUOTE.join(parts), (), values)
-        return QUOTED.sub(lambda quoted: _with_particle(self._marked(quoted[1]), quoted[2]), sentence)
+        if isinstance(values.get("series"), str):
+            values["series"] = SERIES.sub(lambda series: self.word(series[0]), str(values["series"]))
+        return QUOTED.sub(self._as_link, self.vformat(QUOTE.join(parts), (), values))
+
+    def _as_field(self, option: re.Match[str]) -> str:
+        return self._field_name(option[1]) + (" 항목" if option[2] else "")
+
+    def _as_link(self, quoted: re.Match[str]) -> str:
+        """Returns a quoted command as its link, which Korean no longer calls a command, or else as code."""
+        marked = self._marked(quoted[1])
+        is_code = marked.startswith(MARK * 2)
+        return _with_particle(marked + (quoted[2] or "") if is_code else marked, quoted[3])
 
     def _field_name(self, option: str) -> str:
         """Returns the label of the field that stands for a command's option or argument, if there is one."""
@@ -118,6 +136,10 @@ class PageWords(Words):
                 href = address(*path.split("/")[1:], book=options.get("--account"), strategy=options.get("--strategy"))
                 return f"{MARK}{href}{MARK}{self(key)}{MARK}"
         return f"{MARK}{MARK}{quoted}{MARK}"
+
+
+def _calmly(text: str) -> str:
+    return VERDICT.sub(lambda verdict: verdict[0].capitalize(), text)
 
 
 def _split_at_mark(formula: str, mark: str) -> tuple[str, str]:

@@ -8,6 +8,7 @@ import pytest
 
 import bokgi
 from bokgi.domain.fills import NoFill
+from bokgi.domain.formulas.fields import FIELDS
 from bokgi.domain.signals import CHART_SIGNALS
 from bokgi.lib.text.words import LANGUAGES, PARTS, Words, catalogue
 from bokgi_contracts.core.runs import Status
@@ -21,7 +22,7 @@ def placeholders(language):
     # A word that the catalogue lacks is shown as it is, so English leaves out those that are English already.
     texts = {key: text for key, text in Words(language).texts.items() if not key.startswith("word.")}
     names = {key: {name for _, name, _, _ in Formatter().parse(text) if name} for key, text in texts.items()}
-    return names | {"unit.big_won": set(), "unit.big_dollars": set()}  # Billions in English, 억 in Korean.
+    return names | {"unit.big_dollars": set()}  # Billions in English, 억 in Korean.
 
 
 def test_both_languages_have_the_same_keys_and_placeholders():
@@ -46,6 +47,7 @@ def test_every_key_that_the_code_names_exists():
         ("d3", get_args(StrengthTrend)),
         ("d8", ChartWarnings.__struct_fields__),
         ("d8", ("exited", "delisted", "stopped", "target_hit", *get_args(NoFill))),
+        ("field_heading", FIELDS),
         ("signal", [signal.name for signal in CHART_SIGNALS]),
     ],
 )

@@ -68,8 +68,8 @@ def test_a_call_is_pending_and_in_no_rate_until_its_fifth_session_and_is_then_re
         "NEGATIVE",
     )
     english, korean = (Path(path).read_text("utf-8") for path in result.reports if path.endswith(".md"))
-    assert "-15.0 pts against KOSPI. Cause: market turn (D1)." in english
-    assert "원인: 시장 반전(D1)." in korean
+    assert "-15.0 pts against KOSPI. Cause: market turn (D1 Macro)." in english
+    assert "원인: 시장 반전(D1 매크로)." in korean
 
     later = checked(desk, day(6))
     assert (later.finished, later.record[0].reverse, later.record[0].hit_rate.n) == ({}, 1, 1)
@@ -179,5 +179,5 @@ def test_claude_is_asked_once_about_what_has_gone_wrong_and_chooses_among_the_su
 def test_a_cause_that_the_facts_do_not_support_leaves_the_rules_verdict(claude, desk):
     claude.answer = changing("explanations", verdict="OVERRULED", at_fault="D2")
     shown = printed("judge", "D9", "--date", day(5), "--judge", "llm")
-    assert "Cause: market turn (D1)." in shown
+    assert "Cause: market turn (D1 Macro)." in shown
     assert "OVERRULED with D2 at fault is not one of the explanations" in str(claude.asked[-1].problems)

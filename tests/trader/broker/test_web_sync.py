@@ -15,4 +15,7 @@ def test_the_first_sync_brings_in_the_holdings_and_the_next_nothing(kis, user, s
         assert "The broker has nothing new" in submit(client, "sync_broker").text
         assert "2. Your holdings · Done" in client.get("/setup").text
         assert "Read only; no order is sent" in client.get("/settings").text
+        assert "/actions/unlink_broker" in client.get("/settings").text
+        assert "/actions/unlink_broker" not in submit(client, "unlink_broker").text
+        assert 'role="alert"' in submit(client, "unlink_broker").text
     assert book_shares(user) == {SECOND: 100}

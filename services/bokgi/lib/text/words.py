@@ -118,8 +118,6 @@ class Words(Formatter):
                 return f"{'+' if value > 0 else ''}{self._amount(value)}"
             case "won":
                 return self("unit.won", amount=value)
-            case "big_won":
-                return self("unit.big_won", billions=value / 1e9, eok=value / 1e8)
             case "points_range" | "share_range" | "ratio_range" | "ic_range":
                 return self._estimate(value, format_spec.removesuffix("_range"))
             case "big_dollars":

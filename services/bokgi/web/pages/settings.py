@@ -9,7 +9,7 @@ from bokgi.app.status import Freshness
 from bokgi.gateway.schedule.overview import clock_time
 from bokgi.lib.reports.render.document import Bullets, Card, Facts, Notice, Paragraph, Table, Tone
 from bokgi.lib.text.words import Words
-from bokgi.web.forms import action_button
+from bokgi.web.forms import action_button, action_link
 from bokgi.web.pages.setup import first_plan_page, get_setup, notification_blocks, setup_page
 from bokgi.web.pages.today import table_name
 from bokgi.web.request_context import MENU, ON_A_PHONE, Context, Page
@@ -125,6 +125,8 @@ def _broker(broker: BrokerSetup, words: Words) -> Iterator[Widget]:
         yield Buttons([action_button(words, "sync_broker", quiet=True)])
     else:
         yield Paragraph(words("web.broker_elsewhere" if broker.is_linked else "web.broker_to_set"))
+    if broker.is_linked:
+        yield Links([action_link(words, "unlink_broker")])
 
 
 def _schedule(found: Configuration, words: Words) -> Iterator[Widget]:

@@ -14,13 +14,14 @@ from bokgi.domain.errors import BokgiError
 from bokgi.lib.reports.account.blocks import describe_entry
 from bokgi.lib.reports.render.document import Facts, Notice, Paragraph
 from bokgi.lib.text.words import Words
+from bokgi.trader.broker.sync import relink
 from bokgi.web.actions import Done, action
 from bokgi.web.commands import start_run
 from bokgi.web.forms import action_button, action_link
 from bokgi.web.pages.today import table_name
 from bokgi.web.request_context import Context, Page, RequestContext, Text
 from bokgi.web.widgets import Buttons, Form, Link, Links, Panel, Widget, Working, address
-from bokgi_contracts.account.book import Reconciled
+from bokgi_contracts.account.book import REAL, Book, Reconciled
 from bokgi_contracts.plan.events import PlanTrigger
 
 
@@ -157,6 +158,13 @@ def sync_broker(context: RequestContext, account: str | None = None) -> Done:
     if status.book_cash != status.broker_cash:
         lines.append(words("broker.cash_differs", book=status.book_cash, broker=status.broker_cash))
     return Done(" ".join(lines), address("account", book=book), status)
+
+
+@action("settings", "broker unlink")
+def unlink_broker(context: RequestContext, account: Book = REAL) -> Done:
+    """Ends a book's link to its broker, with its alerts and its leave to send. The book keeps its entries."""
+    relink(account, context.desk, confirmed=False)
+    return Done(context.words("broker.unlinked"), address("settings"), {"linked": False})
 
 
 @action("settings", "notify test")

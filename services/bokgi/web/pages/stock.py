@@ -8,7 +8,7 @@ from litestar import get
 
 from bokgi.app.dates import optional_date
 from bokgi.app.runs import find_run
-from bokgi.app.stock_trades import OwnTrade
+from bokgi.app.stock_trades import OwnTrade, accounts_with
 from bokgi.app.stocks import Stock, stock_on
 from bokgi.app.studies import stock_query
 from bokgi.app.views.why import why_blocks, why_title
@@ -47,7 +47,9 @@ def _page_for(context: RequestContext, query: str, date: str | None, strategy: s
     except (BadInput, RunStop) as error:
         return miss_page(context, query, error, date=date, strategy=strategy)
     code = stock_query(instrument)
-    title = f"{instrument.display_name} ({instrument.code})"
+    title = instrument.code
+    if instrument.display_name != instrument.code:
+        title = f"{instrument.display_name} ({instrument.code})"
     try:
         stock = stock_on(context.desk, code, optional_date(date), strategy, words)
     except (BadInput, RunStop) as error:
@@ -82,9 +84,11 @@ def _panels(context: RequestContext, stock: Stock, label: str) -> list[Panel]:
     if stock.watched:
         watching = action_button(words, "unwatch", quiet=True, stock=code)
     trading = ("ticket", "buy", "sell") if stock.holding else ("ticket", "buy")
+    accounts = accounts_with(context.desk, listing.code) if stock.holding else []
+    account = accounts[0] if len(accounts) == 1 else None
     buttons: list[Form | Link] = [
         watching,
-        *(action_link(words, name, stock=label) for name in trading),
+        *(action_link(words, name, stock=label, account=account) for name in trading),
     ]
     trades = [f"{one.date} · {words(f'choice.{one.side}')} {_trade_text(one, words)}" for one in reversed(stock.trades)]
     runs = (find_run(context.desk, run_id).run for run_id in stock.team_studies.values())

@@ -175,7 +175,7 @@ def _pick(
     if decided is None or decided.date < latest:
         yield Paragraph(words("web.old_pick", date=decided.date, latest=latest) if decided else words("web.no_pick"))
         yield Buttons([action_button(words, "discover", quiet=True)])
-    if decided and plan and plan.date == decided.date and plan.discovered:
+    if decided and plan and plan.date == decided.date and plan.ideas:
         yield from idea_blocks(plan, words)
         stocks = [Link(idea.name, "stocks", idea.code, date=plan.date) for idea in plan.ideas]
         yield Links([Link(words("web.full_report"), "days", decided.date), *stocks])

@@ -70,7 +70,7 @@ def research_report(result: Study, words: Words, series: Series | None = None) -
     stock = (
         listing.primary_symbol
         if listing.display_name == listing.code
-        else f"{listing.display_name} ({listing.primary_symbol})"
+        else words("research.stock", name=listing.display_name, symbol=listing.primary_symbol, code=listing.code)
     )
     outcome = words("research.rated", rating=decision.rating) if decision else words("research.undecided")
     if decision and decision.action:

@@ -11,6 +11,7 @@ from bokgi.app import scans
 from bokgi.app.parsing import optional_date
 from bokgi.app.views.formulas import scan_blocks, vocabulary_blocks
 from bokgi.domain.errors import BadInput
+from bokgi.domain.formulas.fields import FIELDS
 from bokgi.domain.formulas.parser import parse_formula
 from bokgi.lab.scan import Scan, Screen, Vocabulary, scan, vocabulary
 from bokgi.lib.reports.render.document import Paragraph, Table
@@ -49,7 +50,8 @@ def _found_blocks(found: Scan, screen: Screen, words: Words) -> Iterator[Widget]
         if isinstance(block, Table):
             pairs = zip(block.rows, found.rows, strict=True)
             rows = [(Link(row[1], "stocks", stock.code, date=found.date), *row[2:]) for row, stock in pairs]
-            yield replace(block, headers=block.headers[1:], rows=rows, numeric=[one - 1 for one in block.numeric])
+            headers = [words(f"field_heading.{name}") if name in FIELDS else name for name in block.headers[1:]]
+            yield replace(block, headers=headers, rows=rows, numeric=[one - 1 for one in block.numeric])
         else:
             yield block
     buttons = [action_link(words, "save_scan", **asdict(screen))]
