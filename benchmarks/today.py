@@ -23,8 +23,9 @@ HOLDINGS = 50
 FIRST = dt.date(2025, 7, 1)
 LAST = dt.date(2026, 6, 30)
 CLOCK = f"{LAST}T20:30+09:00"
-# The page reads the runs of its last ten days, by an index.
-REPLAYED_FROM = "2026-06-17"
+# The page shows only its last ten days. Replaying the earlier ones with the holdings too would take an hour and a half.
+UNTIL_HELD = "2026-06-16"
+HELD_FROM = "2026-06-17"
 GOAL_MS = 200
 
 
@@ -33,7 +34,9 @@ def open_desk(home: Path) -> Desk:
 
 
 def furnish(home: Path) -> None:
-    """Buys the largest companies in turn, one in each session, and writes the last days' runs and plan."""
+    """Makes a year of runs, and buys the largest companies in turn, one in each of its sessions."""
+    settings = {"BOKGI_HOME": str(home), "BOKGI_CLOCK": CLOCK, "BOKGI_OFFLINE": "1"}
+    run(Job("replay", [BOKGI, "replay", "--from", str(FIRST), "--to", UNTIL_HELD], settings))
     with closing(open_desk(home)) as desk:
         bars = desk.snapshot(LAST).scan("bars", FIRST, LAST).collect()
         largest = bars.filter(date=FIRST).sort("market_cap", descending=True)["code"][:HOLDINGS].to_list()
@@ -45,8 +48,7 @@ def furnish(home: Path) -> None:
             code = largest[number % HOLDINGS]
             if (code, day) in closes:
                 recording.buy(desk, code, "10", f"{closes[code, day]:.0f}", str(day), force=True)
-    settings = {"BOKGI_HOME": str(home), "BOKGI_CLOCK": CLOCK}
-    run(Job("replay", [BOKGI, "replay", "--from", REPLAYED_FROM], settings))
+    run(Job("replay", [BOKGI, "replay", "--from", HELD_FROM], settings))
     run(Job("plan", [BOKGI, "plan"], settings))
 
 
@@ -75,7 +77,7 @@ def time_pages(home: Path, rounds: int) -> list[Timing]:
 
 def measure(workspace: Workspace, rounds: int) -> tuple[list[Timing], list[Goal]]:
     home = shutil.copytree(workspace.imported_home, workspace.scratch / "today")
-    progress("Trading for a year")
+    progress("Replaying a year, and trading through it")
     furnish(home)
     # As in the command that serves.
     gc.set_threshold(200_000)

@@ -61,6 +61,7 @@ def list_days(desk: Desk, strategy: str | None, last: dt.date | None = None, *, 
     book = {day.date: day for day in model_book(journal, strategy, dates[0] + dt.timedelta(days=1), dates[-1])}
     written = {edition: official_runs(journal, edition, dates[-1], dates[0]) for edition in EDITIONS}
     plans = plan_ids(journal, dates[-1], dates[0])
+    version = Statistics.latest(journal, dates[0]).version
     # An experiment that set D1 aside is no day's answer.
     latest = {
         (run.date, run.kind, run.strategy): run for run in reversed(runs.values()) if ".ignore-macro." not in run.run_id
@@ -82,7 +83,7 @@ def list_days(desk: Desk, strategy: str | None, last: dt.date | None = None, *, 
             sealed=bool(entry and entry.sealed),
             briefs={name: run for name, run in briefs.items() if run},
             plan=runs.get(plans.get(date, "")),
-            watch_only=bool(entry) and is_watch_only(Statistics.latest(journal, date).grade(strategy, rules)),
+            watch_only=bool(entry) and is_watch_only(Statistics(journal, date, version).grade(rules)),
             report=report,
         )
 

@@ -71,7 +71,7 @@ def explain(inspection: Inspection, stock: str, *, ignore_macro: bool = False) -
     flags = flags_of(inspection.market.snapshot, inspection.date, [code], inspection.market.screened_bars)[code]
     explanation = Explanation(
         **flags.flags(),
-        watch_only=is_watch_only(statistics.grade(inspection.strategy_name, inspection.strategy)),
+        watch_only=is_watch_only(statistics.grade(inspection.strategy)),
         date=inspection.date,
         code=code,
         name=inspection.market.names[code],

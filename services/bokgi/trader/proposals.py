@@ -90,7 +90,7 @@ class Proposer:
             return self.write([request for request in self.advisor.strategy_requests().values() if request.portfolio])
         share = pick_share(rules, following.capital if following else None, self._gate.equity)
         requests = order_requests.requests_from_picks(desk, name, self.session, share)
-        grade = Statistics.latest(desk.journal, self.session).grade(name, rules)
+        grade = Statistics.latest(desk.journal, self.session).grade(rules)
         if requests and is_watch_only(grade) and not (following or self.force or self.book in (PAPER, MOCK)):
             raise BokgiError("error.watch_only", name=name, grade=sentence(f"agenda.grade_{grade}"))
         if self.book in (PAPER, MOCK):

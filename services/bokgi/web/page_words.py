@@ -9,6 +9,7 @@ import re
 import secrets
 import unicodedata
 from collections.abc import Sequence
+from functools import cache
 from itertools import accumulate, pairwise
 from typing import Any
 from unicodedata import east_asian_width
@@ -95,17 +96,21 @@ class PageWords(Words):
         if key == "error.formula_wrong":
             before, after = _split_at_mark(str(values["formula"]), str(values["mark"]))
             return self("error.web_formula_wrong", problem=values["problem"], before=before, after=after)
-        template = self.text(key)
-        if template is None:
-            raise KeyError(key)
-        parts = ATTACHED.sub(r"\1 항목을 선택하", template).split("`")
-        parts[::2] = (OPTION.sub(self._as_field, prose) for prose in parts[::2])
         # An error about a number names its argument or option.
         if isinstance(values.get("what"), str):
             values["what"] = self._field_name(str(values["what"]))
         if isinstance(values.get("series"), str):
             values["series"] = SERIES.sub(lambda series: self.word(series[0]), str(values["series"]))
-        return QUOTED.sub(self._as_link, self.vformat(QUOTE.join(parts), (), values))
+        return QUOTED.sub(self._as_link, self.vformat(_page_template(self.language, key), (), values))
+
+    def template(self, key: str) -> str:
+        """Returns the key's template with its options as fields, and its commands between quotation marks."""
+        template = self.text(key)
+        if template is None:
+            raise KeyError(key)
+        parts = ATTACHED.sub(r"\1 항목을 선택하", template).split("`")
+        parts[::2] = (OPTION.sub(self._as_field, prose) for prose in parts[::2])
+        return QUOTE.join(parts)
 
     def _as_field(self, option: re.Match[str]) -> str:
         return self._field_name(option[1]) + (" 항목" if option[2] else "")
@@ -136,6 +141,11 @@ class PageWords(Words):
                 href = address(*path.split("/")[1:], book=options.get("--account"), strategy=options.get("--strategy"))
                 return f"{MARK}{href}{MARK}{self(key)}{MARK}"
         return f"{MARK}{MARK}{quoted}{MARK}"
+
+
+@cache
+def _page_template(language: str, key: str) -> str:
+    return PageWords(language).template(key)
 
 
 def _calmly(text: str) -> str:

@@ -30,6 +30,12 @@ def test_both_languages_have_the_same_keys_and_placeholders():
     assert set(Words("en").texts) <= set(Words("ko").texts)
 
 
+def test_every_sentence_that_a_page_replaces_exists():
+    texts = Words("en").texts
+    replaced = {key.removeprefix("on_page.") for key in texts if key.startswith("on_page.")}
+    assert {key for key in replaced - set(texts) if not key.startswith("word.")} == {"gate"}
+
+
 def test_every_key_that_the_code_names_exists():
     sections = "|".join({key.partition(".")[0] for key in Words("en").texts})
     sources = "".join(path.read_text("utf-8") for path in Path(bokgi.__file__).parent.rglob("*.py"))

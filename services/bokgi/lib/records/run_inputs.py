@@ -257,7 +257,7 @@ class PlanInputs(AccountInputs):
         name = daily_strategy(self.desk)
         statistics = Statistics(self.desk.journal, self.run.date, self.run.statistics_version)
         rules = readable_rules(self.desk, name)
-        return statistics.grade(name, rules) if rules else "unmeasured"
+        return statistics.grade(rules) if rules else "unmeasured"
 
     @cached_property
     def order_entries(self) -> list[Entry]:

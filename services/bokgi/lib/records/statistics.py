@@ -77,9 +77,9 @@ class Statistics:
         """Returns the strategy's backtest record and the record of its sealed picks."""
         return self.read(backtest_subject(strategy), TrackRecord), self.read(sealed_subject(name), TrackRecord)
 
-    def grade(self, name: str, strategy: Rules) -> Grade:
+    def grade(self, strategy: Rules) -> Grade:
         """Returns the grade of the strategy's backtest."""
-        record = self.records(name, strategy)[0]
+        record = self.read(backtest_subject(strategy), TrackRecord)
         return record.grade if record else "unmeasured"
 
     def is_outdated(self, lake: Manifest) -> bool:

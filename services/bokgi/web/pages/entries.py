@@ -69,9 +69,11 @@ for _command, _record in RECORDERS.items():
     action("account", _command)(_as_action(_record))
 
 
-def _entry_card(entry: Entry, words: Words, *, is_reversed: bool = False) -> Card:
+def _entry_card(entry: Entry, words: Words, *, is_reversed: bool = False, has_id: bool = True) -> Card:
     badge = words("web.reversed") if is_reversed else ""
-    return Card(f"{entry.date} · {entry.id}", badge, "bad", [describe_entry(entry, words) or ""])
+    # An id is there to reverse an entry by, which the paper broker's cannot be.
+    title = f"{entry.date} · {entry.id}" if has_id else str(entry.date)
+    return Card(title, badge, "bad", [describe_entry(entry, words) or ""])
 
 
 @get("/account/entries", sync_to_thread=True)
@@ -82,7 +84,7 @@ def entries_page(context: Context, book: FromQuery[Book] = REAL, offset: Offset 
     listed = [entry for entry in reversed(entries) if describe_entry(entry, words)]
     blocks: list[Widget] = [] if listed else [Paragraph(words("web.no_entries"))]
     for entry in listed[offset : offset + PAGE_SIZE]:
-        card = _entry_card(entry, words, is_reversed=entry.id in cancelled)
+        card = _entry_card(entry, words, is_reversed=entry.id in cancelled, has_id=book != PAPER)
         may_reverse = book != PAPER and isinstance(entry, REVERSIBLE) and entry.id not in cancelled
         blocks.append(Pending(card, [action_link(words, "reverse", entry=entry.id)]) if may_reverse else card)
     if len(listed) > offset + PAGE_SIZE:

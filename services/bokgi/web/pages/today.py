@@ -8,7 +8,7 @@ from typing import Any
 from litestar import Response, get
 from litestar.response import Redirect
 
-from bokgi.app.accounts import Overview, needs_attention, whole_overview
+from bokgi.app.accounts import Overview, list_orders, needs_attention, whole_overview
 from bokgi.app.history import Day, answered_runs, list_days, result_of
 from bokgi.app.learning import all_prescriptions
 from bokgi.app.status import freshness, needs_first_fetch
@@ -27,7 +27,7 @@ from bokgi.web.pages.reports import day_links, preview
 from bokgi.web.pages.run_names import status_word
 from bokgi.web.request_context import Context, RequestContext
 from bokgi.web.widgets import Buttons, Form, Link, Links, Panel, Pending, Widget, address
-from bokgi_contracts.account.book import ALL, Held, HeldReview, Order, Statement
+from bokgi_contracts.account.book import ALL, PAPER, Held, HeldReview, Order, Statement
 from bokgi_contracts.plan.results import Plan
 
 # Over a long holiday only briefs are written, and the last decision is still the current one.
@@ -148,6 +148,8 @@ def _waiting(
     if open_orders := [order for order in orders if needs_attention(order)]:
         yield from (order_widget(order, words) for order in open_orders)
         yield Paragraph(sending_note(ALL, open_orders, context))
+    if count := sum(order.state == "proposed" for order in list_orders(context.desk, PAPER)):
+        yield Links([Link(words("web.waiting_paper", count=count), "account", "orders", book=PAPER)])
     if count := sum(item.state == "PROPOSED" for item in all_prescriptions(context.desk)):
         yield Links([Link(words("web.waiting_prescriptions", count=count), "prescriptions")])
     # The plan's orders and questions are those above, as they stood that evening.

@@ -7,10 +7,12 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import cached_property
+from itertools import starmap
 from operator import attrgetter
 from typing import Any, NamedTuple
 
 import polars as pl
+from msgspec import Struct
 from msgspec.structs import replace
 from polars import col
 
@@ -45,7 +47,7 @@ ALARMING = ("distress", "dilution", "market_warning", "halt")
 US_SUSPECT_RETURN = 0.48
 
 
-class Quote(NamedTuple):
+class Quote(Struct, frozen=True, gc=False):
     """One stock's session, in prices as quoted that day.
 
     `day_range` is the average true range. `suspect` says that a recent return was too large to be true.
@@ -98,7 +100,7 @@ def _to_quotes(adjusted: pl.DataFrame, limit: float | pl.Expr) -> dict[str, list
         suspect=is_too_large.rolling_max(prices.STRENGTH_BARS, min_samples=1).over("code") > 0,
     )
     by_code = rows.partition_by("code", as_dict=True, include_key=False)
-    return {code: list(map(Quote._make, own.iter_rows())) for (code,), own in by_code.items()}
+    return {code: list(starmap(Quote, own.iter_rows())) for (code,), own in by_code.items()}
 
 
 def _alarming(titles: Iterable[tuple[dt.date, str]]) -> list[Filing]:
@@ -135,6 +137,7 @@ class Quotes:
     settings: Settings
     since: dt.date
     _series: dict[str, list[Quote]] = field(default_factory=dict)
+    _days: dict[str, list[dt.date]] = field(default_factory=dict)
     _actions: dict[str, list[Action]] = field(default_factory=lambda: defaultdict(list))
     _dividends: dict[frozenset[str], list[Dividend]] = field(default_factory=dict)
     _filings: dict[str, list[Filing]] = field(default_factory=dict)
@@ -154,8 +157,9 @@ class Quotes:
 
     @cached_property
     def listing(self) -> dict[str, dict[str, Any]]:
-        """The row of each Korean instrument, by code."""
-        return self.snapshot.scan("instruments").collect().rows_by_key("code", named=True, unique=True)
+        """The market, kind and industry of each Korean instrument, by code."""
+        rows = self.snapshot.scan("instruments").select("code", "market", "kind", "industry").collect()
+        return rows.rows_by_key("code", named=True, unique=True)
 
     def terms(self, code: str, currency: Currency) -> TradingTerms:
         """Returns a stock's fee, tax and price grid."""
@@ -176,9 +180,10 @@ class Quotes:
 
     def latest(self, code: str, currency: Currency, day: dt.date) -> Quote | None:
         """Returns the stock's last quote on or before `day`, or None."""
-        series = self.series(code, currency)
-        place = bisect_right(series, day, key=DATE)
-        return series[place - 1] if place else None
+        if code not in self._days:
+            self._days[code] = list(map(DATE, self.series(code, currency)))
+        place = bisect_right(self._days[code], day)
+        return self._series[code][place - 1] if place else None
 
     def load_korean(self, korean_codes: Iterable[str]) -> None:
         """Loads these stocks' quotes in one pass over the lake, where `series` would take one for each."""

@@ -4,7 +4,8 @@ import datetime as dt
 from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from bokgi.domain.ledger import Claim, Flow, Ledger, Position
 from bokgi.domain.money import ZERO, round_money, to_decimal
@@ -13,7 +14,7 @@ from bokgi_contracts.account.book import RIGHTS, Currency, Fill
 from bokgi_contracts.study.reviews import UNDATED
 
 
-class LastPrice(NamedTuple):
+class LastPrice(Struct, frozen=True, gc=False):
     """A position's latest price, in today's shares. Without a `quote` it is that of the holder's own trade."""
 
     price: Decimal

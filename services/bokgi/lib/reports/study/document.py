@@ -122,7 +122,7 @@ def _decision_blocks(result: Study, words: Words) -> Iterator[Block]:
     decision = result.decision
     if decision is None:
         return
-    yield from _holding_blocks(decision, words)
+    yield from _holding_blocks(decision, result.instrument.code, words)
     yield from (Notice(words.phrase(caution)) for caution in decision.cautions)
     yield Paragraph(words.phrase(decision.rationale))
     if result.tally and result.tally.disagreements:
@@ -162,13 +162,14 @@ def _decision_blocks(result: Study, words: Words) -> Iterator[Block]:
         yield from _plan_blocks(decision, words)
 
 
-def _holding_blocks(decision: Decision[Phrase], words: Words) -> Iterator[Block]:
+def _holding_blocks(decision: Decision[Phrase], code: str, words: Words) -> Iterator[Block]:
     """Yields the action on the user's holding, and that the rating is only an opinion beside it."""
     if not (decision.holding and decision.holding_advice):
         return
     lines = [_holding_line(decision.holding, words), words.phrase(decision.holding_advice)]
     if decision.action_size:
-        lines.append(words(f"holding.size_{'buy' if decision.action == 'add' else 'sell'}", size=decision.action_size))
+        key = "holding.size_buy" if decision.action == "add" else "holding.size_sell"
+        lines.append(words(key, size=decision.action_size, code=code))
     tone: Tone = "caution" if decision.action in ("trim", "exit") else "plain"
     yield Card(words("holding.title"), words("holding.shares", shares=decision.holding.shares), tone, lines)
     yield Paragraph(words("holding.opinion", rating=decision.rating))
