@@ -1,7 +1,9 @@
 """A week with gaps is told as far as it can be known, and names them."""
 
+import re
 from pathlib import Path
 
+import msgspec
 from polars import col
 
 from bokgi.app.submit import submit
@@ -51,8 +53,11 @@ def test_a_trial_in_the_middle_of_a_week_sees_none_of_its_later_days(desk):
         return review_week(Desk(settings), FIRST)
 
     for days in (2, 3, 5):
-        retro = reviewed_on(FIRST + (days - 1) * DAY)
+        today = FIRST + (days - 1) * DAY
+        retro = reviewed_on(today)
         assert (len(retro.days), retro.finished) == (days, False)
+        marked = msgspec.json.encode([retro.defects, retro.lenses]).decode()
+        assert max(re.findall(r"2026-03-\d\d", marked)) <= str(today)
     assert reviewed_on(FIRST + WEEK).finished
 
 

@@ -71,6 +71,8 @@ def test_a_holdings_buttons_name_its_account_while_only_one_has_it(client, desk)
     assert "account=isa" in links()[0]
     recording.buy(desk, CODE, "1", "10000", "2026-03-30", force=True)
     assert "account=" not in links()[0]
+    recording.sell(desk, CODE, "1", "10000", "2026-03-31", force=True, account="isa")
+    assert "account=real" in links()[0]
 
 
 def test_trades_follow_a_split_and_a_page_knows_nothing_later(tmp_path):

@@ -54,7 +54,12 @@ def test_a_command_in_a_sentence_links_to_its_form_and_one_in_a_name_stays_text(
 
 @pytest.mark.parametrize(
     ("text", "marked"),
-    [("+1.5% and -3,000원", ["+1.5%", "-3,000원"]), ("2026-06-30, mock-R1, -0.0%", []), ("(-$12.50)", ["-$12.50"])],
+    [
+        ("+1.5% and -3,000원", ["+1.5%", "-3,000원"]),
+        ("2026-06-30, mock-R1, -0.0%", []),
+        ("(-$12.50)", ["-$12.50"]),
+        ("-3.8tn won, net", ["-3.8tn won"]),
+    ],
 )
 def test_only_signed_figures_are_coloured(text, marked):
     assert re.findall(r'<span class="\w+">(.*?)<', to_html(text)) == marked

@@ -9,6 +9,7 @@ from bokgi.domain.bookkeeping import entries_in_force, fill_kind
 from bokgi.domain.books import book_of
 from bokgi.lib.desk import Desk
 from bokgi.lib.records.account.entries import real_entries
+from bokgi.lib.records.account.statement import open_real_accounts
 from bokgi.lib.reports.study.charts import chart_prices
 from bokgi.lib.store.lake.store import Snapshot
 from bokgi_contracts.account.book import ALL, REAL, Book, Fill, Held, Side
@@ -34,10 +35,10 @@ def real_holdings(desk: Desk, day: dt.date | None) -> list[Held]:
     return list(statement_on(desk, ALL if ALL in account_names(desk) else REAL, day).holdings)
 
 
-def accounts_with(desk: Desk, code: str) -> list[Book]:
-    """Returns the real accounts that have bought this stock or brought it in."""
-    fills = (entry for entry in entries_in_force(real_entries(desk.journal)) if isinstance(entry, Fill))
-    return list(dict.fromkeys(book_of(fill.id) for fill in fills if fill.code == code))
+def accounts_holding(desk: Desk, code: str) -> list[Book]:
+    """Returns the real accounts that hold this stock now. A lone account is not read, as it needs no choosing."""
+    accounts = open_real_accounts(desk)
+    return [account.book for account in accounts if len(accounts) > 1 and code in account.ledger().positions]
 
 
 def own_trades(desk: Desk, listing: Listing, day: dt.date | None, snapshot: Snapshot) -> list[OwnTrade]:

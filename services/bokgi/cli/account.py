@@ -120,7 +120,7 @@ def sell(
 
 def stop(
     stock: Stock,
-    price: Annotated[str, typer.Argument(help="Or `none`.")],
+    price: Annotated[str, typer.Argument(help="Or `none`, or `없음`.")],
     date: Date = None,
     account: InAccount = None,
     lang: Lang = None,
@@ -145,7 +145,7 @@ def intent(
     lang: Lang = None,
     as_json: AsJson = False,
 ) -> None:
-    """Say for how long, up to what price and why you hold a stock. `none` removes one of these."""
+    """Say for how long, up to what price and why you hold a stock. `none` or `없음` removes one of these."""
     with command(as_json, lang) as cli:
         from bokgi.app import recording
 

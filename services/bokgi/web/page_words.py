@@ -27,7 +27,7 @@ MARK = f"\x03{secrets.token_hex(8)}\x03"
 MARKED = re.compile(f"{MARK}(.*?){MARK}(.*?){MARK}", re.DOTALL)
 OPTION = re.compile(r"(?<![\w-])(--[a-z][a-z-]*)( 옵션)?")
 PLACEHOLDER = re.compile(r"[A-Z_]+|[가-힣_]+")
-SIGNED = re.compile(r"(?<![\w.%)-])([+-])\$?\d(?:[\d,.]*\d)?(?:%p?|[조억만]? ?원| won| pts)?")
+SIGNED = re.compile(r"(?<![\w.%)-])([+-])\$?\d(?:[\d,.]*\d)?(?:%p?|[조억만]? ?원|(?:tn|bn|m|k)? won| pts)?")
 GATE = re.compile(r"(?<![A-Za-z0-9{_.])D[1-9](?![A-Za-z0-9_])")
 VERDICT = re.compile(
     r"\b(POSITIVE|NEUTRAL|NEGATIVE|UNKNOWN|UNAVAILABLE|HOLD|WARN|EXIT|BUY|SELL|OVERWEIGHT|UNDERWEIGHT"
@@ -113,7 +113,9 @@ class PageWords(Words):
         return QUOTE.join(parts)
 
     def _as_field(self, option: re.Match[str]) -> str:
-        return self._field_name(option[1]) + (" 항목" if option[2] else "")
+        """Returns an option as its field. One that no form has stays an option."""
+        name = self._field_name(option[1])
+        return option[0] if name == option[1] else name + (" 항목" if option[2] else "")
 
     def _as_link(self, quoted: re.Match[str]) -> str:
         """Returns a quoted command as its link, which Korean no longer calls a command, or else as code."""

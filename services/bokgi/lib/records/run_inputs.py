@@ -14,7 +14,8 @@ from msgspec.structs import replace
 
 from bokgi.domain.bookkeeping import entries_in_force
 from bokgi.domain.books import book_of
-from bokgi.domain.calendar import DAY
+from bokgi.domain.calendar import DAY, DISCOVERY_CUTOFF, SEOUL, in_seoul
+from bokgi.domain.cycle import cutoff, week_cutoff
 from bokgi.domain.registry import AnyEntry, prescriptions_at_week
 from bokgi.domain.strategy import Portfolio, Strategy
 from bokgi.domain.strategy_file import parse_strategy
@@ -271,25 +272,37 @@ class PlanInputs(AccountInputs):
 class RetroInputs(AccountInputs):
     @property
     def account_day(self) -> dt.date:
-        return self.run.date + 4 * DAY
+        return min(self.run.date + 4 * DAY, self.run.as_of.astimezone(SEOUL).date())
 
     @cached_property
     def order(self) -> object:
-        """The instant up to which it reads, which a trial of an unfinished week takes from the clock."""
-        return self.run.as_of.timestamp()
+        """What the run was asked to do, with the instant if that is a trial's in an unfinished week."""
+        run = self.run
+        return run.rules if run.as_of == week_cutoff(run.date) else (run.rules, run.as_of.timestamp())
+
+    @property
+    def _last_decided(self) -> dt.date:
+        """The week's last day whose pick and plan were due by the run's instant."""
+        day = self.account_day
+        return day if in_seoul(day, DISCOVERY_CUTOFF) <= self.run.as_of else day - DAY
 
     @cached_property
     def plan_ids(self) -> dict[dt.date, str]:
         """By date, for this week and those that it remembers."""
-        return plan_ids(self.desk.journal, self.run.date - WEEKS_REMEMBERED * 7 * DAY, self.account_day)
+        return plan_ids(self.desk.journal, self.run.date - WEEKS_REMEMBERED * 7 * DAY, self._last_decided)
 
     @cached_property
     def brief_ids(self) -> dict[Edition, dict[dt.date, str]]:
         """By edition and date, for this week and those that it remembers."""
         first = self.run.date - WEEKS_REMEMBERED * 7 * DAY
-        last = self.run.date + 6 * DAY
+        calendar = self.desk.calendar()
+
+        def due(edition: Edition) -> dict[dt.date, str]:
+            written = official_runs(self.desk.journal, edition, first, self.account_day)
+            return {day: run_id for day, run_id in written.items() if cutoff(edition, day, calendar) <= self.run.as_of}
+
         editions: tuple[Edition, ...] = ("evening", "morning", "close")
-        return {edition: official_runs(self.desk.journal, edition, first, last) for edition in editions}
+        return {edition: due(edition) for edition in editions}
 
     @cached_property
     def last_week_id(self) -> str | None:
@@ -306,7 +319,7 @@ class RetroInputs(AccountInputs):
     def book(self) -> list[BookDay]:
         """The followed strategy's days, in this week and those that it remembers."""
         first = self.run.date - WEEKS_REMEMBERED * 7 * DAY
-        return model_book(self.desk.journal, daily_strategy(self.desk), before=self.run.date + 7 * DAY, since=first)
+        return model_book(self.desk.journal, daily_strategy(self.desk), before=self._last_decided + DAY, since=first)
 
     @cached_property
     def user_events(self) -> list[OwnEvent]:

@@ -21,7 +21,7 @@ from bokgi.web.forms import action_button, action_link
 from bokgi.web.pages.today import table_name
 from bokgi.web.request_context import Context, Page, RequestContext, Text
 from bokgi.web.widgets import Buttons, Form, Link, Links, Panel, Widget, Working, address
-from bokgi_contracts.account.book import REAL, Book, Reconciled
+from bokgi_contracts.account.book import Reconciled
 from bokgi_contracts.plan.events import PlanTrigger
 
 
@@ -161,9 +161,9 @@ def sync_broker(context: RequestContext, account: str | None = None) -> Done:
 
 
 @action("settings", "broker unlink")
-def unlink_broker(context: RequestContext, account: Book = REAL) -> Done:
+def unlink_broker(context: RequestContext, account: str | None = None) -> Done:
     """Ends a book's link to its broker, with its alerts and its leave to send. The book keeps its entries."""
-    relink(account, context.desk, confirmed=False)
+    relink(brokers.chosen_book(account, context.desk.settings), context.desk, confirmed=False)
     return Done(context.words("broker.unlinked"), address("settings"), {"linked": False})
 
 

@@ -8,7 +8,7 @@ from litestar import get
 
 from bokgi.app.dates import optional_date
 from bokgi.app.runs import find_run
-from bokgi.app.stock_trades import OwnTrade, accounts_with
+from bokgi.app.stock_trades import OwnTrade, accounts_holding
 from bokgi.app.stocks import Stock, stock_on
 from bokgi.app.studies import stock_query
 from bokgi.app.views.why import why_blocks, why_title
@@ -84,7 +84,7 @@ def _panels(context: RequestContext, stock: Stock, label: str) -> list[Panel]:
     if stock.watched:
         watching = action_button(words, "unwatch", quiet=True, stock=code)
     trading = ("ticket", "buy", "sell") if stock.holding else ("ticket", "buy")
-    accounts = accounts_with(context.desk, listing.code) if stock.holding else []
+    accounts = accounts_holding(context.desk, listing.code) if stock.holding else []
     account = accounts[0] if len(accounts) == 1 else None
     buttons: list[Form | Link] = [
         watching,
