@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from bokgi.lib.records.account.entries import append_entries
 from bokgi_contracts.account.book import Fill, StopSet
-from tests.research.market import DAY, GANA, LOSER, ago, prices
+from tests.research.market import BARE_FUND, DAY, GANA, LOSER, ago, prices
 from tests.research.support import calls_of, page, study
 
 BOUGHT = ago(10)
@@ -52,3 +52,9 @@ def test_claude_decides_knowing_the_position_and_the_analysts_do_not(claude, des
     [chair], [analyst] = calls_of(claude, "chair"), calls_of(claude, "technical")
     assert [chair.cases[0][f"holding.{name}"] for name in ("average_cost", "stop")] == [40_000, 30_000]
     assert "holding" not in analyst.cases[0]
+
+
+def test_a_holding_without_any_price_has_no_return(desk):
+    buy(desk, BARE_FUND)
+    result = study(desk, BARE_FUND, report=True)
+    assert (result.decision.holding.unrealised_return, "would return" in page(result)) == (None, False)

@@ -2,21 +2,17 @@
 
 import base64
 import re
-from contextlib import closing
 
 import pytest
-from litestar.testing import TestClient
 
 from bokgi.app.accounts import list_entries, list_orders
-from bokgi.app.demo.discovery import EVENING
 from bokgi.app.submit import run_here
 from bokgi.lib.text.words import LANGUAGES
 from bokgi.web.actions import ACTIONS
 from bokgi.web.pages.entries import UPLOAD_BYTES
 from bokgi_contracts.plan.events import PlanTrigger
 from tests.support.browser import SCREENS, visit
-from tests.support.markets import desk_at, load, small_market
-from tests.support.web import ADDRESS, BEARER, PLANTED, TOKEN, app_of, log_in, submit
+from tests.support.web import PLANTED, TOKEN, log_in, submit
 
 
 @pytest.fixture
@@ -138,16 +134,6 @@ def test_a_day_whose_plan_has_no_idea_still_shows_its_decision_and_grade(desk, c
     assert (f"({pick}) is selected" in page, "Grade: " in page) == (True, True)
 
 
-def test_today_leads_to_the_paper_tickets_that_wait(tmp_path):
-    with closing(desk_at(tmp_path, lambda: EVENING, gateway_token=TOKEN)) as desk:
-        load(desk, small_market())
-        with TestClient(app_of(desk), base_url=ADDRESS) as client:
-            client.headers.update(BEARER)
-            assert "of the paper account" not in client.get("/").text
-            client.post("/api/actions/start_paper", json={"strategy": "v6"}).raise_for_status()
-            assert "1 ticket of the paper account to decide on" in client.get("/").text
-
-
 def test_a_stop_and_an_intent_are_removed_in_korean_too(client):
     code = holding(client)["code"]
     client.post("/api/actions/stop", json={"stock": code, "price": "1000"}).raise_for_status()
@@ -155,6 +141,15 @@ def test_a_stop_and_an_intent_are_removed_in_korean_too(client):
     client.post("/api/actions/stop", json={"stock": code, "price": "없음"}).raise_for_status()
     client.post("/api/actions/intent", json={"stock": code, "horizon": "없음"}).raise_for_status()
     assert (holding(client)["stop"], holding(client)["horizon"]) == (None, None)
+
+
+def test_an_entry_is_told_with_its_stocks_name_and_a_reversal_with_what_it_reverses(client):
+    held = holding(client)
+    stop = client.post("/api/actions/stop", json={"stock": held["code"], "price": "1000"}).json()
+    said = f"The stop of {held['name']} is now 1,000 won."
+    assert stop["message"].endswith(said)
+    reversal = client.post("/api/actions/reverse", json={"entry": stop["result"][0]["id"]}).json()
+    assert reversal["message"].endswith(f"Reverses this: {said}")
 
 
 def test_a_run_without_an_answer_is_a_notice_beside_the_last_real_pick(desk, client):

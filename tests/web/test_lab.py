@@ -3,6 +3,7 @@
 import csv
 import html
 import io
+import re
 
 import pytest
 
@@ -11,6 +12,7 @@ from bokgi.app.heavy_jobs import heavy_job
 from bokgi.app.scans import EXAMPLES
 from bokgi.app.strategy_editing import check_rules
 from bokgi.domain.errors import BadInput
+from bokgi.lab.freshness import is_measured
 from bokgi.lab.trials import tried_digests
 from bokgi.lib.records.following import followed
 from tests.support.browser import SCREENS, visit
@@ -79,6 +81,20 @@ def test_a_strategy_is_saved_whole_or_not_at_all_and_overwrites_nothing_unseen(p
     path.write_text("[universe")
     assert "Line 1" in text_of(person.get("/lab/strategies/mine/rules"))
     assert "invalid" in text_of(person.get("/backtests"))
+
+
+def test_a_copy_is_a_draft_that_no_measuring_reads_until_its_first_line_goes(person, desk):
+    editor = text_of(person.get("/lab/strategies/trend/rules"))
+    rules = re.search(r"(?s)<textarea[^>]*>\s*(.*?)</textarea>", editor)[1].replace("size = 200", "size = 20")
+    assert "A draft has no measured record" in submit(person, "save_strategy", name="mine", rules=rules).text
+    digest = desk.strategies.rules("mine").digest
+    assert "A draft has no measured record" in submit(person, "measure").text
+    assert digest not in tried_digests(desk.journal)
+
+    desk.strategies.path("mine").write_text(rules.partition("\n")[2])
+    assert (desk.strategies.rules("mine").digest, is_measured(desk)) == (digest, False)
+    submit(person, "measure")
+    assert digest in tried_digests(desk.journal)
 
 
 def test_a_backtest_is_a_trial_that_stops_short_and_can_be_compared_and_downloaded(person, desk):

@@ -326,6 +326,8 @@ class Rules(Section):
     about: Text = Field(default_factory=Text)
     caveat: Text = Field(default_factory=Text)
     found: Found | None = None
+    draft: bool = False
+    """Its record is not measured, as that would read the history that is held back."""
     universe: Universe
     score: Score
 
@@ -342,7 +344,8 @@ class Rules(Section):
     @property
     def digest(self) -> str:
         """A hash of the rules. It is the same for two files that trade alike, whatever their wording."""
-        rules = self.model_dump(exclude={"about", "caveat", "found", "advice", "walk_forward"}, exclude_defaults=True)
+        wording = {"about", "caveat", "found", "draft", "advice", "walk_forward"}
+        rules = self.model_dump(exclude=wording, exclude_defaults=True)
         rules["score"].pop("runner_up_margin", None)
         return hashlib.sha256(json.dumps(rules, sort_keys=True).encode()).hexdigest()[:16]
 

@@ -25,9 +25,17 @@ def valid_strategies(desk: Desk, notes: list[Reason]) -> dict[str, Strategy | Po
     return strategies
 
 
+def strategies_to_measure(desk: Desk, notes: list[Reason]) -> dict[str, Strategy | Portfolio]:
+    """Returns the valid strategies that are no drafts, and adds a note on the others to `notes`."""
+    strategies = valid_strategies(desk, notes)
+    if drafts := [name for name, rules in strategies.items() if rules.draft]:
+        notes.append(Reason("lab.drafts", {"names": ", ".join(drafts)}))
+    return {name: rules for name, rules in strategies.items() if not rules.draft}
+
+
 def inputs_digest(desk: Desk) -> str:
     """Returns a digest of all that the statistics depend on: the method, the lake, the strategies and the calendar."""
-    digests = [(name, strategy.digest, strategy.found) for name, strategy in valid_strategies(desk, []).items()]
+    digests = [(name, rules.digest, rules.found) for name, rules in strategies_to_measure(desk, []).items()]
     inputs = (METHOD_REVISION, desk.lake.manifest().history, digests, *desk.calendar().corrections)
     return hashlib.sha256(repr(inputs).encode()).hexdigest()[:32]
 

@@ -27,6 +27,7 @@ class ListedStrategy:
     backtest: TrackRecord | None = None
     sealed: TrackRecord | None = None
     outdated: bool = False
+    draft: bool = False
 
 
 @dataclass(frozen=True)
@@ -72,6 +73,7 @@ def list_strategies(desk: Desk, language: str | Words = "en", day: dt.date | Non
                 backtest=backtest,
                 sealed=sealed,
                 outdated=outdated,
+                draft=strategy.draft,
             )
         )
     for path in files.shadowed():

@@ -19,7 +19,7 @@ from bokgi.domain.strategy import Portfolio, Strategy
 from bokgi.lab.derived.catalogue import MACRO, candidates_of, figures_of, members_of
 from bokgi.lab.derived.prices import by_month
 from bokgi.lab.derived.store import Item
-from bokgi.lab.freshness import MEASURED, inputs_digest, valid_strategies
+from bokgi.lab.freshness import MEASURED, inputs_digest, strategies_to_measure
 from bokgi.lab.history import History
 from bokgi.lab.holdout import Holdout
 from bokgi.lab.outcomes import Outcomes
@@ -68,7 +68,7 @@ def measure(desk: Desk) -> Measured:
         MEASURED: {dt.date.min: inputs_digest(desk)},
         MEASURED_LAKE: {dt.date.min: desk.lake.manifest().history},
     }
-    strategies = valid_strategies(desk, done.notes)
+    strategies = strategies_to_measure(desk, done.notes)
     try:
         span = Span(desk, stores_derived=True)
         first = span.earliest()

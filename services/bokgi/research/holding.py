@@ -35,7 +35,7 @@ def _holding(held: Held) -> Holding:
         opened=held.opened,
         stop=float(held.stop_hit_level or held.stop) if held.stop else None,
         stop_hit_on=held.stop_hit_on,
-        unrealised_return=held.unrealised_return,
+        unrealised_return=None if held.priced_by_trade else held.unrealised_return,
     )
 
 

@@ -12,10 +12,10 @@ from bokgi.lib.reports.render.document import Paragraph, Section
 from bokgi.lib.text.words import Words
 from bokgi.web.forms import action_button, action_link
 from bokgi.web.pages.account_tabs import account_panels
+from bokgi.web.pages.paper import paper_blocks
 from bokgi.web.request_context import Context, Page, RequestContext
 from bokgi.web.widgets import Buttons, Link, Links, Panel, Widget
-from bokgi_contracts.account.book import ALL, PAPER, REAL, Book, PaperPlan, Statement
-from bokgi_contracts.account.performance import Performance
+from bokgi_contracts.account.book import ALL, PAPER, REAL, Book, Statement
 
 EVERYDAY = ("buy", "sell", "stop", "deposit", "import_file")
 OTHER_ENTRIES = {
@@ -50,8 +50,7 @@ def account_page(context: Context, book: FromQuery[Book] = REAL) -> Page:
         return _unused_page(context, book, "holdings")
     statement, performance = overview_on(desk, book, None)
     document = statement_page(statement, performance, words)
-    plan = next((entry for entry in entries if isinstance(entry, PaperPlan)), None)
-    opening: list[Widget] = [Paragraph(_paper_story(plan, performance, words))] if plan else []
+    opening = list(paper_blocks(entries, performance, context)) if book == PAPER else []
     if count := sum(map(needs_attention, list_orders(desk, book))):
         opening.append(Links([Link(words("web.orders_open", count=count), "account", "orders", book=book)]))
     if book != PAPER:
@@ -70,16 +69,6 @@ def account_page(context: Context, book: FromQuery[Book] = REAL) -> Page:
         *(_other_actions(statement, words) if book != PAPER else ()),
     ]
     return context.page("account", document.title, panels)
-
-
-def _paper_story(plan: PaperPlan, performance: Performance | None, words: Words) -> str:
-    """Returns what the paper account follows, since when, and how it has done."""
-    story = words("web.paper_auto" if plan.auto else "web.paper_asks", strategy=plan.strategy, date=plan.date)
-    own = performance.returns_without_dividends.time_weighted if performance else None
-    if performance is None or own is None:
-        return story
-    kospi = performance.kospi.time_weighted if performance.kospi else None
-    return f"{story} {words('web.paper_result', own=own, kospi=kospi, date=performance.date)}"
 
 
 def _other_actions(statement: Statement, words: Words) -> Iterator[Panel]:

@@ -1,6 +1,6 @@
 """An account's entries: listing, recording and reversing them, and reading them from a broker's file."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import wraps
 from typing import Any, Literal
 
@@ -59,7 +59,7 @@ def _as_action(record: Callable[..., recording.Recorded]) -> Callable[..., Done]
     def perform(context: RequestContext, **typed: Any) -> Done:
         entries = record(context.desk, **typed)
         book = book_of(entries[0].id) if entries else typed.get("account")
-        message = recorded_text(entries, context.words) or context.words("web.nothing_changed")
+        message = _confirmation(entries, context) or context.words("web.nothing_changed")
         return Done(message, address("account", book=book), entries)
 
     return perform
@@ -69,11 +69,18 @@ for _command, _record in RECORDERS.items():
     action("account", _command)(_as_action(_record))
 
 
-def _entry_card(entry: Entry, words: Words, *, is_reversed: bool = False, has_id: bool = True) -> Card:
+def _confirmation(entries: Sequence[Entry], context: RequestContext) -> str:
+    book = list_entries(context.desk, book_of(entries[0].id)) if entries else []
+    return recorded_text(entries, context.words, book)
+
+
+def _entry_card(
+    entry: Entry, book: Sequence[Entry], words: Words, *, is_reversed: bool = False, has_id: bool = True
+) -> Card:
     badge = words("web.reversed") if is_reversed else ""
     # An id is there to reverse an entry by, which the paper broker's cannot be.
     title = f"{entry.date} · {entry.id}" if has_id else str(entry.date)
-    return Card(title, badge, "bad", [describe_entry(entry, words) or ""])
+    return Card(title, badge, "bad", [describe_entry(entry, words, book) or ""])
 
 
 @get("/account/entries", sync_to_thread=True)
@@ -84,7 +91,7 @@ def entries_page(context: Context, book: FromQuery[Book] = REAL, offset: Offset 
     listed = [entry for entry in reversed(entries) if describe_entry(entry, words)]
     blocks: list[Widget] = [] if listed else [Paragraph(words("web.no_entries"))]
     for entry in listed[offset : offset + PAGE_SIZE]:
-        card = _entry_card(entry, words, is_reversed=entry.id in cancelled, has_id=book != PAPER)
+        card = _entry_card(entry, entries, words, is_reversed=entry.id in cancelled, has_id=book != PAPER)
         may_reverse = book != PAPER and isinstance(entry, REVERSIBLE) and entry.id not in cancelled
         blocks.append(Pending(card, [action_link(words, "reverse", entry=entry.id)]) if may_reverse else card)
     if len(listed) > offset + PAGE_SIZE:
@@ -94,9 +101,9 @@ def entries_page(context: Context, book: FromQuery[Book] = REAL, offset: Offset 
 
 def _about_entry(context: RequestContext, values: Mapping[str, str]) -> list[Widget]:
     entry_id = values.get("entry", "")
-    found = [entry for entry in list_entries(context.desk, book_of(entry_id)) if entry.id == entry_id]
+    book = list_entries(context.desk, book_of(entry_id))
     to_choose = Links([Link(context.words("web.entries"), "account", "entries")])
-    return [_entry_card(entry, context.words) for entry in found] or [to_choose]
+    return [_entry_card(entry, book, context.words) for entry in book if entry.id == entry_id] or [to_choose]
 
 
 @action("account", "account reverse", about=_about_entry)
@@ -104,7 +111,7 @@ def reverse(context: RequestContext, entry: str) -> Done:
     """Cancels a mistaken entry, or a queried fill, with a reversing one. Both stay on record."""
     book = book_of(entry)
     entries = reverse_entry(entry, context.desk, book)
-    return Done(recorded_text(entries, context.words), address("account", "entries", book=book), entries)
+    return Done(_confirmation(entries, context), address("account", "entries", book=book), entries)
 
 
 @action("account", "account import", body_bytes=UPLOAD_BYTES)

@@ -9,10 +9,11 @@ from litestar.params import FromQuery
 
 from bokgi.app.accounts import alerts_about, list_orders, needs_attention, sends_orders
 from bokgi.app.parsing import optional_date, optional_number, parse_number, parse_stock
-from bokgi.app.trading import Shares, open_paper_account, propose_stock
+from bokgi.app.trading import Shares, propose_stock
 from bokgi.domain.books import book_of
 from bokgi.domain.errors import BadInput, BokgiError
 from bokgi.lib.reports.account.blocks import order_card, withdrawal_text
+from bokgi.lib.reports.account.holdings import format_money
 from bokgi.lib.reports.render.document import Paragraph
 from bokgi.lib.text.words import Words
 from bokgi.trader.entries import set_kill_switch
@@ -42,10 +43,17 @@ def order_widget(order: Order, words: Words) -> Widget:
             card = replace(card, lines=[*card.lines, words("web.type_it_in")])
             buttons.append(action_button(words, "sent", order=order.id))
         if is_typed:
-            left = order.ticket.shares - order.filled_shares
-            buttons.append(action_link(words, "fill", order=order.id, shares=f"{left:f}"))
+            buttons.append(_fill_link(order, words))
         buttons.append(action_link(words, "cancel", order=order.id))
+    elif is_typed and order.state in ("expired", "part-filled"):
+        # It may have been filled by day, and recorded only in the evening.
+        buttons.append(_fill_link(order, words))
     return Pending(card, buttons) if buttons else card
+
+
+def _fill_link(order: Order, words: Words) -> Link:
+    left = order.ticket.shares - order.filled_shares
+    return action_link(words, "fill", order=order.id, shares=f"{left:f}")
 
 
 def sending_note(book: Book, orders: Sequence[Order], context: RequestContext) -> str:
@@ -72,6 +80,8 @@ def orders_page(context: Context, book: FromQuery[Book] = REAL, first: Text = No
         if book != MOCK:
             writing.append(action_button(words, "plan_tickets", quiet=True))
         blocks += [Paragraph(sending_note(book, current, context)), Buttons(writing)]
+    elif sum(order.state == "proposed" for order in current) > 1:
+        blocks.insert(0, Buttons([action_button(words, "approve_paper")]))
     earlier: list[Widget] = [order_widget(order, words) for order in past[offset : offset + PAGE_SIZE]]
     if len(past) > offset + PAGE_SIZE:
         earlier.append(Links([Link(words("web.older"), "account", "orders", book=book, offset=offset + PAGE_SIZE)]))
@@ -191,7 +201,11 @@ def fill(
     is_new = record_typed_fill(execution, context.desk)
     filled = load_order(order, context.desk)
     message = words("web.fill_recorded", id=filled.id, shares=execution.shares) if is_new else words("order.same_fill")
-    return _done(f"{message} {words.reasons(alerts_about(filled, context.desk))}".strip(), [filled], filled)
+    lines = [message, *map(words.reason, alerts_about(filled, context.desk))]
+    limit = filled.ticket.limit
+    if limit and (execution.price > limit if filled.ticket.side == "buy" else execution.price < limit):
+        lines.insert(1, words("web.fill_beyond_limit", limit=format_money(limit, filled.ticket.currency, words)))
+    return _done(" ".join(lines), [filled], filled)
 
 
 @action("account", "halt")
@@ -206,21 +220,6 @@ def resume(context: RequestContext) -> Done:
     """Turns the kill switch off."""
     set_kill_switch(context.desk, halted=False)
     return Done(context.words("entry.resumed"), address("account"), {"halted": False})
-
-
-@action("account", "paper start")
-def start_paper(
-    context: RequestContext,
-    strategy: str,
-    capital: str = "100,000,000",
-    first: str | None = None,
-    auto: bool = False,
-) -> Done:
-    """Opens the paper account, which follows the strategy from the session `first`."""
-    open_paper_account(
-        context.desk, strategy, parse_number(capital, "--capital"), optional_date(first), auto=auto, caps=True
-    )
-    return Done(context.words("web.paper_opened", strategy=strategy), address("account", book=PAPER))
 
 
 PAGES = [orders_page]

@@ -7,12 +7,14 @@ from typing import Any
 
 from litestar import Response, get
 from litestar.response import Redirect
+from msgspec import structs
 
 from bokgi.app.accounts import Overview, list_orders, needs_attention, whole_overview
 from bokgi.app.history import Day, answered_runs, list_days, result_of
 from bokgi.app.learning import all_prescriptions
 from bokgi.app.status import freshness, needs_first_fetch
 from bokgi.domain.books import book_of
+from bokgi.lib.records.following import followed
 from bokgi.lib.records.run_history import RunSummary
 from bokgi.lib.reports.account.blocks import statement_notices
 from bokgi.lib.reports.account.holdings import action_reason, action_size, format_money
@@ -46,6 +48,9 @@ def today_page(context: Context) -> Response[Any]:
     days = list_days(desk, None, limit=DAYS_SEARCHED)
     decided = next((day for day in days if day.decision), None)
     plan = _latest_plan(days, context)
+    if plan and "portfolio" not in followed(desk):
+        # The user may have stopped following since it was written.
+        plan = structs.replace(plan, due=tuple(item for item in plan.due if item.kind != "rebalancing"))
     overview = whole_overview(desk)
     waiting = _waiting(overview.statement, overview.orders, plan, context)
     notices: list[Widget] = []

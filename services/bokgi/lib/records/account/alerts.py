@@ -5,13 +5,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from bokgi.domain.actions.evidence import usual_rate
-from bokgi.domain.books import account_option
+from bokgi.domain.books import account_option, book_of
 from bokgi.domain.calendar import DAY
 from bokgi.domain.ledger import Claim, Ledger
 from bokgi.domain.money import to_decimal
 from bokgi.lib.records.account.valuation import Valuation
 from bokgi_contracts.account.actions import Action
-from bokgi_contracts.account.book import Book, FillQueried, Order, Purse
+from bokgi_contracts.account.book import PAPER, Book, FillQueried, Order, Purse
 from bokgi_contracts.core.common import Reason
 
 ALERT_DAYS = 7 * DAY
@@ -87,14 +87,21 @@ def order_alerts(orders: Mapping[str, Order], ledger: Ledger, day: dt.date) -> I
         values: Values = {"id": order.id, "name": ticket.name, "state": order.state}
         if order.state == "unknown":
             yield Reason("broker.order_unknown" if order.number else "account.order_unknown", values)
-        elif (
-            ticket.side == "sell"
-            and not order.is_open
-            and order.state != "filled"
-            and ticket.code in ledger.positions
-            and day - ticket.session < ALERT_DAYS
-        ):
-            yield Reason("account.exit_failed", values)
+        elif day - ticket.session < ALERT_DAYS and _leaves_shares_unsold(order, ledger):
+            # Only the user can say that a ticket was typed into their broker's app, and may not have.
+            may_be_filled = order.state == "expired" and book_of(order.id) != PAPER and not order.to_send
+            yield Reason("account.exit_expired" if may_be_filled else "account.exit_failed", values)
+
+
+def _leaves_shares_unsold(order: Order, ledger: Ledger) -> bool:
+    """Returns whether it is a sale that has ended, of shares that were held, and that no later sale made up for."""
+    ticket = order.ticket
+    position = ledger.positions.get(ticket.code)
+    if ticket.side != "sell" or order.is_open or order.state == "filled" or position is None:
+        return False
+    sold = sum(fill.shares for fill in position.fills if fill.side == "sell" and fill.date >= ticket.session)
+    is_mistyped = order.state == "rejected" and ticket.shares > position.shares + sold
+    return sold < ticket.shares and not is_mistyped
 
 
 def query_alert(query: FillQueried, order: Order) -> Reason:

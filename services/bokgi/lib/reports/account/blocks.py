@@ -137,8 +137,17 @@ def _due_blocks(statement: Statement, words: Words) -> list[Block]:
     return [Bullets(lines)] if lines else []
 
 
-def describe_entry(entry: Entry, words: Words) -> str | None:
-    """Returns an entry as a sentence, or None for the kinds of entry that are not shown."""
+def describe_entry(entry: Entry, words: Words, book: Sequence[Entry] = ()) -> str | None:
+    """Returns an entry as a sentence, or None for the kinds of entry that are not shown.
+
+    Given its `book`, the sentence names the stock that an entry has only the code of, and tells what it reverses.
+    """
+    trades = (fill for fill in book if isinstance(fill, Fill) and fill.code == getattr(entry, "code", None))
+    trade = next(trades, None)
+
+    def named(code: str) -> str:
+        return trade.name if trade else code
+
     match entry:
         case Transfer():
             return words(
@@ -163,7 +172,7 @@ def describe_entry(entry: Entry, words: Words) -> str | None:
         case Conversion():
             ratios = {"ratio": format_ratio(entry.ratio), "new_ratio": format_ratio(entry.new_ratio)}
             key = "entry.spin_off" if entry.ratio else "entry.merger"
-            return words(key, code=entry.code, name=entry.new_name, cost_share=entry.cost_share, **ratios)
+            return words(key, code=named(entry.code), name=entry.new_name, cost_share=entry.cost_share, **ratios)
         case Fill():
             price = format_money(entry.price, entry.currency, words)
             cash = format_money(abs(entry.cash), entry.currency, words)
@@ -177,20 +186,22 @@ def describe_entry(entry: Entry, words: Words) -> str | None:
             terms = {"shares": format_shares(entry.shares), "price": f"{entry.price:,f}"}
             return words("entry.query", order=entry.order_id, reference=entry.reference, **terms)
         case StopSet():
-            return words(
-                "entry.stop", code=entry.code, stop=f"{entry.stop:,f}" if entry.stop else words("account.no_stop")
-            )
+            stop = words("account.no_stop")
+            if entry.stop:
+                stop = format_money(entry.stop, trade.currency, words) if trade else f"{entry.stop:,f}"
+            return words("entry.stop", code=named(entry.code), stop=stop)
         case Intent():
             parts = intent_parts(entry.horizon, entry.until, entry.target, entry.thesis, words)
-            return words("entry.intent", code=entry.code, parts=parts or words("account.no_stop"))
+            return words("entry.intent", code=named(entry.code), parts=parts or words("account.no_stop"))
         case Following():
             return words("entry.following", strategy=entry.strategy) if entry.strategy else words("entry.unfollowed")
         case Split():
             return words(
-                "entry.bonus" if entry.bonus else "entry.split", code=entry.code, ratio=format_ratio(entry.ratio)
+                "entry.bonus" if entry.bonus else "entry.split", code=named(entry.code), ratio=format_ratio(entry.ratio)
             )
         case Reversal():
-            return words("entry.reversal", of=entry.of)
+            said = next((describe_entry(earlier, words, book) for earlier in book if earlier.id == entry.of), None)
+            return words("entry.reversal_of", text=said) if said else words("entry.reversal", of=entry.of)
         case Switch():
             return f"{words('entry.halted' if entry.halted else 'entry.resumed')} {entry.note}".strip()
     return None
@@ -232,10 +243,11 @@ def _describe_payment(payment: Payment, words: Words) -> str:
     return f"{text} {words('entry.withheld', tax=tax, net=net)}"
 
 
-def recorded_text(entries: Sequence[Entry], words: Words) -> str:
+def recorded_text(entries: Sequence[Entry], words: Words, book: Sequence[Entry] = ()) -> str:
     """Returns the confirmation that these entries have been recorded."""
     return " ".join(
-        words("entry.recorded", id=entry.id, date=entry.date, text=describe_entry(entry, words)) for entry in entries
+        words("entry.recorded", id=entry.id, date=entry.date, text=describe_entry(entry, words, book))
+        for entry in entries
     )
 
 

@@ -94,6 +94,7 @@ def strategy_page(context: Context, name: Part) -> Page:
     testing = [] if entry.error else [action_form(context, "backtest", ["strategy"], strategy=name)]
     panels = [
         tabs(words, "strategies"),
+        Panel("", [Notice(words("lab.drafts", names=name))] if entry.draft else []),
         Panel("", [Pending(strategy_card(entry, words), buttons)]),
         Panel(words("form.backtest"), testing),
         _results_panel([saved for saved in backtest_names(context.desk) if saved.startswith(f"{name}.")], words),
@@ -109,7 +110,9 @@ def editor_page(context: Context, name: Part) -> Page:
     blocks: list[Widget] = []
     if name in SHIPPED:
         blocks.append(Paragraph(words("web.lab_copying", name=name)))
-        form = action_form(context, "save_strategy", name=name_for_copy(name, desk), rules=text.rules)
+        # Or the server would measure the copy at once, on all the history.
+        draft = f"draft = true\n\n{text.rules}"
+        form = action_form(context, "save_strategy", name=name_for_copy(name, desk), rules=draft)
     else:
         form = action_form(context, "save_strategy", name=name, rules=text.rules, replaces=text.version)
         if name in _followed_names(context):
