@@ -83,6 +83,12 @@ def test_a_strategy_is_saved_whole_or_not_at_all_and_overwrites_nothing_unseen(p
     assert "invalid" in text_of(person.get("/backtests"))
 
 
+def test_a_value_out_of_bounds_is_explained_in_korean():
+    with pytest.raises(BadInput) as refusal:
+        check_rules(f"{RULES}stop_loss = 7\n")
+    assert "trade.stop_loss 값(7)은 1보다 작아야 합니다." in refusal.value.worded("ko")
+
+
 def test_a_copy_is_a_draft_that_no_measuring_reads_until_its_first_line_goes(person, desk):
     editor = text_of(person.get("/lab/strategies/trend/rules"))
     rules = re.search(r"(?s)<textarea[^>]*>\s*(.*?)</textarea>", editor)[1].replace("size = 200", "size = 20")
@@ -129,6 +135,7 @@ def test_a_scan_links_its_stocks_and_a_mistake_keeps_the_form(person):
     for query in ({"where": "market_cap > 5억 and pbrr < 1"}, {"date": "2026-03-28"}, {"top": "0"}, {"name": "none"}):
         page = person.get("/lab/scan", params=query)
         assert (page.status_code, 'role="alert"' in text_of(page)) == (200, True), query
+    assert "비슷한 이름: market_cap" in person.get("/lab/scan", params={"where": "시가총액 > 1조", "lang": "ko"}).text
     assert "5억 and ►pbrr" in person.get("/lab/scan", params={"where": "market_cap > 5억 and pbrr < 1"}).text
 
 

@@ -140,6 +140,9 @@ def _explain(problem: dict[str, Any], kind: type[Rules]) -> Sentence:
             return sentence("error.strategy_refused", cause=cause)
         case "model_type" | "dict_type":
             return sentence("error.strategy_key_not_table", key=key)
+        case "less_than" | "less_than_equal" | "greater_than" | "greater_than_equal" as bound:
+            [limit] = problem["ctx"].values()
+            return sentence(f"error.strategy_{bound}", key=key, value=problem["input"], limit=limit)
     rule = problem["msg"].replace("Input should", "it should")
     return sentence("error.strategy_value_wrong", key=key, value=problem["input"], rule=rule)
 

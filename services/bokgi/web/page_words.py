@@ -17,6 +17,7 @@ from unicodedata import east_asian_width
 from markupsafe import Markup, escape
 
 from bokgi.domain.features.macro import EXPECTED
+from bokgi.domain.formulas.fields import FIELDS
 from bokgi.lib.text.words import Words, catalogue
 from bokgi.web.actions import ACTIONS, Action
 from bokgi.web.widgets import address
@@ -99,6 +100,8 @@ class PageWords(Words):
         # An error about a number names its argument or option.
         if isinstance(values.get("what"), str):
             values["what"] = self._field_name(str(values["what"]))
+        if key == "error.formula_field" and (field := self._field_headed(str(values["name"]))):
+            values["near"] = self("error.formula_near", names=field)
         if isinstance(values.get("series"), str):
             values["series"] = SERIES.sub(lambda series: self.word(series[0]), str(values["series"]))
         return QUOTED.sub(self._as_link, self.vformat(_page_template(self.language, key), (), values))
@@ -111,6 +114,10 @@ class PageWords(Words):
         parts = ATTACHED.sub(r"\1 항목을 선택하", template).split("`")
         parts[::2] = (OPTION.sub(self._as_field, prose) for prose in parts[::2])
         return QUOTE.join(parts)
+
+    def _field_headed(self, heading: str) -> str | None:
+        """Returns the formula's field that a scan shows under this heading, such as 시가총액."""
+        return next((field for field in FIELDS if self(f"field_heading.{field}") == heading), None)
 
     def _as_field(self, option: re.Match[str]) -> str:
         """Returns an option as its field. One that no form has stays an option."""
