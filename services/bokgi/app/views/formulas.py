@@ -8,7 +8,7 @@ from bokgi.domain.formulas.functions import FUNCTIONS
 from bokgi.domain.formulas.parser import usage_of
 from bokgi.lab.scan import Figure, Scan, Vocabulary
 from bokgi.lib.reports.flags import flag_blocks, flagged_name
-from bokgi.lib.reports.render.document import Block, Paragraph, Table
+from bokgi.lib.reports.render.document import Block, Bullets, Paragraph, Table
 from bokgi.lib.text.words import Words
 
 LARGE = 10_000
@@ -56,10 +56,9 @@ def vocabulary_blocks(found: Vocabulary, words: Words) -> list[Block]:
     ]
 
 
-def field_table(words: Words) -> Table:
+def field_list(words: Words) -> Bullets:
     """Returns the fields with their meanings alone, for which no data has to be read."""
-    fields = [(name, words(f"field.{name}")) for name in FIELDS]
-    return Table([words("scan.column_field"), words("scan.column_about")], fields)
+    return Bullets([f"{name}: {words(f'field.{name}')}" for name in FIELDS])
 
 
 def function_blocks(words: Words) -> list[Block]:

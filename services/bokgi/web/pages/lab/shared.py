@@ -5,7 +5,7 @@ from typing import Annotated
 from litestar.params import QueryParameter
 
 from bokgi.app.parsing import parse_number
-from bokgi.app.views.formulas import field_table, function_blocks
+from bokgi.app.views.formulas import field_list, function_blocks
 from bokgi.domain.errors import BadInput
 from bokgi.lab.backtest import LEAST_CAPITAL_KRW
 from bokgi.lib.reports.render.document import Bullets, Document
@@ -68,6 +68,6 @@ def glossary_panels(words: Words) -> list[Panel]:
     """Returns what a formula can name, folded."""
     coverage = Links([Link(words("web.lab_coverage"), "lab", "fields")])
     return [
-        Panel(words("web.lab_fields"), [field_table(words), coverage], folded=True),
+        Panel(words("web.lab_fields"), [field_list(words), coverage], folded=True),
         Panel(words("web.lab_functions"), function_blocks(words), folded=True),
     ]
