@@ -75,7 +75,7 @@ def _flow_blocks(session: SessionFacts, words: Words) -> list[Block]:
     rows = [
         (
             f"{words.format_field(flow.market, 'term')} {words.format_field(flow.investor, 'term')}",
-            *(words.format_field(net, "net_amount") for net in (flow.net_buy_krw, flow.net_buy_5d_krw)),
+            *(words("brief.net_buying", won=net) for net in (flow.net_buy_krw, flow.net_buy_5d_krw)),
         )
         for flow in session.flows
     ]
