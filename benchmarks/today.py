@@ -33,7 +33,7 @@ def open_desk(home: Path) -> Desk:
     return Desk(Settings.model_construct(home=home, offline=True, clock=dt.datetime.fromisoformat(CLOCK)))
 
 
-def furnish(home: Path) -> None:
+def prepare_home(home: Path) -> None:
     """Makes a year of runs, and buys the largest companies in turn, one in each of its sessions."""
     settings = {"BOKGI_HOME": str(home), "BOKGI_CLOCK": CLOCK, "BOKGI_OFFLINE": "1"}
     run(Job("replay", [BOKGI, "replay", "--from", str(FIRST), "--to", UNTIL_HELD], settings))
@@ -78,7 +78,7 @@ def time_pages(home: Path, rounds: int) -> list[Timing]:
 def measure(workspace: Workspace, rounds: int) -> tuple[list[Timing], list[Goal]]:
     home = shutil.copytree(workspace.imported_home, workspace.scratch / "today")
     progress("Replaying a year, and trading through it")
-    furnish(home)
+    prepare_home(home)
     # As in the command that serves.
     gc.set_threshold(200_000)
     first, usual, changed = time_pages(home, rounds)

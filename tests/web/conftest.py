@@ -16,7 +16,7 @@ from bokgi.lib.records.prescriptions import REGISTRY
 from bokgi.lib.store.lake.tables import TABLES
 from bokgi_contracts.retro.prescriptions import Proposal
 from tests.support.markets import desk_at, small_market
-from tests.support.web import ADDRESS, BEARER, PLANTED, TOKEN, app_of
+from tests.support.web import ADDRESS, BEARER, PLANTED, TOKEN, app_of, log_in
 
 PRESCRIPTION = "20260316-recency_bias"
 
@@ -52,3 +52,11 @@ def client(desk):
     with TestClient(app_of(desk), base_url=ADDRESS) as client:
         client.headers.update(BEARER)
         yield client
+
+
+@pytest.fixture
+def person(client):
+    """The client with a browser's login in place of the token."""
+    del client.headers["Authorization"]
+    log_in(client)
+    return client

@@ -12,14 +12,7 @@ from bokgi.web.actions import ACTIONS
 from bokgi.web.pages.entries import UPLOAD_BYTES
 from bokgi_contracts.plan.events import PlanTrigger
 from tests.support.browser import SCREENS, visit
-from tests.support.web import PLANTED, TOKEN, log_in, submit
-
-
-@pytest.fixture
-def person(client):
-    del client.headers["Authorization"]
-    log_in(client)
-    return client
+from tests.support.web import PLANTED, TOKEN, submit
 
 
 def holding(client):

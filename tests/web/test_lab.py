@@ -16,7 +16,7 @@ from bokgi.lab.freshness import is_measured
 from bokgi.lab.trials import tried_digests
 from bokgi.lib.records.following import followed
 from tests.support.browser import SCREENS, visit
-from tests.support.web import PLANTED, TOKEN, log_in, submit
+from tests.support.web import PLANTED, TOKEN, submit
 
 RULES = """[universe]
 size = 30
@@ -27,13 +27,6 @@ formula = "close / lag(close, 5)"
 [trade]
 hold_sessions = 5
 """
-
-
-@pytest.fixture
-def person(client):
-    del client.headers["Authorization"]
-    log_in(client)
-    return client
 
 
 def text_of(page):

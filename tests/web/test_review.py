@@ -17,20 +17,13 @@ from bokgi_contracts.brief.events import BriefTrigger
 from bokgi_contracts.discovery.events import Trigger
 from bokgi_contracts.plan.events import PlanTrigger
 from tests.support.browser import SCREENS, visit
-from tests.support.web import PLANTED, TOKEN, log_in, submit
+from tests.support.web import PLANTED, TOKEN, submit
 from tests.web.conftest import PRESCRIPTION
 
 RETRO = "/reports/retro.2026-03-23.week.rules.1"
 DISCOVERY = f"discover.{LAST_DAY}.v6.rules.1"
 NEVER_RUN = dt.date(2026, 3, 18)
 RAW = re.compile(r"`|\bD[1-9]\b|MACRO_PASS|NO_CANDIDATE|\.rules\.\d|RW-\d|bokgi (replay|evaluate|prescriptions)")
-
-
-@pytest.fixture
-def person(client):
-    del client.headers["Authorization"]
-    log_in(client)
-    return client
 
 
 def text_of(reply):

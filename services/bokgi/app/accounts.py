@@ -160,9 +160,9 @@ def _whole_book(desk: Desk) -> Book:
     return ALL if ALL in account_names(desk) else REAL
 
 
-def whole_statement(desk: Desk) -> Statement:
-    """Returns today's statement of all the user's real money."""
-    return statement_on(desk, _whole_book(desk), None)
+def whole_statement(desk: Desk, day: dt.date | None = None) -> Statement:
+    """Returns the statement of all the user's real money on the evening of `day`, or by default now."""
+    return statement_on(desk, _whole_book(desk), day)
 
 
 def whole_overview(desk: Desk) -> Overview:

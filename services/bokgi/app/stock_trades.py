@@ -4,7 +4,7 @@ import datetime as dt
 from dataclasses import dataclass
 from decimal import Decimal
 
-from bokgi.app.accounts import account_names, statement_on
+from bokgi.app.accounts import whole_statement
 from bokgi.domain.bookkeeping import entries_in_force, fill_kind
 from bokgi.domain.books import book_of
 from bokgi.lib.desk import Desk
@@ -12,7 +12,7 @@ from bokgi.lib.records.account.entries import real_entries
 from bokgi.lib.records.account.statement import open_real_accounts
 from bokgi.lib.reports.study.charts import chart_prices
 from bokgi.lib.store.lake.store import Snapshot
-from bokgi_contracts.account.book import ALL, REAL, Book, Fill, Held, Side
+from bokgi_contracts.account.book import Book, Fill, Held, Side
 from bokgi_contracts.study.results import Listing
 
 
@@ -32,13 +32,15 @@ def real_holdings(desk: Desk, day: dt.date | None) -> list[Held]:
     """Returns what all the real accounts held on the evening of `day`, or for None hold now."""
     if not real_entries(desk.journal):
         return []
-    return list(statement_on(desk, ALL if ALL in account_names(desk) else REAL, day).holdings)
+    return list(whole_statement(desk, day).holdings)
 
 
 def accounts_holding(desk: Desk, code: str) -> list[Book]:
-    """Returns the real accounts that hold this stock now. A lone account is not read, as it needs no choosing."""
+    """Returns the real accounts that hold this stock now, or none if there is only one account to choose from."""
     accounts = open_real_accounts(desk)
-    return [account.book for account in accounts if len(accounts) > 1 and code in account.ledger().positions]
+    if len(accounts) == 1:
+        return []
+    return [account.book for account in accounts if code in account.ledger().positions]
 
 
 def own_trades(desk: Desk, listing: Listing, day: dt.date | None, snapshot: Snapshot) -> list[OwnTrade]:

@@ -7,7 +7,7 @@ front, as in isa-E1, so that no id is in two accounts. Paper orders are P1, P2.
 import re
 
 from bokgi.domain.errors import BadInput
-from bokgi_contracts.account.book import ALL, MOCK, PAPER, REAL, Book
+from bokgi_contracts.account.book import ALL, MOCK, PAPER, REAL, Book, Order
 
 NAME = re.compile(r"[a-z][a-z0-9]{0,19}")
 PREFIXED_ID = re.compile(rf"({NAME.pattern})-[er]\d")
@@ -35,3 +35,8 @@ def book_of(entry_id: str) -> Book:
 def account_option(book: Book) -> str:
     """Returns what a command has to end with to be about this account."""
     return "" if book == REAL else f" --account {book}"
+
+
+def is_placed_by_user(order: Order) -> bool:
+    """Returns whether the user places this order in their broker's app, where the desk cannot see it."""
+    return book_of(order.id) != PAPER and not order.to_send

@@ -344,8 +344,8 @@ class Rules(Section):
     @property
     def digest(self) -> str:
         """A hash of the rules. It is the same for two files that trade alike, whatever their wording."""
-        wording = {"about", "caveat", "found", "draft", "advice", "walk_forward"}
-        rules = self.model_dump(exclude=wording, exclude_defaults=True)
+        left_out = {"about", "caveat", "found", "draft", "advice", "walk_forward"}
+        rules = self.model_dump(exclude=left_out, exclude_defaults=True)
         rules["score"].pop("runner_up_margin", None)
         return hashlib.sha256(json.dumps(rules, sort_keys=True).encode()).hexdigest()[:16]
 

@@ -223,9 +223,9 @@ class Rebalancer:
         """
         sessions = sessions or range(min(decisions), len(self.history.sessions))
         equity = np.empty(len(sessions))
-        for day, session in enumerate(sessions):
+        for index, session in enumerate(sessions):
             self._trade(session, decisions.get(session))
-            equity[day] = self._equity(session)
+            equity[index] = self._equity(session)
         still_held = ((part, None) for parts in self._held.values() for part in parts)
         parts = sorted([*self._sold, *still_held], key=lambda pair: pair[0].session)
         lots = [self._lot(*pair) for pair in parts]

@@ -240,5 +240,5 @@ class _Update:
             return len(history.sessions)
         # A month that has only grown has the key of the day on which it then ended.
         days = outdated[0]
-        standing = (history.session_of[day] + 1 for day in reversed(days) if stored.get(days[0]) == key(day))
-        return next(standing, history.session_of[days[0]])
+        after_unchanged = (history.session_of[day] + 1 for day in reversed(days) if stored.get(days[0]) == key(day))
+        return next(after_unchanged, history.session_of[days[0]])

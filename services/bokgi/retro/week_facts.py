@@ -124,10 +124,9 @@ class WeekReader:
     def _is_finished(self) -> bool:
         """Whether the week is over, and the lake has its last session."""
         last = self.calendar.shift(self.monday + 7 * DAY, -1)
-        return (
-            self.panels.korea.sessions[-1] == last
-            and self.snapshot.as_of == week_cutoff(self.monday) <= self.desk.clock()
-        )
+        ends = week_cutoff(self.monday)
+        is_over = self.snapshot.as_of == ends and self.desk.clock() >= ends
+        return self.panels.korea.sessions[-1] == last and is_over
 
     def _notes(self, closes: Mapping[dt.date, Brief], flows: tuple[Flow, ...]) -> Iterator[Reason]:
         """Yields a note on each thing that the week lacks: sessions, briefs, US prices or news sources."""

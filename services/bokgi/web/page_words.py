@@ -70,15 +70,17 @@ class PageWords(Words):
     def text(self, key: str) -> str | None:
         own = self._on_page(key)
         template = super().text(key) if own is None else own
-        return template and _calmly(self._with_gates_named(template))
+        return template and _title_case_verdicts(self._with_gates_named(template))
 
     def format_field(self, value: Any, format_spec: str) -> str:
         if format_spec not in ("word", "term") or not isinstance(value, str):
             return super().format_field(value, format_spec)
         if GATE.fullmatch(value):
             return super().format_field(value, "word").removeprefix(f"{value} ")
-        said = super().format_field(value, format_spec)
-        return self._on_page(f"word.{value}") or (_calmly(said) if VERDICT.fullmatch(said) else said)
+        if own := self._on_page(f"word.{value}"):
+            return own
+        word = super().format_field(value, format_spec)
+        return word.capitalize() if VERDICT.fullmatch(word) else word
 
     def _on_page(self, key: str) -> str | None:
         return catalogue(self.language, "web/desk.").get(f"on_page.{key}")
@@ -157,7 +159,7 @@ def _page_template(language: str, key: str) -> str:
     return PageWords(language).template(key)
 
 
-def _calmly(text: str) -> str:
+def _title_case_verdicts(text: str) -> str:
     return VERDICT.sub(lambda verdict: verdict[0].capitalize(), text)
 
 

@@ -10,7 +10,7 @@ from litestar.params import FromQuery
 from bokgi.app.accounts import alerts_about, list_orders, needs_attention, sends_orders
 from bokgi.app.parsing import optional_date, optional_number, parse_number, parse_stock
 from bokgi.app.trading import Shares, propose_stock
-from bokgi.domain.books import book_of
+from bokgi.domain.books import book_of, is_placed_by_user
 from bokgi.domain.errors import BadInput, BokgiError
 from bokgi.lib.reports.account.blocks import order_card, withdrawal_text
 from bokgi.lib.reports.account.holdings import format_money
@@ -33,7 +33,7 @@ def order_widget(order: Order, words: Words) -> Widget:
     """Returns an order's card, with buttons for what its state leaves open."""
     card = order_card(order, words, commands=False)
     card = replace(card, title=Link(card.title, "stocks", order.ticket.code))
-    is_typed = book_of(order.id) != PAPER and not order.to_send
+    is_typed = is_placed_by_user(order)
     buttons: list[Form | Link] = []
     if order.state == "proposed":
         buttons += [action_button(words, "approve", order=order.id)]

@@ -20,23 +20,23 @@ from bokgi_contracts.account.performance import Performance
 def paper_blocks(
     entries: Sequence[Entry], performance: Performance | None, context: RequestContext
 ) -> Iterator[Widget]:
-    """Yields the account's story and, if it is behind the market, the way to catch up."""
+    """Yields the account's summary and, if sessions are due, a button that works them."""
     words = context.words
     plan = next(entry for entry in entries if isinstance(entry, PaperPlan))
-    yield Paragraph(_story(plan, performance, words))
+    yield Paragraph(_summary(plan, performance, words))
     if due := paper.sessions_due(entries, context.desk):
         yield Notice(words("web.paper_due", date=due[0], strategy=plan.strategy))
         yield Buttons([action_button(words, "run_paper", quiet=True)])
 
 
-def _story(plan: PaperPlan, performance: Performance | None, words: Words) -> str:
+def _summary(plan: PaperPlan, performance: Performance | None, words: Words) -> str:
     """Returns what the paper account follows, since when, and how it has done."""
-    story = words("web.paper_auto" if plan.auto else "web.paper_asks", strategy=plan.strategy, date=plan.date)
+    terms = words("web.paper_auto" if plan.auto else "web.paper_asks", strategy=plan.strategy, date=plan.date)
     own = performance.returns_without_dividends.time_weighted if performance else None
     if performance is None or own is None:
-        return story
+        return terms
     kospi = performance.kospi.time_weighted if performance.kospi else None
-    return f"{story} {words('web.paper_result', own=own, kospi=kospi, date=performance.date)}"
+    return f"{terms} {words('web.paper_result', own=own, kospi=kospi, date=performance.date)}"
 
 
 @action("account", "paper start")

@@ -54,18 +54,18 @@ def _summary(found: Configuration, words: Words) -> Iterator[Widget]:
     keyed = [vendor for vendor in found.vendors if vendor.keys]
     due = found.due_next[0] if found.schedule_on and found.due_next else None
     lines = {
-        "data": _data_standing(found.data, words),
+        "data": _data_summary(found.data, words),
         "keys": words("web.keys_set", count=sum(vendor.has_keys for vendor in keyed), total=len(keyed)),
         "model": found.model.models[0] if found.model.is_on else words("web.rules_only"),
         "notifications": ", ".join(words(f"web.channel_{name}") for name in found.channels) or off,
-        "broker": words(_broker_standing(found.broker)),
+        "broker": words(_broker_summary_key(found.broker)),
         "schedule": words("web.due_next", job=words(f"job.{due.job}"), time=clock_time(due.at)) if due else off,
     }
     yield Facts([(words(f"web.settings_{name}"), line) for name, line in lines.items()])
     yield Buttons([Link(words("web.setup"), "setup")])
 
 
-def _data_standing(data: Freshness, words: Words) -> str:
+def _data_summary(data: Freshness, words: Words) -> str:
     if not data.tables:
         return words("web.data_none")
     stale = sum(bool(table.stale) for table in data.tables)
@@ -107,7 +107,7 @@ def _model(model: ModelSetup, words: Words) -> Paragraph:
     return Paragraph(words(key, models=", ".join(model.models), run=model.budget_run_usd, day=model.budget_day_usd))
 
 
-def _broker_standing(broker: BrokerSetup) -> str:
+def _broker_summary_key(broker: BrokerSetup) -> str:
     """Returns the catalogue key of what the desk does at the broker."""
     if broker.sends_real_orders:
         return "web.broker_real"

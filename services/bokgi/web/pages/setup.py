@@ -33,8 +33,8 @@ def setup_page(context: Context) -> Page:
     has_account = bool(state.holdings or state.has_cash)
     has_chosen = bool(state.followed or state.has_paper_account)
 
-    def step(name: str, standing: str, blocks: Iterator[Widget]) -> Panel:
-        return Panel(f"{words(f'web.step_{name}')} · {words(f'web.step_{standing}')}", list(blocks))
+    def step(name: str, progress: str, blocks: Iterator[Widget]) -> Panel:
+        return Panel(f"{words(f'web.step_{name}')} · {words(f'web.step_{progress}')}", list(blocks))
 
     fetching = "running" if market.is_running else "open"
     panels = [

@@ -5,13 +5,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from bokgi.domain.actions.evidence import usual_rate
-from bokgi.domain.books import account_option, book_of
+from bokgi.domain.books import account_option, is_placed_by_user
 from bokgi.domain.calendar import DAY
 from bokgi.domain.ledger import Claim, Ledger
 from bokgi.domain.money import to_decimal
 from bokgi.lib.records.account.valuation import Valuation
 from bokgi_contracts.account.actions import Action
-from bokgi_contracts.account.book import PAPER, Book, FillQueried, Order, Purse
+from bokgi_contracts.account.book import Book, FillQueried, Order, Purse
 from bokgi_contracts.core.common import Reason
 
 ALERT_DAYS = 7 * DAY
@@ -88,8 +88,7 @@ def order_alerts(orders: Mapping[str, Order], ledger: Ledger, day: dt.date) -> I
         if order.state == "unknown":
             yield Reason("broker.order_unknown" if order.number else "account.order_unknown", values)
         elif day - ticket.session < ALERT_DAYS and _leaves_shares_unsold(order, ledger):
-            # Only the user can say that a ticket was typed into their broker's app, and may not have.
-            may_be_filled = order.state == "expired" and book_of(order.id) != PAPER and not order.to_send
+            may_be_filled = order.state == "expired" and is_placed_by_user(order)
             yield Reason("account.exit_expired" if may_be_filled else "account.exit_failed", values)
 
 

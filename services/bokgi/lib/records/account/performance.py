@@ -50,7 +50,7 @@ def performance_of(accounts: Sequence[Account], statement: Statement) -> Perform
     first_dollars = min((e.date for e in moves if isinstance(e, Exchange) or e.currency == "USD"), default=None)
     has_rates = first_dollars is None or quotes.dollar_rate(first_dollars) is not None
     evenings = [Evening(date) for date in sorted({first, *quotes.krx.sessions(first, day), day})]
-    currencies = CURRENCIES if first_dollars and has_rates else CURRENCIES[:1]
+    currencies: Sequence[Currency] = CURRENCIES if first_dollars and has_rates else ("KRW",)
     ledgers = [_add_account(account, evenings, currencies) for account in accounts]
 
     with_dividends = list(_day_results(evenings, dividends=True))

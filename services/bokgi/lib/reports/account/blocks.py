@@ -142,12 +142,9 @@ def describe_entry(entry: Entry, words: Words, book: Sequence[Entry] = ()) -> st
 
     Given its `book`, the sentence names the stock that an entry has only the code of, and tells what it reverses.
     """
-    trades = (fill for fill in book if isinstance(fill, Fill) and fill.code == getattr(entry, "code", None))
-    trade = next(trades, None)
-
-    def named(code: str) -> str:
-        return trade.name if trade else code
-
+    code = getattr(entry, "code", None)
+    trade = next((fill for fill in book if isinstance(fill, Fill) and fill.code == code), None)
+    stock = trade.name if trade else code
     match entry:
         case Transfer():
             return words(
@@ -172,7 +169,7 @@ def describe_entry(entry: Entry, words: Words, book: Sequence[Entry] = ()) -> st
         case Conversion():
             ratios = {"ratio": format_ratio(entry.ratio), "new_ratio": format_ratio(entry.new_ratio)}
             key = "entry.spin_off" if entry.ratio else "entry.merger"
-            return words(key, code=named(entry.code), name=entry.new_name, cost_share=entry.cost_share, **ratios)
+            return words(key, code=stock, name=entry.new_name, cost_share=entry.cost_share, **ratios)
         case Fill():
             price = format_money(entry.price, entry.currency, words)
             cash = format_money(abs(entry.cash), entry.currency, words)
@@ -189,16 +186,14 @@ def describe_entry(entry: Entry, words: Words, book: Sequence[Entry] = ()) -> st
             stop = words("account.no_stop")
             if entry.stop:
                 stop = format_money(entry.stop, trade.currency, words) if trade else f"{entry.stop:,f}"
-            return words("entry.stop", code=named(entry.code), stop=stop)
+            return words("entry.stop", code=stock, stop=stop)
         case Intent():
             parts = intent_parts(entry.horizon, entry.until, entry.target, entry.thesis, words)
-            return words("entry.intent", code=named(entry.code), parts=parts or words("account.no_stop"))
+            return words("entry.intent", code=stock, parts=parts or words("account.no_stop"))
         case Following():
             return words("entry.following", strategy=entry.strategy) if entry.strategy else words("entry.unfollowed")
         case Split():
-            return words(
-                "entry.bonus" if entry.bonus else "entry.split", code=named(entry.code), ratio=format_ratio(entry.ratio)
-            )
+            return words("entry.bonus" if entry.bonus else "entry.split", code=stock, ratio=format_ratio(entry.ratio))
         case Reversal():
             said = next((describe_entry(earlier, words, book) for earlier in book if earlier.id == entry.of), None)
             return words("entry.reversal_of", text=said) if said else words("entry.reversal", of=entry.of)
