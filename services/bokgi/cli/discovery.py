@@ -67,7 +67,7 @@ def discover(
 ) -> None:
     """Narrow the market to one stock for a date, and write the report. It first fetches what the date lacks."""
     with command(as_json, lang) as cli:
-        from bokgi.app.submit import run_here
+        from bokgi.app.head_start import head_start
 
         request = _trigger(date, strategy, judge, ignore_macro=ignore_macro, offline=offline, fresh=fresh)
         if estimate:
@@ -78,7 +78,9 @@ def discover(
 
             cli.desk.share_files()
             load_team(team, cli.desk.settings)  # A misspelt team is refused before the work.
-        with progress_bars(cli.desk):
+        with progress_bars(cli.desk), head_start(request, cli.desk):
+            from bokgi.app.submit import run_here
+
             result = run_here(request, cli.desk, warm_up=True)
         if not (research and result.selected):
             _show_discovery(result, cli)

@@ -2,14 +2,15 @@
 
 from collections.abc import Sequence
 
+from bokgi.domain.strategy_file import parse_strategy
 from bokgi.indicator import candidates
+from bokgi.indicator.ahead import steps_ahead
 from bokgi.indicator.gate_packages import BUILDERS
 from bokgi.indicator.market_state import market_state
 from bokgi.lib.bus.delivery import Route, WarmUp
 from bokgi.lib.desk import Desk
 from bokgi.lib.market.decisions import decision_by_rule
 from bokgi.lib.records.run_inputs import DiscoveryInputs
-from bokgi.lib.store.strategy_files import SHIPPED_PICKS
 from bokgi.lib.store.wire import groups_that_fit, in_batches
 from bokgi_contracts.core.messages import RunEvent
 from bokgi_contracts.discovery.events import (
@@ -69,12 +70,9 @@ def find_other_picks(request: OtherPicksRequested, desk: Desk) -> list[OtherPick
 
 def compute_ahead(started: RunStarted, desk: Desk) -> None:
     """Computes the gates' figures early and in their order, so that each is ready while the one before is judged."""
-    # The collector will pin this version, unless it has to fetch first.
-    market, strategy = desk.market_of(started.run_id, desk.lake.manifest().version)
-    for frame in ("stocks", *(frame for gate in strategy.stock_gates for frame in BUILDERS[gate].frames)):
-        getattr(market, frame)
-    for other in map(desk.strategies.get, SHIPPED_PICKS):
-        desk.market(market.last, market.snapshot.manifest.version, other).figures(other)
+    run = desk.journal.run(started.run_id)
+    for step in steps_ahead(run.date, parse_strategy(run.rules), desk):
+        step()
 
 
 AHEAD = WarmUp(RunStarted, compute_ahead)

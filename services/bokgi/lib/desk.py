@@ -3,6 +3,7 @@
 import datetime as dt
 from collections.abc import Callable, Mapping
 from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING
 
 from bokgi.domain.calendar import DISCOVERY_CUTOFF, Calendar, in_seoul
 from bokgi.domain.errors import BokgiError
@@ -13,12 +14,14 @@ from bokgi.lib.market.features import Market
 from bokgi.lib.settings import Settings
 from bokgi.lib.store.calendar_file import read_calendar
 from bokgi.lib.store.home import make_private, require_finished_restore
-from bokgi.lib.store.journal.database import Database, journal_url
-from bokgi.lib.store.journal.store import Journal
 from bokgi.lib.store.lake.objects import Folder, Objects
 from bokgi.lib.store.lake.store import Lake, Snapshot
 from bokgi.lib.store.strategy_files import Strategies
 from bokgi_contracts.discovery.events import HalfHoursFetched
+
+if TYPE_CHECKING:
+    from bokgi.lib.store.journal.database import Database
+    from bokgi.lib.store.journal.store import Journal
 
 MARKETS_KEPT = 8
 # A command or a handler reads the user's files many times over.
@@ -52,13 +55,17 @@ class Desk:
         self._market = lru_cache(maxsize=MARKETS_KEPT)(self._read_market)
 
     @cached_property
-    def journal(self) -> Journal:
-        """Opens the journal at its first use."""
+    def journal(self) -> "Journal":
+        """Opens the journal at its first use. SQLAlchemy is slow to import, so that waits too."""
+        from bokgi.lib.store.journal.store import Journal
+
         require_finished_restore(self.settings.home)
         return Journal(self.open_database(), self.clock, self.real_time)
 
-    def open_database(self) -> Database:
+    def open_database(self) -> "Database":
         """Opens the journal's database, even while a restore is unfinished."""
+        from bokgi.lib.store.journal.database import Database, journal_url
+
         # A library may have made the home since, for a lock or a download.
         make_private(self.settings.home)
         configured = self.settings.journal_url

@@ -50,7 +50,7 @@ AMOUNT_UNITS = {
 
 
 @cache
-def catalogue(language: str, part: str = "") -> dict[str, str]:
+def catalogue(language: str, part: str) -> dict[str, str]:
     """Returns the templates of one catalogue file, by `section.key`."""
     sections = tomllib.loads((files(__package__) / "locales" / f"{part}{language}.toml").read_text("utf-8"))
     return {f"{section}.{key}": text for section, entries in sections.items() for key, text in entries.items()}
@@ -107,7 +107,7 @@ class Words(Formatter):
             return f"{value:,.0f} {format_spec.removeprefix('count ')}{'' if value == 1 else 's'}"
         match format_spec:
             case "word":
-                return catalogue(self.language).get(f"word.{value}", str(value))
+                return catalogue(self.language, "").get(f"word.{value}", str(value))
             case "term":
                 return self.text(f"term.{value}") or self.word(value)
             case "price":
