@@ -10,8 +10,16 @@ from typing import Any, Literal
 from urllib.parse import urlsplit
 
 from platformdirs import user_data_path
-from pydantic import Field, SecretStr, ValidationError, ValidationInfo, field_validator
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    SecretStr,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from bokgi.domain.calendar import FIRST_YEAR, SEOUL
 from bokgi.domain.errors import BadInput
@@ -29,8 +37,8 @@ VENDOR_SETTING = re.compile(
 )
 
 
-class Settings(BaseSettings):
-    model_config = SettingsConfigDict(env_prefix="BOKGI_", env_ignore_empty=True, frozen=True)
+class Settings(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", validate_default=True)
 
     home: Path = Field(default_factory=lambda: user_data_path("bokgi", appauthor=False))
     lang: Language = "en"
@@ -130,6 +138,13 @@ class Settings(BaseSettings):
     def model_server_keys(self) -> dict[str, str]:
         """Returns the keys in BOKGI_MODEL_KEYS, by server."""
         return _named_values(self.model_keys.get_secret_value() if self.model_keys else "")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_environment(cls, given: dict[str, Any]) -> dict[str, Any]:
+        """Adds each setting that is not given from its variable, unless that is empty."""
+        variables = {name: os.environ.get(f"BOKGI_{name.upper()}") for name in cls.model_fields}
+        return {name: text for name, text in variables.items() if text} | given
 
     @field_validator("model_servers")
     @classmethod
