@@ -6,10 +6,10 @@ import shutil
 import threading
 import time
 import traceback
-from dataclasses import replace
 from decimal import Decimal
 
 import pytest
+from msgspec.structs import replace
 from sqlalchemy.event import listens_for
 
 from bokgi.app.demo.world import with_world

@@ -1,9 +1,9 @@
 import datetime as dt
 import runpy
-from dataclasses import replace
 
 import polars as pl
 import pytest
+from msgspec.structs import replace
 from polars import col
 
 from bokgi.app.submit import run_here

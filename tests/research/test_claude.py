@@ -1,11 +1,11 @@
 """Studies with a scripted Claude behind the real client."""
 
 import re
-from dataclasses import replace
 from importlib.resources import files
 from itertools import cycle
 
 import pytest
+from msgspec.structs import replace
 
 from bokgi.app.wiring import ROUTES
 from bokgi.lib.records.lessons import known_lessons

@@ -1,10 +1,10 @@
 """Analysts that fail or never answer, a study over a real NATS server, and one that goes online."""
 
 import threading
-from dataclasses import replace
 
 import polars as pl
 import pytest
+from msgspec.structs import replace
 
 from bokgi.app.wiring import ROUTES
 from bokgi.collector.vendors.failures import Faltered

@@ -1,6 +1,5 @@
 """What each verdict does to the chain, and every way that a run can end."""
 
-import dataclasses
 import datetime as dt
 
 import polars as pl
@@ -41,7 +40,7 @@ def scripted(calls):
         def handler(event, desk):
             return [replace(batch, items=tuple(map(overrule, batch.items))) for batch in route.handler(event, desk)]
 
-        return dataclasses.replace(route, handler=handler)
+        return replace(route, handler=handler)
 
     gates = {f"judge.{gate.lower()}": gate for gate in EFFECTS}
     return [overruling(route, gates[route.service]) if route.service in gates else route for route in ROUTES]

@@ -4,10 +4,10 @@ import asyncio
 import json
 import threading
 from contextlib import contextmanager
-from dataclasses import replace
 
 import msgspec
 import nats
+from msgspec.structs import replace
 from sqlalchemy import text
 
 from bokgi.app.serving.metrics import Metrics

@@ -1,7 +1,8 @@
 """The discovery's agents, in order. Their messages, routes, report sections and funnel steps follow from this list."""
 
-from dataclasses import dataclass
 from typing import Literal, get_args
+
+from msgspec import Struct
 
 from bokgi_contracts.core.common import Agent, Call, Gate, Package, Verdict
 from bokgi_contracts.discovery.agents.chart import D2Input, D2Output
@@ -17,8 +18,7 @@ from bokgi_contracts.discovery.agents.theme import D4Input, D4Output
 Role = Literal["macro_gate", "stock_gate", "selection", "review"]
 
 
-@dataclass(frozen=True)
-class AgentSpec:
+class AgentSpec(Struct, frozen=True):
     """What every service needs to know of one agent."""
 
     name: Agent

@@ -3,9 +3,11 @@
 import datetime as dt
 import uuid
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
+
+from msgspec import Struct
 
 from bokgi.collector.coverage import check_coverage
 from bokgi.domain.errors import BadInput, data_unavailable
@@ -154,8 +156,7 @@ class Inspection:
         return self._single_stock_markets.setdefault(code, replace(self.market, chosen=(code,)))
 
 
-@dataclass(frozen=True)
-class Judgement:
+class Judgement(Struct, frozen=True):
     """What `bokgi judge` shows: one agent's package, and its verdict on it."""
 
     package: Package

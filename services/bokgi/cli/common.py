@@ -4,12 +4,12 @@ import os
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated
 
 import msgspec
 import typer
+from msgspec import Struct
 
 from bokgi.domain.errors import BadInput, BokgiError, RunStop
 from bokgi.lib.reports.render.document import Block, Document, Section
@@ -80,8 +80,7 @@ def misplaced_options(context: typer.Context, lang: Language | None) -> typer.Ba
     return typer.BadParameter(error.worded(_language_before_settings(lang)))
 
 
-@dataclass(frozen=True)
-class Command:
+class Command(Struct, frozen=True):
     """What a running command has: the desk, the user's language, and its way of answering."""
 
     desk: "Desk"

@@ -1,10 +1,9 @@
 """judge, why, positions and resolve: looking into a date or a stock without recording anything."""
 
-import dataclasses
 from typing import Annotated, get_args
 
 import typer
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from bokgi.app.parsing import optional_date
 from bokgi.cli.common import (
@@ -44,7 +43,7 @@ def judge(
         verdict = cli.words.verdict(found.verdict)
         title = f"{found.package.package_id} {getattr(found.package, 'name', '')}"
         blocks = [*verdict_blocks(agent, verdict, cli.words), *package_blocks(found.package)]
-        cli.answer(dataclasses.replace(found, verdict=verdict), cli.page(title, blocks, demo=found.demo))
+        cli.answer(replace(found, verdict=verdict), cli.page(title, blocks, demo=found.demo))
 
 
 def why(
@@ -82,7 +81,7 @@ def positions(
         page = cli.page(title, position_blocks(review, cli.words), demo=inspection.demo)
         if review.holdings:
             holdings = Section(cli.words("account.own"), user_holdings_blocks(review.holdings, cli.words))
-            page = dataclasses.replace(page, sections=[*page.sections, holdings])
+            page = replace(page, sections=[*page.sections, holdings])
         cli.answer({**asdict(review), "demo": inspection.demo}, page)
 
 
@@ -100,4 +99,4 @@ def resolve(
         found = find_instrument(cli.desk, stock)
         session = market_status(calendar_of(cli.desk, found), cli.desk.clock().replace(microsecond=0))
         page = cli.page(found.display_name, [instrument_facts(found, session, cli.words)], demo=cli.is_demo)
-        cli.answer({**dataclasses.asdict(found), "session": session, "demo": cli.is_demo}, page)
+        cli.answer({**asdict(found), "session": session, "demo": cli.is_demo}, page)

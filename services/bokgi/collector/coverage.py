@@ -1,6 +1,7 @@
 """Whether the lake can answer for a date. A day with missing bars must never get another day's answer."""
 
 import datetime as dt
+from typing import NamedTuple
 
 from polars import col
 
@@ -8,6 +9,7 @@ from bokgi.domain.calendar import Calendar
 from bokgi.domain.errors import data_unavailable
 from bokgi.domain.features.prices import SCREEN_BARS, YEAR_BARS
 from bokgi.lib.market.completeness import first_incomplete_session, list_first_few, require_tables
+from bokgi.lib.market.features import Market
 from bokgi.lib.store.lake.store import Snapshot
 from bokgi.lib.store.lake.tables import CONFLICTING, TABLES
 from bokgi_contracts.core.common import Reason
@@ -16,9 +18,22 @@ CONFLICT_SESSIONS = 5
 DATED_TABLES = ("bars", "indices", "macro", "us_bars", "themes", "intraday", "financials", "disclosures", "news")
 
 
-def data_dates(snapshot: Snapshot) -> dict[str, dt.date | None]:
-    """Returns the latest day of each table that a discovery reads."""
-    return {table: snapshot.latest_day(table) for table in DATED_TABLES}
+class Coverage(NamedTuple):
+    """The lesser gaps in a day's data, and the latest day of each table that a discovery reads."""
+
+    notes: tuple[Reason, ...]
+    data_dates: dict[str, dt.date | None]
+
+
+def coverage_of(market: Market) -> Coverage:
+    """Checks the market's last day, once. Raises DATA_UNAVAILABLE if there can be no answer."""
+    snapshot = market.snapshot
+
+    def check() -> Coverage:
+        notes = check_coverage(snapshot, market.calendar, market.last)
+        return Coverage(tuple(notes), {table: snapshot.latest_day(table) for table in DATED_TABLES})
+
+    return market.kept("coverage", check)
 
 
 def check_coverage(snapshot: Snapshot, calendar: Calendar, day: dt.date) -> list[Reason]:

@@ -2,14 +2,14 @@
 
 import difflib
 from collections.abc import Iterable
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from bokgi_contracts.core.common import Reason
 from bokgi_contracts.core.runs import Status
 
 
-@dataclass(frozen=True)
-class Sentence:
+class Sentence(Struct, frozen=True):
     """A catalogue key with the values for its placeholders. A value may be another sentence, or an error."""
 
     key: str

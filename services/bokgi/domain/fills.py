@@ -7,9 +7,10 @@ stop is taken to have come first.
 import datetime as dt
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
 from decimal import Decimal
 from typing import Literal, NamedTuple
+
+from msgspec import Struct
 
 from bokgi.domain.calendar import DAY, Calendar
 from bokgi.domain.market_rules import price_limits, sale_tax, tick_size
@@ -20,8 +21,7 @@ NoFill = Literal["halted_at_entry", "no_bar_at_entry", "locked_at_entry"]
 Outcome = Literal["open", "exited", "stopped", "target_hit", "delisted"] | NoFill
 
 
-@dataclass(frozen=True)
-class FillRules:
+class FillRules(Struct, frozen=True):
     """The costs and constraints under which trades are simulated. The defaults are those of KRX."""
 
     fee: Decimal = Decimal("0.00015")

@@ -1,9 +1,9 @@
 """The gates as polars expressions over the features, and what each verdict does to the chain."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 
 import polars as pl
+from msgspec import Struct
 from polars import col
 
 from bokgi.domain.features.patterns import first_match
@@ -29,8 +29,7 @@ def passes(gate: Gate, verdict: Call, confidence: Confidence) -> bool:
     return verdict in PASSING[gate] or (gate, verdict, confidence) == ("D5", "NEUTRAL", "HIGH")
 
 
-@dataclass(frozen=True)
-class Condition:
+class Condition(Struct, frozen=True):
     """One figure against one threshold."""
 
     field: str
@@ -44,8 +43,7 @@ class Condition:
         return holds
 
 
-@dataclass(frozen=True)
-class Rule:
+class Rule(Struct, frozen=True):
     """A gate's verdict, and the conditions that explain it to a reader."""
 
     verdict: pl.Expr

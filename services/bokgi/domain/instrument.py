@@ -1,7 +1,8 @@
 """One listed stock or fund, with the market that it belongs to."""
 
 import datetime as dt
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from bokgi.domain.calendar import SEOUL
 from bokgi.domain.sessions import NEW_YORK
@@ -10,8 +11,7 @@ from bokgi.domain.us_market import BROAD_ETFS, INDUSTRY_ETFS, SECTOR_ETFS
 YAHOO_SUFFIXES = {"KOSPI": ".KS", "KOSDAQ": ".KQ"}
 
 
-@dataclass(frozen=True)
-class Instrument:
+class Instrument(Struct, frozen=True):
     display_name: str
     primary_symbol: str
     """Yahoo's. Where Yahoo lacks the board or the listing names none, the bare code."""

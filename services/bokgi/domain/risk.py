@@ -1,8 +1,9 @@
 """The arithmetic of a trade: its costs, its prices on the tick grid, and its size for a given risk."""
 
 import datetime as dt
-from dataclasses import dataclass
 from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
+
+from msgspec import Struct
 
 from bokgi.domain.errors import BadInput
 from bokgi.domain.market_rules import sale_tax, tick_size
@@ -14,8 +15,7 @@ STOP_RANGES = 2
 MAX_SHARES = 10**10
 
 
-@dataclass(frozen=True)
-class TradingTerms:
+class TradingTerms(Struct, frozen=True):
     """What it costs to trade one stock, and on which grid. Funds pay no sale tax."""
 
     currency: Currency

@@ -1,9 +1,9 @@
 """A strategy's whole chain by rule, over any number of dates at once."""
 
 import datetime as dt
-from dataclasses import dataclass
 
 import polars as pl
+from msgspec import Struct
 from polars import col
 
 from bokgi.domain.features.patterns import first_match
@@ -13,8 +13,7 @@ from bokgi.domain.strategy import Strategy
 from bokgi_contracts.core.common import Gate
 
 
-@dataclass(frozen=True)
-class Selection:
+class Selection(Struct, frozen=True):
     """What a strategy's rules make of a range of dates: each day's status, each stock's verdicts, and the picks."""
 
     days: pl.DataFrame

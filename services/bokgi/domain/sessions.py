@@ -1,9 +1,10 @@
 """New York's calendar, and the state of either market at an instant."""
 
 import datetime as dt
-from dataclasses import dataclass
 from typing import Literal
 from zoneinfo import ZoneInfo
+
+from msgspec import Struct
 
 from bokgi.domain.calendar import Calendar, exchange_holidays
 
@@ -35,8 +36,7 @@ class UsCalendar(Calendar):
         return day == self.shift(saturday, -1)
 
 
-@dataclass(frozen=True)
-class MarketStatus:
+class MarketStatus(Struct, frozen=True):
     """Whether a market is open at an instant, and when that changes. Every time is in the market's own zone."""
 
     state: State

@@ -2,10 +2,10 @@
 
 import operator
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from typing import Any, Literal, TypedDict
 
 import polars as pl
+from msgspec import Struct
 
 from bokgi.domain.features.macro import HIGH_Z
 from bokgi.domain.features.orderflow import STRONG_ABSORPTION
@@ -27,8 +27,7 @@ class FiredSignals(TypedDict):
     measured: list[SignalRecord]
 
 
-@dataclass(frozen=True)
-class SignalRule:
+class SignalRule(Struct, frozen=True):
     """A bullish or bearish signal that fires when one figure compares so with a threshold."""
 
     side: Side

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from enum import IntEnum
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from bokgi.domain.hangul import keystrokes, slips, spelt_out, typing_pattern
 from bokgi.domain.instrument import Instrument
@@ -26,8 +27,7 @@ class Quality(IntEnum):
     BEGINS_WITH_TWO_SLIPS = 7
 
 
-@dataclass(frozen=True)
-class Match:
+class Match(Struct, frozen=True):
     stock: Instrument
     quality: Quality
     former_name: str | None = None

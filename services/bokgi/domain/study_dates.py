@@ -1,7 +1,8 @@
 """The session, the instant and the listing as of which a study reads."""
 
 import datetime as dt
-from dataclasses import asdict
+
+from msgspec.structs import asdict
 
 from bokgi.domain.calendar import DISCOVERY_CUTOFF, Calendar
 from bokgi.domain.instrument import Instrument

@@ -9,7 +9,6 @@ from bokgi.domain.calendar import DAY, SEOUL
 from bokgi.domain.candidates import candidate_of
 from bokgi.domain.strategy import Strategy
 from bokgi.domain.strategy_file import parse_strategy
-from bokgi.gateway.model_review import model_review
 from bokgi.gateway.runs.policy import is_sealed
 from bokgi.lib.desk import Desk
 from bokgi.lib.records.discoveries import verdicts_of
@@ -49,6 +48,8 @@ def gather_result(ending: RunEnded, desk: Desk) -> Result:
             result, notes=result.notes + fetched.notes, data_dates={**result.data_dates, "intraday": intraday}
         )
     if run.judge != "rules":
+        from bokgi.gateway.model_review import model_review
+
         result = replace(result, model=model_review(run, journal, answered=ending.problem is None))
     # A run that failed shows none of its partial answers, which could be taken for a decision.
     if ending.problem:

@@ -38,8 +38,9 @@ def suspects(market: Market) -> tuple[Suspect, ...]:
     """Returns each suspect common share, with its latest impossible return."""
     flagged = market.stocks.filter("common", "suspect")
     least_liquid = market.stocks.filter("in_universe")["value_20d"].min() or 0
+    bars = market.screened_bars.filter(col("stock").is_in(flagged["stock"].implode()))
     jumps = (
-        trailing_windows(market.screened_bars, flagged, STRENGTH_BARS)
+        trailing_windows(bars, flagged, STRENGTH_BARS)
         .filter(col("ret").abs() > suspect_returns(col("day")))
         .unique("code", keep="last", maintain_order=True)
         .select("code", "day", "ret")

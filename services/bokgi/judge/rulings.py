@@ -2,10 +2,10 @@
 
 import datetime as dt
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any, Literal, TypedDict
 
 import polars as pl
+from msgspec import Struct
 
 from bokgi.domain.gates import Rule
 from bokgi_contracts.core.common import Call, Check, Reason, Signal, StockPackage
@@ -22,8 +22,7 @@ class StockVerdictFields(TypedDict):
     checks: tuple[Check, ...]
 
 
-@dataclass(frozen=True)
-class Ruling:
+class Ruling(Struct, frozen=True):
     """What a rule makes of one package: the verdict, and each figure beside its threshold."""
 
     verdict: Call

@@ -60,7 +60,7 @@ class Desk:
         from bokgi.lib.store.journal.store import Journal
 
         require_finished_restore(self.settings.home)
-        return Journal(self.open_database(), self.clock, self.real_time)
+        return Journal(self.open_database(), self.clock, self.real_time, is_only_queue=self.settings.nats_url is None)
 
     def open_database(self) -> "Database":
         """Opens the journal's database, even while a restore is unfinished."""
@@ -139,6 +139,10 @@ class Desk:
         stamp = self.lake.manifest(lake_version).stamp
         versions = (lake_version, intraday_version or lake_version)
         return self._market(day, versions, stamp, self.calendar(), strategy.universe)
+
+    def latest_market(self, day: dt.date, strategy: Strategy) -> Market:
+        """Returns discovery's figures for `day` from the lake's current version."""
+        return self.market(day, self.lake.manifest().version, strategy)
 
     def market_of(self, run_id: str, lake_version: int) -> tuple[Market, Strategy]:
         """Returns the figures and the strategy of a discovery run, with any half-hour bars that it has fetched."""

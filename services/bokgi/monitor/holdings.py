@@ -1,9 +1,9 @@
 """Which of the book's picks are still held, found without reading the history of those long closed."""
 
 import datetime as dt
-from dataclasses import dataclass
 
 import polars as pl
+from msgspec import Struct
 from polars import col
 
 from bokgi.domain.features.orderflow import FLOW_BARS
@@ -15,8 +15,7 @@ from bokgi_contracts.discovery.results import Pick
 BEFORE_COSTS = FillRules(slippage=0)
 
 
-@dataclass(frozen=True)
-class Entry:
+class Entry(Struct, frozen=True):
     """One pick of the model book, with the days on which it is due to be bought and sold."""
 
     day: BookDay

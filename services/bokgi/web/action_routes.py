@@ -3,7 +3,7 @@
 import asyncio
 import inspect
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, cast
 
 import msgspec
@@ -11,7 +11,7 @@ from litestar import Response, get, post
 from litestar.datastructures import UploadFile
 from litestar.handlers import HTTPRouteHandler
 from litestar.params import JSONBody
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from bokgi.domain.errors import BadInput, BokgiError, RunStop
 from bokgi.lib.reports.render.document import Paragraph

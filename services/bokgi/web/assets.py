@@ -9,7 +9,7 @@ from litestar import Response, get
 from litestar.exceptions import NotFoundException
 from litestar.params import FromPath
 
-from bokgi.lib.reports.render.html import shipped_chart_script
+from bokgi.lib.reports.render.chart_script import shipped_chart_script
 
 SHARED = files("bokgi.lib.reports.render")
 OWN = files("bokgi.web") / "static"

@@ -2,8 +2,9 @@
 
 import inspect
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from typing import Literal, get_args, get_origin
+
+from msgspec.structs import replace
 
 from bokgi.app.accounts import trading_books
 from bokgi.domain.errors import BokgiError, RunStop

@@ -5,7 +5,7 @@ import datetime as dt
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache, partial
 from typing import Annotated, Any
 
@@ -14,6 +14,7 @@ from litestar import MediaType, Request, Response
 from litestar.datastructures import Cookie
 from litestar.di import NamedDependency
 from litestar.params import PathParameter, QueryParameter, SkipValidation
+from msgspec.structs import replace
 
 from bokgi.app.logins import Access
 from bokgi.app.serving.run_starter import Start

@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from urllib.parse import quote, urlencode
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from bokgi.lib.reports.render.document import Block, Card, Table
 from bokgi.lib.text.words import Words
@@ -22,22 +24,19 @@ class Link(str):
         return link
 
 
-@dataclass(frozen=True)
-class Links:
+class Links(Struct, frozen=True):
     """A row of links, in which the one whose address is `current` is marked."""
 
     items: Sequence[Link]
     current: str = ""
 
 
-@dataclass(frozen=True)
-class Headline:
+class Headline(Struct, frozen=True):
     link: Link
     kicker: str = ""
 
 
-@dataclass(frozen=True)
-class Field:
+class Field(Struct, frozen=True):
     name: str
     label: str
     type: str = "text"
@@ -49,8 +48,7 @@ class Field:
     """It is under "More options"."""
 
 
-@dataclass(frozen=True)
-class Form:
+class Form(Struct, frozen=True):
     """Under its button come the `problem` with what was sent, or else its `outcome`."""
 
     action: str
@@ -69,31 +67,27 @@ class Form:
         return any(field.folded and field.label in self.problem for field in self.fields)
 
 
-@dataclass(frozen=True)
-class Submit:
+class Submit(Struct, frozen=True):
     """A button in a form's outcome, which sends the form again with `field` set."""
 
     label: str
     field: str
 
 
-@dataclass(frozen=True)
-class Buttons:
+class Buttons(Struct, frozen=True):
     """A row of buttons: forms that act at once, and links."""
 
     items: Sequence[Form | Link]
 
 
-@dataclass(frozen=True)
-class Pending:
+class Pending(Struct, frozen=True):
     """A card with the buttons for what can be done about it."""
 
     card: Card
     buttons: Sequence[Form | Link]
 
 
-@dataclass(frozen=True)
-class Working:
+class Working(Struct, frozen=True):
     """A line that says that work is going on, and any `share` of it that is done. Its page keeps itself up to date."""
 
     text: str
@@ -103,8 +97,7 @@ class Working:
 Widget = Block | Headline | Links | Form | Submit | Buttons | Pending | Working
 
 
-@dataclass(frozen=True)
-class Panel:
+class Panel(Struct, frozen=True):
     """A part of a page. One that is `folded` shows only its title until it is tapped."""
 
     title: str

@@ -4,9 +4,9 @@ import shutil
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from dataclasses import replace
 
 import pytest
+from msgspec.structs import replace
 
 from bokgi.app.demo.market import LAST_DAY
 from bokgi.app.submit import run_here

@@ -36,7 +36,7 @@ from tests.support.servers import PATIENCE_SECONDS, Nats
 
 DIES_BEFORE_COMMITTING = f"""
 import datetime, os, signal
-from dataclasses import replace
+from msgspec.structs import replace
 from bokgi.app.submit import run_here
 from bokgi.app.wiring import ROUTES
 from bokgi.lib.desk import Desk

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from polars import col
 
-from bokgi.collector.coverage import check_coverage, data_dates, has_groups, source_notes
+from bokgi.collector.coverage import coverage_of, has_groups, source_notes
 from bokgi.collector.ledger import HISTORY, read_ledger
 from bokgi.collector.plans.data_plan import DataPlan, may_fetch
 from bokgi.collector.plans.gap_notes import listing_notes, macro_notes
@@ -35,7 +35,7 @@ GROUP_TERMS = {"theme_rs", "rs_vs_theme", "theme", "industry"}
 
 class DiscoveryPlan(DataPlan):
     def is_covered(self, run: Run, desk: Desk) -> bool:
-        if _files_cover(run.date, desk):
+        if _files_cover(run, desk):
             return True
         from bokgi.collector.plans.downloads import lacks_data
 
@@ -62,15 +62,17 @@ def pin_measured_data(event: RecordsMeasured, desk: Desk) -> list[DataReady]:
 
 def _pin_data(run: Run, notes: list[Reason], desk: Desk) -> DataReady:
     """Fixes the version of the lake that the whole run will read. Stops the run if that cannot answer for its date."""
-    snapshot = desk.snapshot(run.date)
-    calendar = desk.calendar()
+    strategy = parse_strategy(run.rules)
+    market = desk.latest_market(run.date, strategy)
+    snapshot = market.snapshot
+    calendar = market.calendar
     try:
-        notes += check_coverage(snapshot, calendar, run.date)
+        coverage = coverage_of(market)
     except RunStop:
         if stop := _unfetched(notes):
             raise stop from None
         raise
-    strategy = parse_strategy(run.rules)
+    notes += coverage.notes
     if _needs_groups(strategy) and not has_groups(snapshot, run.date):
         raise data_unavailable("problem.no_groups", strategy=run.strategy)
     online = may_fetch(run, desk)
@@ -84,7 +86,7 @@ def _pin_data(run: Run, notes: list[Reason], desk: Desk) -> DataReady:
     return DataReady(
         run_id=run.id,
         lake_version=snapshot.manifest.version,
-        data_dates=data_dates(snapshot),
+        data_dates=coverage.data_dates,
         notes=tuple(notes),
         live=online and from_vendors,
     )
@@ -135,17 +137,17 @@ def _is_synced(day: dt.date, desk: Desk) -> bool:
     return sources.is_empty() or not sources.str.starts_with("file:").all()
 
 
-def _files_cover(day: dt.date, desk: Desk) -> bool:
+def _files_cover(run: Run, desk: Desk) -> bool:
     """Returns whether imported files have the day's bars and D1's series."""
-    snapshot = desk.snapshot(day)
-    calendar = desk.calendar()
-    if _is_synced(day, desk):
+    if _is_synced(run.date, desk):
         return False
+    market = desk.latest_market(run.date, parse_strategy(run.rules))
     try:
-        check_coverage(snapshot, calendar, day)
+        coverage_of(market)
     except RunStop:
         return False
-    recent = snapshot.scan("macro", calendar.shift(day, -WEEKLY_STALE_AFTER)).select(col("series").unique())
+    since = market.calendar.shift(run.date, -WEEKLY_STALE_AFTER)
+    recent = market.snapshot.scan("macro", since).select(col("series").unique())
     return set(recent.collect()["series"]) >= REGIME_SERIES
 
 

@@ -1,9 +1,9 @@
 """What a corporate action does to a position. None creates or destroys value: it moves shares, cost or cash."""
 
 import datetime as dt
-from dataclasses import dataclass
 from decimal import ROUND_FLOOR, Decimal
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from bokgi.domain.ledger import Claim, FractionPaid, Ledger, Position
@@ -17,8 +17,7 @@ from bokgi_contracts.study.reviews import UNDATED
 LEAVE_A_CLAIM: tuple[ActionKind, ...] = ("unexplained", "rights", "distribution")
 
 
-@dataclass(frozen=True)
-class Entitlement:
+class Entitlement(Struct, frozen=True):
     """A position's shares and cost at the close before a day's actions, which all of them go by."""
 
     shares: Decimal

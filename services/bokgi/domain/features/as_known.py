@@ -7,13 +7,20 @@ from polars import col
 
 from bokgi.domain.calendar import DAY, DISCOVERY_CUTOFF
 
+# Unchanged since 1988.
+SEOUL_OFFSET = dt.timedelta(hours=9)
 # What comes this late in the day, after its cutoff, belongs to the next.
 AFTER_CUTOFF = DAY - dt.timedelta(hours=DISCOVERY_CUTOFF.hour, minutes=DISCOVERY_CUTOFF.minute, microseconds=1)
 
 
+def seoul_date(instant: pl.Expr) -> pl.Expr:
+    """Returns the date in Seoul at an instant. Looking up each row's offset would take ten times as long."""
+    return (instant.cast(pl.Datetime("us")) + SEOUL_OFFSET).dt.date()
+
+
 def first_evening(instant: pl.Expr) -> pl.Expr:
-    """Returns the first date by whose 20:00 this instant, which is in Seoul's zone, had come."""
-    return (instant.dt.replace_time_zone(None) + AFTER_CUTOFF).dt.date()
+    """Returns the first date by whose 20:00 in Seoul this instant had come."""
+    return seoul_date(instant + AFTER_CUTOFF)
 
 
 def with_latest(rows: pl.DataFrame, states: pl.DataFrame, by: str = "stock") -> pl.DataFrame:

@@ -8,7 +8,8 @@ Consolidated and separate statements are never mixed; the consolidated ones are 
 import polars as pl
 from polars import col
 
-from bokgi.domain.features.as_known import first_evening, with_latest
+from bokgi.domain.calendar import DAY
+from bokgi.domain.features.as_known import first_evening, seoul_date, with_latest
 from bokgi.domain.features.windows import DECIMALS, quotient, stock_number
 
 GROWTH_CAP = 3
@@ -51,7 +52,7 @@ def _reports(financials: pl.DataFrame) -> pl.DataFrame:
             "equity",
             stock=stock_number(col("code")),
             period=col("year") * 4 + col("quarter") - 1,
-            report_date=col("known_at").dt.date() - pl.duration(days=1),
+            report_date=seoul_date(col("known_at") - DAY),
             report_date_is_deadline=col("filed").is_null(),
         )
         .with_columns(series=col("stock").cast(pl.Int64) * 2 + (col("basis") == "CFS"))
@@ -89,9 +90,11 @@ def _states(reports: pl.DataFrame, dates: pl.DataFrame, depth: int) -> pl.DataFr
     )
     rows = pl.repeat(None, quarters.height, dtype=pl.UInt32, eager=True).scatter(found["slot"], found["report"])
 
+    rows_by_lag = [rows.gather_every(depth, lag) for lag in range(depth)]
+
     def at(column: str, lag: int = 0) -> pl.Series:
         """Returns a report column for each state, from the quarter `lag` before its latest."""
-        return reports[column].gather(rows.gather_every(depth, lag))
+        return reports[column][rows_by_lag[lag]]
 
     def trailing(column: str) -> pl.Expr:
         """Returns a report column's sum over each state's last four quarters, or null if one of them lacks it."""
@@ -183,7 +186,7 @@ def _state_figures(states: pl.DataFrame) -> pl.DataFrame:
 
 def quarter_end(year: pl.Expr, quarter: pl.Expr) -> pl.Expr:
     """Returns the last day of a calendar quarter."""
-    return pl.date(year, quarter * 3, 1).dt.month_end()
+    return pl.date(year, quarter * 3, 30 + quarter.is_in([1, 4]))
 
 
 def earnings_as_known(financials: pl.DataFrame, wanted: pl.DataFrame, common_codes: pl.Series) -> pl.DataFrame:

@@ -6,11 +6,13 @@ import math
 import polars as pl
 from polars import col
 
-from bokgi.domain.calendar import Calendar
+from bokgi.domain.calendar import SEOUL, Calendar
+from bokgi.domain.features.as_known import seoul_date
 from bokgi.domain.features.patterns import CANDLES, LOWER_WICK, SPREAD, UPPER_WICK
 from bokgi.domain.features.windows import DAY_AND_STOCK, DECIMALS, newest, quotient, trailing_windows, z_of, z_within
 
 FLOW_BARS = 40
+FLOW_COLUMNS = ("open", "high", "low", "close", "volume")
 STRONG_ABSORPTION = 1.5
 HALF_HOUR = dt.timedelta(minutes=30)
 # Forty half-hours are about three sessions. Older ones than this say nothing about today's flow.
@@ -71,18 +73,20 @@ def flow_figures(windows: pl.DataFrame) -> pl.DataFrame:
 
 def half_hour_flow(intraday: pl.DataFrame, wanted: pl.DataFrame, calendar: Calendar) -> pl.DataFrame:
     """Returns the order flow over half-hour bars, and how complete they are, for each (date, code) of `wanted`."""
+    # Seoul's half-hours are UTC's, where polars finds them ten times as fast.
+    start = col("ts").dt.convert_time_zone("UTC").dt.truncate(HALF_HOUR).dt.convert_time_zone(SEOUL.key)
     half_hours = (
         intraday.sort("code", "ts")
-        .group_by("code", col("ts").dt.truncate("30m"), maintain_order=True)
+        .group_by("code", start, maintain_order=True)
         .agg(col("open").first(), col("high").max(), col("low").min(), col("close").last(), col("volume").sum())
         .filter(col("volume") > 0)
         .with_columns(date=col("ts"), bar=pl.int_range(1, pl.len() + 1).over("code"))
     )
-    day_ends = half_hours.group_by("code", col("ts").dt.date().alias("on")).agg(col("date").max())
+    day_ends = half_hours.group_by("code", seoul_date(col("ts")).alias("on")).agg(col("date").max())
     ends = day_ends.join(wanted, left_on=["on", "code"], right_on=DAY_AND_STOCK, how="semi")
     windows = (
         trailing_windows(half_hours, ends, FLOW_BARS)
-        .with_columns(col("date").dt.date(), col("day").dt.date())
+        .with_columns(seoul_date(col("date", "day")))
         .filter(col("day") >= col("date") - OLDEST_HALF_HOUR)
     )
     days = windows["day"].unique()

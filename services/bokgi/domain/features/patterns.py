@@ -15,6 +15,12 @@ PROFILE_BARS = 60
 PROFILE_BINS = 20
 LOW_VOLUME_NODE = 0.3  # Of an average bin's value.
 CANDLES = 10
+# What the summaries read of each bar in their windows.
+SWING_COLUMNS = (
+    *("close", "ret", "value", "volume", "pivot_high", "pivot_low"),
+    *("spring", "vsa", "vsa_strength", "candle", "body_ratio"),
+)
+PROFILE_COLUMNS = ("high", "low", "close", "value", "typical", "atr")
 BULLISH_VSA = ["SPRING", "SOS", "STOPPING_VOLUME", "NO_SUPPLY"]
 
 SPREAD = col("high") - col("low")

@@ -1,15 +1,15 @@
 """Every field that a formula or a score can name. The catalogue describes each, under `field.NAME`."""
 
-from dataclasses import dataclass
 from typing import Literal
+
+from msgspec import Struct
 
 from bokgi.domain.features.prices import LIQUIDITY_BARS, SCREEN_BARS, YEAR_BARS
 
 Source = Literal["bars", "index", "groups", "ratios", "results", "dividends", "net_buying", "discovery"]
 
 
-@dataclass(frozen=True)
-class Field:
+class Field(Struct, frozen=True):
     """A figure that each stock has on each day, in the units of that day.
 
     `warm_up` is how many bars it needs, and `format` how it is shown. `power` is 1 for a price and -1 for a count of

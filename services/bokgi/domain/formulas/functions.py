@@ -5,10 +5,10 @@ Those over time work on bars sorted by code and date, and read only a stock's ow
 
 import operator
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Literal
 
 import polars as pl
+from msgspec import Struct
 from polars import col
 
 from bokgi.domain.features.windows import bars_ago, once_warmed_up, quotient, z_within
@@ -22,8 +22,7 @@ WILDER_REACH = 8
 Units = Literal["level", "total", "spread", "ratio", "slope"]
 
 
-@dataclass(frozen=True)
-class OverTime:
+class OverTime(Struct, frozen=True):
     """A function of a stock's last bars of `x`, or of `x` and `y`. `build` takes the window and the fewest bars."""
 
     build: Callable[[int, int], pl.Expr]

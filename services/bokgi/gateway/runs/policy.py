@@ -3,10 +3,10 @@
 import datetime as dt
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from importlib import import_module
 from typing import Any, Generic, TypeVar
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from bokgi.lib.desk import Desk
@@ -36,8 +36,7 @@ OUTAGES = (
 )
 
 
-@dataclass(frozen=True)
-class Mode:
+class Mode(Struct, frozen=True):
     """How a run goes about its work, whatever its kind."""
 
     online: bool

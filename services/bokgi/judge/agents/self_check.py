@@ -1,10 +1,10 @@
 """D9: why did a call go wrong, and who was at fault? Code has marked the calls; no verdict here changes a mark."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
+from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from bokgi.domain.phrases import phrase
@@ -36,8 +36,7 @@ MARKET_FALL = -0.03
 AUTHORS: dict[CallKind, Agent] = {"pick": "D7", "macro": "D1", "hold": "D8"}
 
 
-@dataclass(frozen=True)
-class Explanation:
+class Explanation(Struct, frozen=True):
     """One possible cause of a wrong call. `quoted` is the warning that was ignored, if that is the cause."""
 
     root_cause: Cause

@@ -16,7 +16,7 @@ import polars as pl
 from polars import col
 
 from bokgi.domain.actions.reported import RESET_BEFORE
-from bokgi.domain.features.as_known import first_evening
+from bokgi.domain.features.as_known import first_evening, seoul_date
 from bokgi.domain.features.themes import MIN_MEMBERS
 from bokgi.domain.features.windows import stock_number
 from bokgi.lab.derived.files import read_checked, to_parquet, write_checked
@@ -54,7 +54,7 @@ INPUTS = {
     "actions": Input(col("date")),
     "indices": Input(col("date"), only=col("index") == "KOSPI"),
     "themes": Input(col("as_of")),
-    "intraday": Input(col("ts").dt.date()),
+    "intraday": Input(seoul_date(col("ts"))),
     "financials": Input(ONCE_KNOWN, (Snapshot.scan, Snapshot.vintages), stamps=("known_at",), names_stocks=True),
     "macro": Input(ONCE_KNOWN, (Snapshot.vintages,), stamps=("known_at",)),
     "us_bars": Input(ONCE_KNOWN, only=col("symbol") == "SPY", stamps=("known_at",)),

@@ -4,9 +4,10 @@ import datetime as dt
 import logging
 import traceback
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from importlib import import_module
 from typing import Any
+
+from msgspec import Struct
 
 from bokgi.domain.errors import BadInput, BokgiError, RunStop
 from bokgi.lib.bus.logs import logging_for
@@ -24,8 +25,7 @@ log = logging.getLogger(__name__)
 log.addHandler(logging.NullHandler())
 
 
-@dataclass(frozen=True)
-class WarmUp:
+class WarmUp(Struct, frozen=True):
     """Computes what a service is about to be asked for, once the event `on` is seen. On NATS, one copy does so."""
 
     on: type[RunEvent]
@@ -40,8 +40,7 @@ class WarmUp:
             log.warning("could not compute ahead", extra={"error": describe_error(error)})
 
 
-@dataclass(frozen=True)
-class Route:
+class Route(Struct, frozen=True):
     """One kind of message, and the service's handler that takes it."""
 
     service: str
@@ -71,22 +70,26 @@ def deliver(route: Route, message: Message, desk: Desk) -> Sequence[Message]:
     """Handles a message, and returns the messages to publish. A repeated event yields what was stored."""
     if not isinstance(message, RunEvent):
         return [output for output in route.handler(message, desk) if isinstance(output, Message)]
-    stored = desk.journal.stored_outputs(message, route.consumer)
+    return deliver_recorded(route, desk.journal.recorded(message), desk)
+
+
+def deliver_recorded(route: Route, event: RunEvent, desk: Desk) -> Sequence[RunEvent]:
+    """Delivers an event that has been read from the journal."""
+    stored = desk.journal.stored_outputs(event, route.consumer)
     if stored is not None:
         return stored
-    event = desk.journal.recorded(message)
     try:
         with logging_for(event.run_id):
             outputs = route.handler(event, desk)
         events = [output for output in outputs if isinstance(output, RunEvent)]
         writes = [output for output in outputs if isinstance(output, Write)]
-        return desk.journal.commit(message, route.consumer, events, writes)
+        return desk.journal.commit(event, route.consumer, events, writes)
     except RunStop as stop:
-        return _stop_run(route, message, stop, desk)
+        return _stop_run(route, event, stop, desk)
     except BadInput as mistake:
         # A wrong setting or prompt is not worth the retries that a failing handler gets.
         reason = Reason("problem.bad_setting", {"error": mistake.worded(desk.settings.lang)})
-        return _stop_run(route, message, RunStop("FAILED", reason), desk)
+        return _stop_run(route, event, RunStop("FAILED", reason), desk)
 
 
 def give_up(

@@ -5,7 +5,7 @@ import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
-from bokgi.lib.bus.delivery import TRIES, Route, deliver, give_up, patience_seconds, retry_delay, stop_waiting
+from bokgi.lib.bus.delivery import TRIES, Route, deliver_recorded, give_up, patience_seconds, retry_delay, stop_waiting
 from bokgi.lib.bus.sweeper import end_if_overdue
 from bokgi.lib.desk import Desk
 from bokgi.lib.store import wire
@@ -66,7 +66,7 @@ def _deliver_with_retries(route: Route, event: RunEvent, desk: Desk) -> None:
     """Delivers the event, and gives up on it after `TRIES` failures. An outage of a store is raised at once."""
     for tries in range(1, TRIES + 1):
         try:
-            deliver(route, event, desk)
+            deliver_recorded(route, event, desk)
             return
         except StoreUnavailable:
             raise

@@ -8,6 +8,10 @@ from bokgi_contracts.discovery.results import Decision, Pick
 
 def decision_by_rule(name: str, strategy: Strategy, market: Market) -> Decision:
     """Returns what the strategy decides on the market's last day, by rule and in one pass."""
+    return market.kept((name, strategy.digest), lambda: _decide(name, strategy, market))
+
+
+def _decide(name: str, strategy: Strategy, market: Market) -> Decision:
     selection = market.select(strategy)
     trade = strategy.trade
     scores = dict(selection.picks.select("code", "final_score").iter_rows())

@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 import polars as pl
 from polars import col
 
-from bokgi.domain.calendar import Calendar
+from bokgi.domain.calendar import DAY, Calendar
 from bokgi.domain.errors import BadInput
 from bokgi.domain.features import chart, earnings, macro, orderflow, patterns, prices, strength, themes
 from bokgi.domain.features.windows import (
@@ -85,15 +85,22 @@ class Market:
         """Returns adjusted bars of the span, with at least `warm_up` bars up to its start where a stock has them."""
         start = self.calendar.shift(self.first, 1 - warm_up)
         recent = self._raw_bars(start, self.last, codes)
-        warm = recent.select("date", "code").filter(col("date") <= self.first)["code"].rle().struct.unnest()
-        enough = warm.group_by("value").agg(col("len").sum()).filter(col("len") >= warm_up)["value"]
-        present = recent["code"].filter(recent["date"] >= self.first).rle().struct.field("value").unique()
-        short = present.filter(~present.is_in(enough.implode())).to_list()
-        earlier = (self.calendar.shift(start, -GAP_SESSIONS), start - dt.timedelta(days=1))
-        if short and self.snapshot.may_have_bars(short, *earlier):
-            recent = pl.concat([self._raw_bars(*earlier, short), recent])
+        if gapped := self._gapped(recent, warm_up):
+            earlier = self._raw_bars(self.calendar.shift(start, -GAP_SESSIONS), start - DAY, gapped)
+            recent = pl.concat([earlier, recent])
         # Files are in date order and so are a stock's rows in each: a stable sort by code is enough.
         return ActionTable(self.snapshot, in_stock_order(recent)).adjusted()
+
+    def _gapped(self, bars: pl.DataFrame, warm_up: int) -> list[str]:
+        """Returns the span's stocks that lack some of their warm-up, unless their bars begin with their listing."""
+        stocks = (
+            bars.lazy()
+            .group_by("code")
+            .agg(begins=col("date").min(), ends=col("date").max(), warm=(col("date") <= self.first).sum())
+            .filter(col("ends") >= self.first, col("warm") < warm_up)
+            .join(self.instruments.lazy(), left_on=["code", "begins"], right_on=["code", "listing_date"], how="anti")
+        )
+        return stocks.collect()["code"].to_list()
 
     def _raw_bars(self, first: dt.date, last: dt.date, codes: Sequence[str] | None) -> pl.DataFrame:
         """Reads the unadjusted bars of these stocks, or of all."""
@@ -126,7 +133,7 @@ class Market:
     @once
     def names(self) -> dict[str, str]:
         """Returns each stock's name by its code."""
-        return dict(self.instruments.select("code", "name").iter_rows())
+        return dict(zip(self.instruments["code"].to_list(), self.instruments["name"].to_list(), strict=True))
 
     @once
     def kospi(self) -> pl.DataFrame:
@@ -232,12 +239,12 @@ class Market:
         """Returns each subject's trend, patterns, volume profile and daily order flow."""
         bars = patterns.label_bars(chart.with_trend(self.chart_bars))
         rows = bars.join(self.subjects, on=DAY_AND_STOCK, how="semi", maintain_order="left")
-        for summarise, size in (
-            (patterns.summarise_patterns, patterns.SWING_BARS),
-            (patterns.volume_profile, patterns.PROFILE_BARS),
-            (orderflow.flow_figures, orderflow.FLOW_BARS),
+        for summarise, size, columns in (
+            (patterns.summarise_patterns, patterns.SWING_BARS, patterns.SWING_COLUMNS),
+            (patterns.volume_profile, patterns.PROFILE_BARS, patterns.PROFILE_COLUMNS),
+            (orderflow.flow_figures, orderflow.FLOW_BARS, orderflow.FLOW_COLUMNS),
         ):
-            summary = summarise(trailing_windows(bars, self.subjects, size))
+            summary = summarise(trailing_windows(bars.select(*DAY_AND_STOCK, "bar", *columns), self.subjects, size))
             rows = rows.join(summary, on=DAY_AND_STOCK, how="left", maintain_order="left")
         return rows
 

@@ -10,6 +10,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from itertools import accumulate
 
+from msgspec import Struct
 from sqlalchemy import Column, ColumnElement, insert, select
 
 from bokgi.domain.calendar import Calendar
@@ -28,8 +29,7 @@ SETTLED_SESSIONS = 5
 indexed = decisions.c
 
 
-@dataclass(frozen=True)
-class BookDay:
+class BookDay(Struct, frozen=True):
     """The decision that counts for one date, and the run that made it."""
 
     date: dt.date

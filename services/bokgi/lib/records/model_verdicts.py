@@ -2,7 +2,8 @@
 
 import datetime as dt
 from collections.abc import Iterator
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from bokgi.lib.records.discoveries import verdicts_of
 from bokgi.lib.store.journal.store import Journal
@@ -18,8 +19,7 @@ from bokgi_contracts.discovery.registry import AGENTS
 STOCK_LISTS = {"D7": "candidates", "D8": "positions", "D9": "calls"}
 
 
-@dataclass(frozen=True)
-class AskedCase:
+class AskedCase(Struct, frozen=True):
     """One case put to a model. Either `opinion` or `failure` is set.
 
     For D7, `verdict` and `rules` are the codes picked, parted by commas.

@@ -5,10 +5,10 @@ The one writer is `bokgi.lab.records`.
 
 import datetime as dt
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import TypeVar
 
 import msgspec
+from msgspec import Struct
 from sqlalchemy import Connection, bindparam, func, insert, select
 
 from bokgi.domain.strategy import Rules
@@ -46,8 +46,7 @@ def sealed_subject(name: str) -> str:
     return f"sealed:{name}"
 
 
-@dataclass(frozen=True)
-class Statistics:
+class Statistics(Struct, frozen=True):
     """What was known on `date`, as the lab had it at `version`."""
 
     journal: Journal

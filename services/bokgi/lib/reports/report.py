@@ -6,10 +6,12 @@ from pathlib import Path
 from typing import Generic, Literal, Self, TypeVar
 
 import msgspec
+from msgspec import Struct
 from msgspec.structs import replace
 
+from bokgi.lib.reports.render.chart_script import chart_script
 from bokgi.lib.reports.render.document import Document
-from bokgi.lib.reports.render.html import chart_script, to_html
+from bokgi.lib.reports.render.html import to_html
 from bokgi.lib.reports.render.markdown import to_markdown
 from bokgi.lib.store.files import replacing
 from bokgi.lib.text.words import LANGUAGES, Words
@@ -28,8 +30,7 @@ class Report(Generic[V]):
     csv: Callable[[V], str] | None = None
 
 
-@dataclass(frozen=True)
-class ReportFiles:
+class ReportFiles(Struct, frozen=True):
     """Where one report's files go, by language and format. `root` has the chart script that all pages share."""
 
     root: Path

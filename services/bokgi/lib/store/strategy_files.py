@@ -2,9 +2,10 @@
 
 import re
 from contextlib import suppress
-from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
+
+from msgspec import Struct
 
 from bokgi.domain.errors import BadInput, did_you_mean
 from bokgi.domain.strategy import Portfolio, Strategy
@@ -23,8 +24,7 @@ def checked_name(name: str) -> str:
     return name
 
 
-@dataclass(frozen=True)
-class Strategies:
+class Strategies(Struct, frozen=True):
     """The strategies that a home can use: the shipped ones, and the files in `folder`."""
 
     folder: Path

@@ -1,11 +1,11 @@
 """History by date, and running one."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 from litestar import Response, get
 from litestar.response import Redirect
+from msgspec.structs import replace
 
 from bokgi.app.dates import optional_date
 from bokgi.app.history import EDITIONS, Day, day_of, list_days, standing_beside

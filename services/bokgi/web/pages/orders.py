@@ -1,11 +1,11 @@
 """Tickets, from their proposal to their fills, and the kill switch."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Literal
 
 from litestar import get
 from litestar.params import FromQuery
+from msgspec.structs import replace
 
 from bokgi.app.accounts import alerts_about, list_orders, needs_attention, sends_orders
 from bokgi.app.parsing import optional_date, optional_number, parse_number, parse_stock

@@ -1,7 +1,8 @@
 """A prescription in its present state, with the actions that decide on it."""
 
 from collections.abc import Mapping
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from bokgi.app.learning import all_prescriptions
 from bokgi.domain.errors import BadInput

@@ -3,11 +3,11 @@
 import datetime as dt
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any
 
 from litestar import Response, get
 from litestar.response import Redirect
+from msgspec.structs import replace
 
 from bokgi.app.history import answered_runs
 from bokgi.app.late_inputs import LateInputs, late_inputs

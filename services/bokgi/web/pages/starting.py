@@ -1,8 +1,9 @@
 """The actions that start a run. The API has an operation of its own for each, which takes the whole trigger."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
+
+from msgspec.structs import replace
 
 from bokgi.app.dates import optional_date
 from bokgi.app.submit import judge_for

@@ -1,10 +1,10 @@
 """A stock's page: its price, the user's part in it, its studies, why it was not picked, and its headlines."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from zoneinfo import ZoneInfo
 
 from litestar import get
+from msgspec.structs import replace
 
 from bokgi.app.dates import optional_date
 from bokgi.app.runs import find_run

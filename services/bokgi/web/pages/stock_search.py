@@ -1,8 +1,9 @@
 """Finding a stock, and the watchlist."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from litestar import get
+from msgspec.structs import replace
 
 from bokgi.app.runs import find_runs
 from bokgi.app.stock_search import Suggestions, suggest_stocks

@@ -1,10 +1,10 @@
 """The daily report's charts."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import polars as pl
+from msgspec import Struct
 from polars import col
 
 from bokgi.domain.features.chart import AREA_BARS, with_value_area
@@ -20,8 +20,7 @@ AREA_FILL = "rgba(199, 119, 0, 0.16)"
 SESSION_AXIS = {"type": "category", "nticks": 5, "tickangle": 0, "showgrid": False, "rangeslider": {"visible": False}}
 
 
-@dataclass(frozen=True)
-class PickHistory:
+class PickHistory(Struct, frozen=True):
     """What a pick's charts draw: by name, one value for each recent session."""
 
     pick: Candidate

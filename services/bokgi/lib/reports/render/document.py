@@ -1,38 +1,34 @@
 """The document model: the blocks that every report is made of, whatever renders it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any, Literal
+
+from msgspec import Struct
 
 Tone = Literal["good", "bad", "caution", "plain"]
 
 
-@dataclass(frozen=True)
-class Paragraph:
+class Paragraph(Struct, frozen=True):
     text: str
 
 
-@dataclass(frozen=True)
-class Notice:
+class Notice(Struct, frozen=True):
     """A paragraph that warns."""
 
     text: str
 
 
-@dataclass(frozen=True)
-class Bullets:
+class Bullets(Struct, frozen=True):
     items: Sequence[str]
 
 
-@dataclass(frozen=True)
-class Facts:
+class Facts(Struct, frozen=True):
     """Labels, each with its value."""
 
     pairs: Sequence[tuple[str, str]]
 
 
-@dataclass(frozen=True)
-class Table:
+class Table(Struct, frozen=True):
     """A table. `numeric` has the indices of the columns that are aligned to the right."""
 
     headers: Sequence[str]
@@ -40,8 +36,7 @@ class Table:
     numeric: Sequence[int] = ()
 
 
-@dataclass(frozen=True)
-class Card:
+class Card(Struct, frozen=True):
     """A titled list of lines. `badge` is a short verdict beside the title, coloured by `tone`."""
 
     title: str
@@ -50,8 +45,7 @@ class Card:
     lines: Sequence[str]
 
 
-@dataclass(frozen=True)
-class Chart:
+class Chart(Struct, frozen=True):
     """A plotly figure. Only HTML shows it."""
 
     title: str
@@ -61,15 +55,13 @@ class Chart:
 Block = Paragraph | Notice | Bullets | Facts | Table | Card | Chart
 
 
-@dataclass(frozen=True)
-class Section:
+class Section(Struct, frozen=True):
     title: str
     blocks: Sequence[Block]
     in_terminal: bool = True
 
 
-@dataclass(frozen=True)
-class Document:
+class Document(Struct, frozen=True):
     """A report or a page. `kicker` is the small line beside the title, and `banner` a warning above it."""
 
     language: str

@@ -1,6 +1,5 @@
-"""Renders a document as an HTML page, and keeps the chart script that the pages share."""
+"""Renders a document as an HTML page."""
 
-import importlib.util
 import os
 from functools import cache
 from pathlib import Path
@@ -8,7 +7,6 @@ from pathlib import Path
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
 from bokgi.lib.reports.render.document import Document
-from bokgi.lib.store.files import replacing
 
 
 @cache
@@ -25,24 +23,6 @@ def templates(*packages: str) -> Environment:
     # The web desk puts its own here, which makes links of commands.
     environment.filters["prose"] = str
     return environment
-
-
-def shipped_chart_script() -> Path:
-    """Returns the path of plotly's script. It is found without importing plotly, which is slow."""
-    spec = importlib.util.find_spec("plotly")
-    if spec is None or spec.origin is None:
-        raise ModuleNotFoundError("plotly")
-    return Path(spec.origin).parent / "package_data" / "plotly.min.js"
-
-
-def chart_script(reports: Path) -> Path:
-    """Returns the copy of plotly's script that serves every report in the folder, and makes it if it is missing."""
-    shipped = shipped_chart_script()
-    copy = reports / "assets" / f"plotly-{shipped.stat().st_size:x}.min.js"
-    if not copy.exists():
-        with replacing(copy) as file:
-            file.write(shipped.read_bytes())
-    return copy
 
 
 def to_html(document: Document, folder: Path, script: Path, no_script: str) -> str:

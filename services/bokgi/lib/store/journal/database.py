@@ -116,10 +116,14 @@ class Database:
             raise
 
     @contextmanager
-    def writing(self, *locks: str) -> Iterator[Connection]:
-        """Yields a connection in one transaction, which waits for any other that names one of the same locks."""
+    def writing(self, *locks: str, flush: bool = True) -> Iterator[Connection]:
+        """Yields a connection in one transaction, which waits for any other that names one of the same locks.
+
+        Without `flush`, SQLite does not wait for the disk: a power cut may undo the write, until a later one flushes.
+        """
         with self.reading() as connection:
             if self.file:
+                connection.exec_driver_sql(f"PRAGMA synchronous = {'FULL' if flush else 'NORMAL'}")
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             else:
                 taken = (f"pg_advisory_xact_lock({zlib.crc32(lock.encode())})" for lock in locks)

@@ -8,6 +8,7 @@ this process has open in SQLite would drop SQLite's locks on it.
 import sqlite3
 from contextlib import closing
 from pathlib import Path
+from stat import S_ISREG
 
 from bokgi.domain.errors import Sentence, sentence
 from bokgi.lib.store.files import OWNER_ONLY, make_folder
@@ -51,9 +52,11 @@ class SqliteFile:
 
     def loss(self) -> Sentence | None:
         """Returns how the whole database was lost, or None if it is there."""
-        if not self.path.exists():
+        try:
+            status = self.path.stat()
+        except (FileNotFoundError, NotADirectoryError):
             return sentence("error.journal_file_missing")
-        if self.path.is_file() and self.path.stat().st_size < SMALLEST_PAGE_BYTES:
+        if S_ISREG(status.st_mode) and status.st_size < SMALLEST_PAGE_BYTES:
             return sentence("error.journal_file_emptied")
         return None
 

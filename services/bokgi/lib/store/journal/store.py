@@ -3,12 +3,12 @@
 import datetime as dt
 import json
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 from itertools import islice
 from typing import Any, TypeVar
 
 import msgspec
+from msgspec import Struct
 from sqlalchemy import ColumnElement, Connection, Select, bindparam, delete, exists, func, insert, select
 
 from bokgi.lib.store import wire
@@ -68,16 +68,14 @@ class NotInJournal(Exception):
     """A message that no service recorded. The bus only carries work; it cannot add to the record."""
 
 
-@dataclass(frozen=True)
-class Write:
+class Write(Struct, frozen=True):
     """A change to another table that a handler returns beside its events. It is made only if they are stored."""
 
     lock: str
     apply: Callable[[Connection], object]
 
 
-@dataclass(frozen=True)
-class DeadLetter:
+class DeadLetter(Struct, frozen=True):
     seq: int
     consumer: str
     subject: str
@@ -91,11 +89,17 @@ class Journal:
     """The record of runs: their triggers, events, outcomes and dead letters."""
 
     def __init__(
-        self, database: Database, clock: Callable[[], dt.datetime], real_time: Callable[[], dt.datetime]
+        self,
+        database: Database,
+        clock: Callable[[], dt.datetime],
+        real_time: Callable[[], dt.datetime],
+        *,
+        is_only_queue: bool,
     ) -> None:
         self.database = database
         self.clock = clock
         self.real_time = real_time
+        self.is_only_queue = is_only_queue
         # A run's row never changes, and every handler asks for it.
         self._run = lru_cache(RUNS_KEPT)(lambda run_id: self._runs(runs.c.id == run_id)[0])
 
@@ -193,7 +197,9 @@ class Journal:
         self, event: RunEvent, consumer: str, outputs: Sequence[RunEvent], writes: Sequence[Write] = ()
     ) -> list[RunEvent]:
         """Marks the event handled and stores its outputs, as one step. Returns the outputs that stand."""
-        with self.database.writing(event.run_id, *(write.lock for write in writes)) as connection:
+        # If the journal is the only queue, a step that a power cut undoes is done again, like one that was killed.
+        flush = not self.is_only_queue or bool(writes) or isinstance(event, RunEnded)
+        with self.database.writing(event.run_id, *(write.lock for write in writes), flush=flush) as connection:
             if (stored := _outputs(connection, event, consumer)) is not None:
                 return stored
             if not isinstance(event, RunEnded) and _has_ended(connection, event.run_id):

@@ -3,9 +3,10 @@
 import os
 from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, Protocol
+
+from msgspec import Struct
 
 from bokgi.lib.store.files import replacing
 
@@ -44,8 +45,7 @@ class Objects(Protocol):
         """Makes sure that a file that has just been read is at its `local_path`."""
 
 
-@dataclass(frozen=True)
-class Folder:
+class Folder(Struct, frozen=True):
     """Objects in a folder of this machine.
 
     obstore's LocalStore would leave them readable by everyone, and report a full disk without its errno.

@@ -7,6 +7,7 @@ import polars as pl
 from polars import Boolean, Date, Float64, Int64, String, col
 
 from bokgi.domain.calendar import SEOUL
+from bokgi.domain.features.as_known import seoul_date
 from bokgi.domain.features.earnings import quarter_end
 
 INSTANT = pl.Datetime("us", SEOUL.key)
@@ -168,7 +169,7 @@ TABLES = {
             "intraday",
             _columns(("ts", INSTANT), ("code", String), ("open high low close", Float64), ("volume", Int64)),
             key=("code", "ts"),
-            day=col("ts").dt.date(),
+            day=seoul_date(col("ts")),
             period=MONTHLY,
         ),
         Table(
@@ -256,7 +257,7 @@ TABLES = {
                 (" ".join(_NEWS_SCORES), Float64),
             ),
             key=("ts", "title", "code", "theme", "publisher", "symbol", "region"),
-            day=col("ts").dt.date(),
+            day=seoul_date(col("ts")),
             period=MONTHLY,
             nullable=("code", "theme", "publisher", "url", *_NEWS_DETAIL, *_NEWS_SCORES),
             optional=(*_NEWS_DETAIL, *_NEWS_SCORES),
@@ -335,7 +336,7 @@ TABLES = {
                 ("next_earnings", Date),
             ),
             key=("symbol", "ts"),
-            day=col("ts").dt.date(),
+            day=seoul_date(col("ts")),
             nullable=("sector", "industry", *_RATIOS, "next_earnings"),
             stale_after_sessions=None,
         ),
@@ -349,7 +350,7 @@ TABLES = {
                 ("implied_volatility", Float64),
             ),
             key=("symbol", "ts", "expiry"),
-            day=col("ts").dt.date(),
+            day=seoul_date(col("ts")),
             nullable=("call_volume", "put_volume", "call_open_interest", "put_open_interest", "implied_volatility"),
             stale_after_sessions=3,
         ),
@@ -357,7 +358,7 @@ TABLES = {
             "social",
             _columns(("ts", INSTANT), ("symbol", String), ("mentions positive negative", Int64), ("score", Float64)),
             key=("symbol", "ts"),
-            day=col("ts").dt.date(),
+            day=seoul_date(col("ts")),
             period=MONTHLY,
             nullable=("positive", "negative", "score"),
             stale_after_sessions=None,

@@ -1,10 +1,10 @@
 """Saved backtests: each one's conclusion and trades, and several compared."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from urllib.parse import quote
 
 from litestar import Response, get
+from msgspec.structs import replace
 
 from bokgi.app.backtests import backtest_names, is_old, read_backtest, trades_csv
 from bokgi.domain.errors import BokgiError

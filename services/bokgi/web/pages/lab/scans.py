@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
 
 from litestar import get
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from bokgi.app import scans
 from bokgi.app.parsing import optional_date

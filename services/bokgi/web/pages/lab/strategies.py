@@ -1,9 +1,9 @@
 """The strategies with their records, and editing, backtesting and measuring them."""
 
-from dataclasses import replace
 from typing import Literal
 
 from litestar import get
+from msgspec.structs import replace
 
 from bokgi.app.backtests import backtest_names, parse_capital, run_backtests, saved_name
 from bokgi.app.heavy_jobs import heavy_job
