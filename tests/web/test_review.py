@@ -28,7 +28,7 @@ RAW = re.compile(r"`|\bD[1-9]\b|MACRO_PASS|NO_CANDIDATE|\.rules\.\d|RW-\d|bokgi 
 
 def text_of(reply):
     main = reply.text.partition("<main")[2].partition("</main>")[0]
-    return html.unescape(re.sub(r"<[^>]*>", " ", re.sub(r"data-figure='[^']*'", "", main)))
+    return html.unescape(re.sub(r"<[^>]*>", " ", re.sub(r'data-figure="[^"]*"', "", main)))
 
 
 def state_of(desk):

@@ -94,6 +94,6 @@ def optional_past_date(text: str | None, desk: "Desk") -> dt.date | None:
 
 def parse_stock(text: str, desk: "Desk") -> "Instrument":
     """Returns the stock that a code, name or symbol means. One that the lake lacks is asked of a vendor."""
-    from bokgi.app.submit import look_up
+    from bokgi.app.stock_lookup import look_up
 
     return look_up(text, desk)

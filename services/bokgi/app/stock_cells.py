@@ -3,7 +3,7 @@
 import re
 from contextlib import suppress
 
-from bokgi.app.submit import look_up
+from bokgi.app.stock_lookup import look_up
 from bokgi.collector.files.subjects import unwrap_code
 from bokgi.domain.errors import BadInput
 from bokgi.domain.history_rows import StockCells

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from bokgi.app.accounts import whole_statement
-from bokgi.domain.bookkeeping import entries_in_force, fill_kind
+from bokgi.domain.bookkeeping import fill_kind
 from bokgi.domain.books import book_of
+from bokgi.domain.reversals import entries_in_force
 from bokgi.lib.desk import Desk
 from bokgi.lib.records.account.entries import real_entries
 from bokgi.lib.records.account.statement import open_real_accounts

@@ -1,6 +1,5 @@
 """Asking for a run of any kind. The commands, the web desk, Python, replays and retries all come this way."""
 
-import re
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
@@ -9,7 +8,6 @@ from msgspec.structs import replace
 
 from bokgi.app.wiring import ROUTES
 from bokgi.domain.errors import BadInput, BokgiError, RunStop
-from bokgi.domain.instrument import Instrument
 from bokgi.gateway.handlers import finished_result
 from bokgi.gateway.intake import accept, first_attempt, mode_of
 from bokgi.gateway.runs.policy import is_sealed
@@ -17,14 +15,11 @@ from bokgi.lib.bus import local
 from bokgi.lib.bus.delivery import Route
 from bokgi.lib.desk import Desk
 from bokgi.lib.llm.access import has_model
-from bokgi.lib.records.instruments import find_instrument
 from bokgi.lib.records.model_answers import has_answers
 from bokgi_contracts.core.kind import R, RunAnswered, RunTrigger
 from bokgi_contracts.core.runs import Judge, Run
 from bokgi_contracts.discovery.events import Trigger
 from bokgi_contracts.study.events import ResearchTrigger
-
-SYMBOL_OR_CODE = re.compile(r"[A-Z]+|[0-9][0-9A-Z]{5}(\.KS)?")
 
 
 def submit(trigger: RunTrigger[R], desk: Desk, routes: Sequence[Route] = ROUTES) -> R:
@@ -118,22 +113,6 @@ def _prepare(trigger: RunTrigger[Any], desk: Desk) -> None:
         check_setup(desk.settings)
     require_model(mode.judge, desk)
     if isinstance(trigger, ResearchTrigger) and trigger.fetch and mode.online:
+        from bokgi.app.stock_lookup import look_up
+
         look_up(trigger.stock, desk)
-
-
-def look_up(query: str, desk: Desk) -> Instrument:
-    """Returns the stock, asking the vendors if the lake does not know it.
-
-    A new home has no listing yet, and a US symbol or a Korean fund may be known only once it has been asked for.
-    """
-    try:
-        return find_instrument(desk, query)
-    except (BadInput, RunStop):
-        manifest = desk.lake.manifest()
-        may_exist = "instruments" not in manifest.tables or SYMBOL_OR_CODE.fullmatch(query)
-        if desk.settings.offline or manifest.demo or not may_exist:
-            raise
-    from bokgi.collector.sync.watched_stocks import ask_about
-
-    ask_about(query, desk)
-    return find_instrument(desk, query)

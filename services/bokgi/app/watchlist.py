@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from bokgi.app.submit import look_up
+from bokgi.app.stock_lookup import look_up
 from bokgi.domain.errors import BadInput
 from bokgi.lib.desk import Desk
 from bokgi.lib.records.instruments import find_instrument

@@ -1,13 +1,13 @@
 """The collector's routes: every run begins here, and leaves with a version of the lake to read."""
 
 from bokgi.collector.plans.data_plan import may_fetch, plan_of
-from bokgi.collector.sync import scheduled
 from bokgi.lib.bus.delivery import Route, lazily
 from bokgi.lib.desk import Desk
 from bokgi.lib.records.lake_users import note_journal
 from bokgi_contracts.core.messages import RunEvent
 from bokgi_contracts.discovery.events import HalfHoursRequested, RecordsMeasured
 from bokgi_contracts.kinds import KINDS
+from bokgi_contracts.schedule.events import SyncTrigger
 
 DISCOVERY_PLAN = "bokgi.collector.plans.discover"
 
@@ -35,5 +35,5 @@ ROUTES = [
     *(Route("collector", message, handler) for message, handler in _HANDLERS.items()),
     Route("collector", RecordsMeasured, lazily(DISCOVERY_PLAN, "pin_measured_data")),
     Route("collector", HalfHoursRequested, lazily(DISCOVERY_PLAN, "fetch_half_hours")),
-    *scheduled.ROUTES,
+    Route("collector", SyncTrigger, lazily("bokgi.collector.sync.scheduled", "sync")),
 ]

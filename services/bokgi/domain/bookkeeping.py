@@ -12,6 +12,7 @@ from bokgi.domain.actions.holders import Entitlement, apply_action
 from bokgi.domain.ledger import Claim, Flow, Gain, Ledger, Position, Shortfall
 from bokgi.domain.money import ZERO, round_money, to_decimal
 from bokgi.domain.repeats import queries_settled_by_trades
+from bokgi.domain.reversals import entries_in_force
 from bokgi.domain.stops import stop_of_fill
 from bokgi_contracts.account.actions import Action
 from bokgi_contracts.account.book import (
@@ -30,7 +31,6 @@ from bokgi_contracts.account.book import (
     OrderSending,
     OrderState,
     Payment,
-    Reversal,
     Split,
     StopSet,
     Switch,
@@ -40,13 +40,6 @@ from bokgi_contracts.account.book import (
 
 # News of an order can come in any order, so the mark that is first in this list counts, and not the latest.
 MARKS_BY_PRECEDENCE: tuple[Mark, ...] = ("rejected", "expired", "unknown", "sent", "approved")
-
-
-def entries_in_force(entries: Iterable[Entry]) -> list[Entry]:
-    """Returns the entries that still count: each once, without those that were reversed."""
-    distinct = list({entry.id: entry for entry in entries}.values())
-    reversed_ids = {entry.of for entry in distinct if isinstance(entry, Reversal)}
-    return [entry for entry in distinct if entry.id not in reversed_ids]
 
 
 def fill_kind(fill: Fill) -> str:

@@ -5,11 +5,12 @@ This reads key words, not meaning. Whatever it cannot place, or finds denied or 
 
 import datetime as dt
 import re
-import tomllib
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from importlib.resources import files
 from typing import NamedTuple
+
+import tomli
 
 from bokgi_contracts.study.results import Direction
 
@@ -38,7 +39,7 @@ class EventType(NamedTuple):
 
 TYPES = [
     (EventType(name, entry["pull"], entry["weight"]), re.compile("|".join(entry["words"]), re.IGNORECASE))
-    for name, entry in tomllib.loads((files("bokgi.domain") / "headlines.toml").read_text("utf-8")).items()
+    for name, entry in tomli.loads((files("bokgi.domain") / "headlines.toml").read_text("utf-8")).items()
 ]
 OTHER = EventType("other", 0, 1)
 LIFTED = r"철회|(?<!보호예수)(?<!계약)해제|해소|취하|미지정|제외판정|상장유지"

@@ -1,16 +1,16 @@
 """Parsing the TOML and JSON of files that a user can edit. Whatever is wrong with the text is a ValueError."""
 
 import re
-import tomllib
 from typing import Any, TypeVar
 
 import msgspec
+import tomli
 
 from bokgi.domain.errors import BokgiError
 
 MAX_DEPTH = 32
 KEY_PART = r"""(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')"""
-# tomllib's memory grows with the square of a dotted key's length: 64 KB of one takes gigabytes.
+# The parser's memory grows with the square of a dotted key's length.
 LONG_DOTTED_KEY = re.compile(rf"(?:\.[ \t]*+{KEY_PART}[ \t]*+){{{MAX_DEPTH}}}")
 
 T = TypeVar("T")
@@ -25,7 +25,7 @@ def parse_toml(text: str) -> dict[str, Any]:
     if LONG_DOTTED_KEY.search(text):
         raise InvalidValue("error.nested_too_deeply")
     try:
-        document = tomllib.loads(text)
+        document = tomli.loads(text)
     except RecursionError:
         raise InvalidValue("error.nested_too_deeply") from None
     _require_shallow(document, MAX_DEPTH)

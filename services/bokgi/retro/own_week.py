@@ -8,7 +8,7 @@ from polars import col
 
 from bokgi.domain.calendar import DAY, Calendar
 from bokgi.domain.estimates import estimate_by_date
-from bokgi.lib.market.forward_returns import STEEP_RUN_UP
+from bokgi.domain.features.strength import STEEP_RUN_UP
 from bokgi.lib.market.investor_flows import read_net_buying
 from bokgi.lib.records.account.period import period_of
 from bokgi.lib.records.account.statement import accounts_of

@@ -6,11 +6,11 @@ from dataclasses import replace
 from decimal import Decimal
 
 from bokgi.domain import money
-from bokgi.domain.bookkeeping import entries_in_force
 from bokgi.domain.calendar import DAY
 from bokgi.domain.errors import BadInput, BokgiError
 from bokgi.domain.features.prices import SCREEN_BARS
 from bokgi.domain.fills import Bar
+from bokgi.domain.reversals import entries_in_force
 from bokgi.domain.strategy_file import parse_rules
 from bokgi.lib.desk import Desk
 from bokgi.lib.market.completeness import first_incomplete_session, require_tables

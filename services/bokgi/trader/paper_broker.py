@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 
 from bokgi.domain import money
-from bokgi.domain.bookkeeping import entries_in_force, orders_of, replay_entries
+from bokgi.domain.bookkeeping import orders_of, replay_entries
 from bokgi.domain.broker import Balance, BrokerHolding, BrokerOrder, LiveQuote, OrderRefused, Receipt, Right
 from bokgi.domain.calendar import Calendar
 from bokgi.domain.fills import KRX, Bar, PlannedTrade, Trip, simulate_trade
+from bokgi.domain.reversals import entries_in_force
 from bokgi.trader.orders import mark_entry
 from bokgi_contracts.account.book import Entry, Fill, OrderMarked, Split, Ticket
 from bokgi_contracts.core.common import Reason

@@ -6,10 +6,9 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import partial
 from typing import Annotated, Any
 
-from jinja2 import Template
 from litestar import MediaType, Request, Response
 from litestar.datastructures import Cookie
 from litestar.di import NamedDependency
@@ -21,12 +20,12 @@ from bokgi.app.serving.run_starter import Start
 from bokgi.app.status import is_demo
 from bokgi.lib.desk import Desk
 from bokgi.lib.reports.render.document import Document, Section
-from bokgi.lib.reports.render.html import templates
 from bokgi.lib.text.words import LANGUAGES, Words
 from bokgi.web.access import form_token_of
 from bokgi.web.actions import Done
 from bokgi.web.assets import asset_addresses, map_styles_id
-from bokgi.web.page_words import PageWords, to_html, to_plain
+from bokgi.web.page_words import PageWords, to_plain
+from bokgi.web.template import desk_template
 from bokgi.web.widgets import Panel, Working, address, with_stock_links
 
 Page = Response[str]
@@ -49,13 +48,6 @@ YEAR_SECONDS = 365 * 86_400
 # A cookie holds 4 KB, and a Korean letter takes four bytes of it.
 CONFIRMATION_LETTERS = 900
 CONFIRMATION_SECONDS = 60
-
-
-@cache
-def _template() -> Template:
-    environment = templates("bokgi.web")
-    environment.filters["prose"] = to_html
-    return environment.get_template("desk.html")
 
 
 @dataclass(frozen=True)
@@ -100,7 +92,7 @@ class RequestContext:
             if panel.blocks
         ]
         other = next(language for language in LANGUAGES if language != words.language)
-        html = _template().render(
+        html = desk_template().render(
             words=words,
             title=title,
             kicker=kicker,

@@ -2,8 +2,12 @@
 
 import logging
 
+from bokgi.collector.sync.kinds import ESSENTIAL_KINDS
+from bokgi.collector.sync.outcome import EMPTY
+from bokgi.collector.sync.runner import kinds_named
+from bokgi.collector.sync.watched_stocks import sync_watched
 from bokgi.domain.errors import BokgiError
-from bokgi.lib.bus.delivery import Route, describe_error
+from bokgi.lib.bus.delivery import describe_error
 from bokgi.lib.desk import Desk
 from bokgi.lib.records.sync_results import find_sync_result, store_sync_result
 from bokgi.lib.store.outage import StoreUnavailable
@@ -40,11 +44,6 @@ def _sync_and_list_failures(trigger: SyncTrigger, desk: Desk) -> str:
 
     That no vendor has a lesser kind today is left to the reports that lack it.
     """
-    from bokgi.collector.sync.kinds import ESSENTIAL_KINDS
-    from bokgi.collector.sync.outcome import EMPTY
-    from bokgi.collector.sync.runner import kinds_named
-    from bokgi.collector.sync.watched_stocks import sync_watched
-
     report = sync_watched(desk, kinds_named(trigger.kinds), None, ())
     return "; ".join(
         f"{kind.kind} ({', '.join(map(str, kind.failures[:2])) or kind.lacking})"
@@ -52,6 +51,3 @@ def _sync_and_list_failures(trigger: SyncTrigger, desk: Desk) -> str:
         if kind.state in ("incomplete", "failed")
         if kind.kind in ESSENTIAL_KINDS or any(failure.problem != EMPTY for failure in kind.failures)
     )
-
-
-ROUTES = [Route("collector", SyncTrigger, sync)]

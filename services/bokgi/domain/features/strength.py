@@ -9,6 +9,9 @@ from bokgi.domain.features.windows import DAY_AND_STOCK, if_window_has, newest, 
 WEEK = 5
 MONTH = 20
 LONG_AVERAGE = 200
+RUN_UP_SESSIONS = 5
+# A lead over KOSPI of this much in the sessions up to a pick means that the move had already begun.
+STEEP_RUN_UP = 0.1
 
 
 def strength_path(bars: pl.DataFrame, kospi: pl.DataFrame, wanted: pl.DataFrame) -> pl.DataFrame:

@@ -73,21 +73,24 @@ def stock_number(code: pl.Expr) -> pl.Expr:
     return code.str.to_integer(base=36, dtype=pl.UInt32)
 
 
+def stock_runs(rows: pl.DataFrame) -> pl.DataFrame:
+    """Returns each run of one stock's rows: its `code`, the index of its `start`, and the index after its `end`."""
+    runs = rows["code"].rle().struct.unnest()
+    return runs.select(code="value", start=col("len").cum_sum() - col("len"), end=col("len").cum_sum())
+
+
 def in_stock_order(rows: pl.DataFrame) -> pl.DataFrame:
     """Sorts the rows by code, stably, by moving whole runs of rows as the lake's files hold them."""
-    runs = rows["code"].rle().struct.unnest().with_columns(end=col("len").cum_sum())
-    order = runs.sort("value", maintain_order=True).select(
-        pl.int_ranges(col("end") - col("len"), "end", dtype=pl.UInt32)
-    )
+    order = stock_runs(rows).sort("code", maintain_order=True).select(pl.int_ranges("start", "end", dtype=pl.UInt32))
     return rows.rechunk()[order.to_series().explode()]
 
 
 def previous_of_stock(rows: pl.DataFrame, column: str) -> pl.Series:
     """Returns each row's value in its stock's row before, for rows in the order of the lake's files."""
-    runs = rows["code"].rle().struct.unnest().with_columns(end=col("len").cum_sum())
+    runs = stock_runs(rows)
     last_values = runs.with_columns(last=rows[column].gather(runs["end"] - 1))
-    carried = last_values.select(col("last").shift().over("value")).to_series()
-    return rows[column].shift().scatter(runs["end"] - runs["len"], carried)
+    carried = last_values.select(col("last").shift().over("code")).to_series()
+    return rows[column].shift().scatter(runs["start"], carried)
 
 
 def look_up_columns(rows: pl.DataFrame, many: pl.DataFrame, columns: Sequence[str]) -> pl.DataFrame:

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
+from bokgi.domain.features.strength import STEEP_RUN_UP
 from bokgi.domain.phrases import phrase
 from bokgi.domain.strategy import Strategy
 from bokgi.judge.base import Assignment, DiscoveryAgent, new_case, new_sheet
 from bokgi.lib.llm.agent import Answers
-from bokgi.lib.market.forward_returns import STEEP_RUN_UP
 from bokgi_contracts.core.common import Agent, Call, Reason
 from bokgi_contracts.core.phrases import Phrase
 from bokgi_contracts.discovery.agents.self_check import (

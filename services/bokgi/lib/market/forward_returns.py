@@ -14,6 +14,7 @@ from typing import NamedTuple
 from polars import col
 
 from bokgi.domain.calendar import DAY, Calendar
+from bokgi.domain.features.strength import RUN_UP_SESSIONS
 from bokgi.domain.fills import DELISTED_AFTER
 from bokgi.lib.market.actions import read_bars
 from bokgi.lib.market.stock_data import StockData, index_bars
@@ -21,9 +22,6 @@ from bokgi.lib.store.lake.store import Snapshot
 from bokgi_contracts.core.windows import Window
 
 DECIMALS = 6
-RUN_UP_SESSIONS = 5
-# A lead over KOSPI of this much in the sessions up to a pick means that the move had already begun.
-STEEP_RUN_UP = 0.1
 DATE = attrgetter("date")
 
 

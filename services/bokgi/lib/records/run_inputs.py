@@ -12,11 +12,11 @@ from typing import Self
 
 from msgspec.structs import replace
 
-from bokgi.domain.bookkeeping import entries_in_force
 from bokgi.domain.books import book_of
 from bokgi.domain.calendar import DAY, DISCOVERY_CUTOFF, SEOUL, in_seoul
 from bokgi.domain.cycle import cutoff, week_cutoff
 from bokgi.domain.registry import AnyEntry, prescriptions_at_week
+from bokgi.domain.reversals import entries_in_force
 from bokgi.domain.strategy import Portfolio, Strategy
 from bokgi.domain.strategy_file import parse_strategy
 from bokgi.lib.desk import Desk

@@ -1,12 +1,12 @@
 """The catalogue, which turns keys and their values into sentences, in English and Korean."""
 
-import tomllib
 from collections.abc import Iterable
 from functools import cache
 from importlib.resources import files
 from string import Formatter
 from typing import Any, Self, TypeVar
 
+import tomli
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
@@ -52,7 +52,7 @@ AMOUNT_UNITS = {
 @cache
 def catalogue(language: str, part: str) -> dict[str, str]:
     """Returns the templates of one catalogue file, by `section.key`."""
-    sections = tomllib.loads((files(__package__) / "locales" / f"{part}{language}.toml").read_text("utf-8"))
+    sections = tomli.loads((files(__package__) / "locales" / f"{part}{language}.toml").read_text("utf-8"))
     return {f"{section}.{key}": text for section, entries in sections.items() for key, text in entries.items()}
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from bokgi.lib.market.forward_returns import STEEP_RUN_UP
+from bokgi.domain.features.strength import STEEP_RUN_UP
 from bokgi.retro.picks.outcomes import HEADLINE
 from bokgi_contracts.core.common import Reason
 from bokgi_contracts.core.evidence import Estimate, classify_excess

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
+from bokgi.domain.features.strength import STEEP_RUN_UP
 from bokgi.lib.desk import Desk
-from bokgi.lib.market.forward_returns import STEEP_RUN_UP
 from bokgi.lib.reports.render.document import Block, Card, Document, Facts, Notice, Paragraph, Section, Table, Tone
 from bokgi.lib.reports.report import Report, ReportFiles, write_report
 from bokgi.lib.text.words import Words

@@ -8,6 +8,7 @@ from pathlib import Path
 from msgspec.structs import replace
 from pydantic import Field
 
+from bokgi.domain.features.strength import STEEP_RUN_UP
 from bokgi.domain.phrases import phrase
 from bokgi.lib.desk import Desk
 from bokgi.lib.llm.agent import Answers, run_agent
@@ -16,7 +17,6 @@ from bokgi.lib.llm.cases import Case
 from bokgi.lib.llm.client import Advice, ModelClient
 from bokgi.lib.llm.definitions import FOLDER, Definition, load_definition
 from bokgi.lib.llm.sheet import Sheet
-from bokgi.lib.market.forward_returns import STEEP_RUN_UP
 from bokgi.lib.records.model_calls import spend_of
 from bokgi.lib.text.words import LANGUAGES
 from bokgi.retro.picks.conclusions import verdict_by_rules

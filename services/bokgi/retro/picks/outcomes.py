@@ -5,8 +5,9 @@ from collections.abc import Callable, Sequence
 from typing import Any, Literal
 
 from bokgi.domain.calendar import DISCOVERY_CUTOFF, in_seoul
+from bokgi.domain.features.strength import STEEP_RUN_UP
 from bokgi.lib.desk import Desk
-from bokgi.lib.market.forward_returns import STEEP_RUN_UP, ForwardReturns
+from bokgi.lib.market.forward_returns import ForwardReturns
 from bokgi.lib.records.model_book import BookDay
 from bokgi.lib.records.model_verdicts import cases_asked_in
 from bokgi.lib.store.journal.store import Journal

@@ -12,8 +12,9 @@ from polars import col
 
 from bokgi.domain.calendar import Calendar
 from bokgi.domain.estimates import Floats, estimate, estimate_difference, sum_by_session
+from bokgi.domain.features.strength import STEEP_RUN_UP
 from bokgi.domain.strategy import Strategy
-from bokgi.lib.market.forward_returns import STEEP_RUN_UP, ForwardReturns
+from bokgi.lib.market.forward_returns import ForwardReturns
 from bokgi.retro.picks.cohorts import EXITS, FACTORS, PICKED, Cohort, market_cases, stock_cases
 from bokgi.retro.picks.outcomes import HEADLINE, HORIZONS
 from bokgi_contracts.core.evidence import Estimate

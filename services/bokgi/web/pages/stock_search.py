@@ -6,10 +6,10 @@ from litestar import get
 from msgspec.structs import replace
 
 from bokgi.app.runs import find_runs
+from bokgi.app.stock_lookup import look_up
 from bokgi.app.stock_search import Suggestions, suggest_stocks
 from bokgi.app.stock_trades import real_holdings
 from bokgi.app.studies import stock_query
-from bokgi.app.submit import look_up
 from bokgi.app.watchlist import unwatch_stocks, watch_stocks, watched_stocks
 from bokgi.domain.errors import BokgiError, RunStop
 from bokgi.domain.resolver import US_SUFFIX

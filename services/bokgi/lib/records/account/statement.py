@@ -8,7 +8,7 @@ from decimal import Decimal
 from functools import cached_property
 
 from bokgi.domain.actions.answers import with_answers
-from bokgi.domain.bookkeeping import Replay, entries_in_force, is_halted, orders_of
+from bokgi.domain.bookkeeping import Replay, is_halted, orders_of
 from bokgi.domain.books import account_option, book_of, id_in
 from bokgi.domain.calendar import DAY, SEOUL
 from bokgi.domain.dividends import unpaid, withheld_from
@@ -17,6 +17,7 @@ from bokgi.domain.holdings import holding_warnings, sum_holdings
 from bokgi.domain.ledger import Ledger, Position
 from bokgi.domain.money import ZERO, round_money
 from bokgi.domain.repeats import open_queries
+from bokgi.domain.reversals import entries_in_force
 from bokgi.lib.desk import Desk
 from bokgi.lib.records.account import alerts
 from bokgi.lib.records.account.broker_link import broker_alerts

@@ -1,28 +1,20 @@
-"""Renders a document as an HTML page."""
+"""Renders a document as an HTML page, or as a part of a notebook's."""
 
 import os
 from functools import cache
+from importlib.resources import files
 from pathlib import Path
 
-from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
 
-from bokgi.lib.reports.render.document import Document
+from bokgi.lib.reports.render.document import Chart, Document, Section
+from bokgi.lib.reports.render.html_blocks import block_html, lines, optional
 
 
 @cache
-def templates(*packages: str) -> Environment:
-    """Returns the environment that has the shared templates, and those of these packages."""
-    environment = Environment(
-        loader=ChoiceLoader([PackageLoader(package, ".") for package in (*packages, "bokgi.lib.reports.render")]),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters["kind"] = lambda block: type(block).__name__
-    # The web desk puts its own here, which makes links of commands.
-    environment.filters["prose"] = str
-    return environment
+def _shipped(name: str) -> Markup:
+    """Returns a file of this package as markup, whose `format` escapes what is put into it."""
+    return Markup((files(__package__) / name).read_text("utf-8"))
 
 
 def to_html(document: Document, folder: Path, script: Path, no_script: str) -> str:
@@ -30,10 +22,36 @@ def to_html(document: Document, folder: Path, script: Path, no_script: str) -> s
 
     `no_script` stands in for each chart when the page has been parted from the script.
     """
-    source = Path(os.path.relpath(script, folder)).as_posix()
-    return templates().get_template("page.html").render(document=document, script=source, no_script=no_script)
+    return _shipped("page.html").format(
+        document=document,
+        title=f"DEMO · {document.title}" if document.banner else document.title,
+        styles=_shipped("page.css"),
+        banner=optional('<div class="banner">%s</div>', document.banner),
+        sections=lines(_page_section(section, no_script) for section in document.sections),
+        script=Path(os.path.relpath(script, folder)).as_posix(),
+        charts=_shipped("charts.js"),
+    )
+
+
+def _page_section(section: Section, no_script: str) -> Markup:
+    blocks = lines(block_html(block, no_script) for block in section.blocks)
+    return Markup("<section>\n%s\n%s\n</section>") % (optional("<h2>%s</h2>", section.title), blocks)
 
 
 def to_fragment(document: Document) -> str:
-    """Returns what a terminal would show as HTML for a notebook: with no script, and no style that reaches outside."""
-    return templates().get_template("fragment.html").render(document=document)
+    """Returns what a terminal would show as HTML for a notebook: with no script, and no style that reaches outside.
+
+    Colours are the notebook's own, which may be dark. Its two "ignore" classes keep MathJax off dollar amounts.
+    """
+    shown = (section for section in document.sections if section.in_terminal and section.blocks)
+    return _shipped("fragment.html").format(
+        document=document,
+        styles=_shipped("fragment.css"),
+        banner=optional('<p class="bokgi-banner">%s</p>', document.banner),
+        sections=lines(map(_fragment_section, shown)),
+    )
+
+
+def _fragment_section(section: Section) -> Markup:
+    blocks = (block_html(block) for block in section.blocks if not isinstance(block, Chart))
+    return lines([optional("<h4>%s</h4>", section.title), *blocks])

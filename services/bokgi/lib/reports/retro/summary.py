@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from bokgi.lib.market.forward_returns import STEEP_RUN_UP
+from bokgi.domain.features.strength import STEEP_RUN_UP
 from bokgi.lib.reports.account.holdings import action_line, format_shares, period_lines
 from bokgi.lib.reports.cycle_blocks import bullets, notices
 from bokgi.lib.reports.render.document import Block, Bullets, Paragraph, Section
