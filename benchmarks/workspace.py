@@ -1,5 +1,6 @@
 """What the benchmarks run on: imported homes, and the peer in an environment of its own."""
 
+import os
 import shutil
 import sys
 from dataclasses import dataclass
@@ -70,6 +71,8 @@ class Workspace:
             shutil.copytree(imported, home, ignore=shutil.ignore_patterns(*LINKED))
             for name in LINKED:
                 (home / name).symlink_to(imported / name)
+            # Or the command's first flush of the journal would wait for this copy of it to reach the disk.
+            os.sync()
 
         return Job(name, [BOKGI, *arguments], {"BOKGI_HOME": str(home), "BOKGI_OFFLINE": "1"}, start_afresh)
 

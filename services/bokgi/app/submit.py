@@ -73,15 +73,12 @@ def send(trigger: RunTrigger[R], desk: Desk, *, wait: bool) -> RunAnswered[R]:
     return asyncio.run(send_trigger(request, desk.settings, wait=wait))
 
 
-def run_here(trigger: RunTrigger[R], desk: Desk, routes: Sequence[Route] = ROUTES, *, warm_up: bool = False) -> R:
-    """Does the whole run in this process, and returns its result.
-
-    `warm_up` is for a run that someone waits for: it ends sooner, but may compute figures that nothing asks for.
-    """
+def run_here(trigger: RunTrigger[R], desk: Desk, routes: Sequence[Route] = ROUTES) -> R:
+    """Does the whole run in this process, and returns its result."""
     _prepare(trigger, desk)
     local.close_overdue_runs(desk, routes)
     run_id = accept(trigger, desk)
-    local.finish(run_id, desk, routes, warm_up=warm_up)
+    local.finish(run_id, desk, routes)
     result: R = finished_result(run_id, desk, report=trigger.wants_report)
     return result
 

@@ -81,7 +81,7 @@ def discover(
         with progress_bars(cli.desk), head_start(request, cli.desk):
             from bokgi.app.submit import run_here
 
-            result = run_here(request, cli.desk, warm_up=True)
+            result = run_here(request, cli.desk)
         if not (research and result.selected):
             _show_discovery(result, cli)
             return

@@ -170,7 +170,7 @@ def test_the_advice_on_a_stale_series_fits_the_home(live, set_env):
     live.sync("macro", first=FIRST)
 
     def advice(online):
-        [note] = macro_notes(live.desk.snapshot(T0), CALENDAR, T0, online=online)
+        [note] = macro_notes(live.desk.latest_market(T0, live.desk.strategies.get("v6")), online=online)
         return Words("en").reason(note)
 
     assert "for WALCL (2026-03-04), and this run used stored data only" in advice(online=False)

@@ -10,7 +10,6 @@ from msgspec.structs import replace
 
 from bokgi.app.demo.market import LAST_DAY
 from bokgi.app.submit import run_here
-from bokgi.indicator.handlers import compute_ahead
 from bokgi.lib.bus.delivery import WarmUp
 from bokgi.lib.market.once import once
 from bokgi.lib.store import wire
@@ -76,21 +75,6 @@ def test_a_fault_in_computing_ahead_changes_nothing(nats_desk, undisturbed):
         run_id = send(nats_desk, LAST_DAY).run_id
     assert set(tried) == {run_id}
     assert record(nats_desk, LAST_DAY) == undisturbed()
-
-
-def test_one_process_warms_up_in_a_thread_and_records_the_same(tmp_path, lake, undisturbed):
-    threads = []
-
-    def compute(started, desk):
-        threads.append(threading.current_thread())
-        compute_ahead(started, desk)
-        raise RuntimeError("planted fault")
-
-    routes = [*OTHERS, *indicator(lambda message: None, ahead=WarmUp(RunStarted, compute))]
-    with closing(desk_on_lake(tmp_path, lake)) as desk:
-        run_here(Trigger(date=LAST_DAY), desk, routes, warm_up=True)
-        assert record(desk, LAST_DAY) == undisturbed()
-    assert [thread.is_alive() for thread in threads] == [False]
 
 
 def test_a_cue_that_the_journal_lacks_is_reported_and_not_followed(nats_desk, caplog):

@@ -3,11 +3,13 @@
 import datetime as dt
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import text
+from sqlalchemy.event import listen
 
 from bokgi.app.demo.market import LAST_DAY
 from bokgi.app.wiring import ROUTES
@@ -18,10 +20,11 @@ from bokgi.lib.bus.delivery import Route, deliver
 from bokgi.lib.bus.sweeper import sweep
 from bokgi.lib.records.model_answers import Attempt, store_attempts, stored_attempts
 from bokgi.lib.store.journal.schema import REVISION, metadata
+from bokgi.lib.store.journal.store import Write
 from bokgi_contracts.core.messages import RunEnded
 from bokgi_contracts.discovery.events import DataReady, RunStarted, Trigger
 from tests.support.markets import desk_at
-from tests.support.runs import rows
+from tests.support.runs import desk_on_lake, rows
 from tests.support.servers import eventually
 from tests.support.stack import answer_of, environment, finish, start
 
@@ -158,3 +161,20 @@ def test_schema_is_what_the_migrations_make(desk):
     with desk.journal.database.reading() as connection:
         assert compare_metadata(MigrationContext.configure(connection), metadata) == []
     assert rows(desk, "SELECT version_num FROM alembic_version") == [(REVISION,)]
+
+
+@pytest.mark.parametrize(("nats_url", "step"), [(None, "NORMAL"), ("nats://unused.invalid", "FULL")])
+def test_only_a_step_that_one_process_would_do_again_is_not_flushed(nats_url, step, tmp_path, lake):
+    levels = []
+
+    def note(connection):
+        levels.append(["OFF", "NORMAL", "FULL"][connection.exec_driver_sql("PRAGMA synchronous").scalar()])
+
+    with closing(desk_on_lake(tmp_path, lake, nats_url=nats_url)) as desk:
+        journal = desk.journal
+        listen(journal.database.engine, "commit", note)
+        started = RunStarted(run_id=accept(Trigger(date=LAST_DAY), desk))
+        journal.commit(started, "collector", [ready(started, 1)])
+        journal.commit(ready(started, 1), "selector", [], [Write("other", lambda connection: None)])
+        journal.commit(RunEnded(run_id=started.run_id, status="NO_CANDIDATE"), "gateway", [])
+    assert levels == ["FULL", step, "FULL", "FULL"]

@@ -80,7 +80,7 @@ def _pin_data(run: Run, notes: list[Reason], desk: Desk) -> DataReady:
         notes += source_notes(snapshot, calendar, run.date)
         notes += listing_notes(desk.lake, calendar, run.date)
     if strategy.gates.D1:
-        notes += macro_notes(snapshot, calendar, run.date, online=online and from_vendors)
+        notes += macro_notes(market, online=online and from_vendors)
     if "financials" not in snapshot.manifest.tables and strategy.gates.D6:
         notes.append(Reason("note.no_financials"))
     return DataReady(

@@ -3,13 +3,13 @@
 import datetime as dt
 import os
 
-import polars as pl
 from polars import col
 
 from bokgi.collector.ledger import listing_file_key, read_ledger
-from bokgi.domain.calendar import DAY, Calendar
-from bokgi.domain.features.macro import NET_LIQUIDITY_PARTS, WEEKLY_STALE_AFTER, sample_as_known
-from bokgi.lib.store.lake.store import Lake, Snapshot
+from bokgi.domain.calendar import Calendar
+from bokgi.domain.features.macro import NET_LIQUIDITY_PARTS
+from bokgi.lib.market.features import Market
+from bokgi.lib.store.lake.store import Lake
 from bokgi_contracts.core.common import Reason
 
 LISTING_FOLDERS = ("krx", "desc", "delisting")
@@ -19,7 +19,6 @@ USUAL_LAG_SESSIONS = 2
 FRED_SERIES = (*NET_LIQUIDITY_PARTS, "VIX", "SP500", "SOX", "DGS2", "DGS10", "DFII10", "BAMLH0A0HYM2")
 # D1 does without this one, so it is named only when it has stopped.
 OPTIONAL_SERIES = "VIX3M"
-MACRO_LOOKED_BACK = 120 * DAY
 
 
 def listing_notes(lake: Lake, calendar: Calendar, day: dt.date) -> list[Reason]:
@@ -42,12 +41,10 @@ def listing_notes(lake: Lake, calendar: Calendar, day: dt.date) -> list[Reason]:
     return notes
 
 
-def macro_notes(snapshot: Snapshot, calendar: Calendar, day: dt.date, *, online: bool) -> list[Reason]:
+def macro_notes(market: Market, *, online: bool) -> list[Reason]:
     """Returns a note that names the series which D1 lacks and FRED has, with the way to get them."""
-    observations = snapshot.vintages("macro", day - MACRO_LOOKED_BACK).collect()
-    sessions = pl.DataFrame({"date": calendar.sessions(calendar.shift(day, -WEEKLY_STALE_AFTER - 1), day)})
-    lacking = sample_as_known(observations, sessions).filter(
-        col("date") == day,
+    lacking = market.macro_samples.filter(
+        col("date") == market.last,
         col("series").is_in([*FRED_SERIES, OPTIONAL_SERIES]),
         col("stale") | (col("value").is_null() & (col("series") != OPTIONAL_SERIES)),
     )

@@ -82,7 +82,7 @@ def stock_runs(rows: pl.DataFrame) -> pl.DataFrame:
 def in_stock_order(rows: pl.DataFrame) -> pl.DataFrame:
     """Sorts the rows by code, stably, by moving whole runs of rows as the lake's files hold them."""
     order = stock_runs(rows).sort("code", maintain_order=True).select(pl.int_ranges("start", "end", dtype=pl.UInt32))
-    return rows.rechunk()[order.to_series().explode()]
+    return rows[order.to_series().explode()]
 
 
 def previous_of_stock(rows: pl.DataFrame, column: str) -> pl.Series:

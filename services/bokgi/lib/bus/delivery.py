@@ -26,7 +26,7 @@ log.addHandler(logging.NullHandler())
 
 
 class WarmUp(Struct, frozen=True):
-    """Computes what a service is about to be asked for, once the event `on` is seen. On NATS, one copy does so."""
+    """Computes what a service is about to be asked for, in one of its copies, once NATS brings the event `on`."""
 
     on: type[RunEvent]
     compute: Callable[[Any, Desk], None]

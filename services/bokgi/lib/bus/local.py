@@ -3,33 +3,24 @@
 import threading
 import time
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 
 from bokgi.lib.bus.delivery import TRIES, Route, deliver_recorded, give_up, patience_seconds, retry_delay, stop_waiting
 from bokgi.lib.bus.sweeper import end_if_overdue
 from bokgi.lib.desk import Desk
-from bokgi.lib.store import wire
 from bokgi.lib.store.outage import StoreUnavailable
 from bokgi_contracts.core.messages import RunEvent
 
 
-def finish(run_id: str, desk: Desk, routes: Sequence[Route], *, warm_up: bool = False) -> None:
-    """Handles the run's events until none is left. Another process may be doing the same.
-
-    With `warm_up`, the routes' warm-ups run in threads beside the handlers.
-    """
+def finish(run_id: str, desk: Desk, routes: Sequence[Route]) -> None:
+    """Handles the run's events until none is left. Another process may be doing the same."""
     by_kind = {route.takes: route for route in routes}
-    warm_ups = {route.ahead.on: route.ahead for route in routes if warm_up and route.ahead}
-    with ThreadPoolExecutor() as background:
-        while waiting := desk.journal.unhandled(run_id):
-            work = [(by_kind[type(event)], event) for event in waiting]
-            for route, event in work:
-                if ahead := warm_ups.pop(type(event), None):
-                    background.submit(ahead.attempt, wire.encode(event), desk)
-                if not route.concurrent:
-                    _deliver_with_retries(route, event, desk)
-            if together := [(route, event) for route, event in work if route.concurrent]:
-                _deliver_together(together, patience_seconds(desk.journal.run(run_id), desk), desk)
+    while waiting := desk.journal.unhandled(run_id):
+        work = [(by_kind[type(event)], event) for event in waiting]
+        for route, event in work:
+            if not route.concurrent:
+                _deliver_with_retries(route, event, desk)
+        if together := [(route, event) for route, event in work if route.concurrent]:
+            _deliver_together(together, patience_seconds(desk.journal.run(run_id), desk), desk)
 
 
 def close_overdue_runs(desk: Desk, routes: Sequence[Route]) -> None:
