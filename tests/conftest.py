@@ -11,6 +11,7 @@ from sqlalchemy import Engine, event
 
 from bokgi.collector.files.importer import import_files
 from bokgi.lib.clock import system_clock
+from bokgi.lib.store.journal import database
 from tests.support.markets import SHARED, desk_at, load, small_market
 from tests.support.model_server import ModelServer
 from tests.support.vendor_server import VendorServer
@@ -40,15 +41,19 @@ def pytest_collection_finish():
 
 @pytest.fixture(scope="session", autouse=True)
 def without_waiting_for_the_disk():
-    """No test cuts the power, and a killed process loses nothing that it has written."""
+    """No test cuts the power, and a killed process loses nothing that it has written. Gives SQLite's real settings."""
 
     def skip_syncs(connection, record):
         if isinstance(connection, sqlite3.Connection):
             connection.execute("PRAGMA synchronous=OFF")
 
+    shipped = database.SYNCHRONOUS
     event.listen(Engine, "connect", skip_syncs)
-    with patch("os.fsync", lambda descriptor: None):
-        yield
+    with (
+        patch("os.fsync", lambda descriptor: None),
+        patch.object(database, "SYNCHRONOUS", dict.fromkeys(shipped, "OFF")),
+    ):
+        yield shipped
 
 
 @pytest.fixture(autouse=True)

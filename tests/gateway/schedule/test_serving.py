@@ -81,7 +81,7 @@ def test_on_nats_an_empty_home_syncs_waits_for_late_bars_and_tells_the_pick_once
     assert rows(desk, "SELECT count(*) FROM triggers") == [(6,)]
 
 
-def test_in_one_process_a_sync_that_hangs_holds_up_neither_a_brief_nor_a_message(kept, phone, monkeypatch):
+def test_in_one_process_a_sync_that_hangs_holds_up_neither_a_brief_nor_a_message(kept, phone, vendors, monkeypatch):
     hung, release = threading.Event(), threading.Event()
     monkeypatch.setattr(
         "bokgi.collector.sync.watched_stocks.sync_watched", lambda *what: hung.set() or release.wait() / 0

@@ -164,7 +164,10 @@ def test_schema_is_what_the_migrations_make(desk):
 
 
 @pytest.mark.parametrize(("nats_url", "step"), [(None, "NORMAL"), ("nats://unused.invalid", "FULL")])
-def test_only_a_step_that_one_process_would_do_again_is_not_flushed(nats_url, step, tmp_path, lake):
+def test_only_a_step_that_one_process_would_do_again_is_not_flushed(
+    nats_url, step, tmp_path, lake, without_waiting_for_the_disk, monkeypatch
+):
+    monkeypatch.setattr("bokgi.lib.store.journal.database.SYNCHRONOUS", without_waiting_for_the_disk)
     levels = []
 
     def note(connection):

@@ -96,6 +96,7 @@ def storm(tmp_path_factory):
         yield storm
 
 
+@pytest.mark.slow
 def test_kills_a_wipe_and_an_outage_lose_and_double_nothing(storm):
     assert_unharmed(storm)
 
@@ -121,12 +122,14 @@ PLANTED = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("finding", PLANTED)
 def test_checker_catches_a_planted_loss_double_or_change(storm, finding):
     (problem,) = problems(storm, PLANTED[finding])
     assert problem.startswith(finding)
 
 
+@pytest.mark.slow
 def test_checker_catches_junk_that_is_parked_twice_or_never(storm):
     first, *others = storm.desk.journal.dead_letters()
     assert len(misparked([first, first, *others], storm.junk, storm.maybe_wiped)) == 1

@@ -55,7 +55,8 @@ def install(source, tmp_path):
     return target
 
 
-@pytest.mark.parametrize("source", [wheel, pytest.param(git_url, marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("source", [wheel, git_url])
 def test_demo_works_installed_outside_the_checkout(source, tmp_path):
     target = install(source, tmp_path)
     python = target / "bin/python"

@@ -2,10 +2,6 @@
 
 import logging
 
-from bokgi.collector.sync.kinds import ESSENTIAL_KINDS
-from bokgi.collector.sync.outcome import EMPTY
-from bokgi.collector.sync.runner import kinds_named
-from bokgi.collector.sync.watched_stocks import sync_watched
 from bokgi.domain.errors import BokgiError
 from bokgi.lib.bus.delivery import describe_error
 from bokgi.lib.desk import Desk
@@ -44,6 +40,11 @@ def _sync_and_list_failures(trigger: SyncTrigger, desk: Desk) -> str:
 
     That no vendor has a lesser kind today is left to the reports that lack it.
     """
+    from bokgi.collector.sync.kinds import ESSENTIAL_KINDS
+    from bokgi.collector.sync.outcome import EMPTY
+    from bokgi.collector.sync.runner import kinds_named
+    from bokgi.collector.sync.watched_stocks import sync_watched
+
     report = sync_watched(desk, kinds_named(trigger.kinds), None, ())
     return "; ".join(
         f"{kind.kind} ({', '.join(map(str, kind.failures[:2])) or kind.lacking})"

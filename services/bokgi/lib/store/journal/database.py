@@ -30,6 +30,8 @@ SQLITE_ADVICE = {
 POSTGRESQL_UNDEFINED_TABLE = "42P01"
 SQLITE_BUSY_SECONDS = 60
 CONNECT_SECONDS = 5
+# SQLite's setting, by whether a write is flushed.
+SYNCHRONOUS = {True: "FULL", False: "NORMAL"}
 RECONNECT_SECONDS = 0.5
 _patience_seconds = ContextVar("patience_seconds", default=0.0)
 log = logging.getLogger(__name__)
@@ -123,7 +125,7 @@ class Database:
         """
         with self.reading() as connection:
             if self.file:
-                connection.exec_driver_sql(f"PRAGMA synchronous = {'FULL' if flush else 'NORMAL'}")
+                connection.exec_driver_sql(f"PRAGMA synchronous = {SYNCHRONOUS[flush]}")
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             else:
                 taken = (f"pg_advisory_xact_lock({zlib.crc32(lock.encode())})" for lock in locks)
