@@ -10,6 +10,7 @@ import pytest
 from bokgi.app.demo.market import LAST_DAY
 from bokgi.app.head_start import head_start
 from bokgi.app.submit import run_here
+from bokgi.domain.errors import BadInput
 from bokgi.lib.store.lake.store import Snapshot
 from bokgi_contracts.discovery.events import Trigger
 from tests.support.runs import desk_on_lake, record
@@ -54,6 +55,12 @@ def test_a_step_that_fails_changes_nothing(desk, undisturbed, monkeypatch):
         run_here(TRIGGER, desk)
     assert failed
     assert record(desk, LAST_DAY) == undisturbed()
+
+
+def test_a_mistake_is_left_for_the_run_to_name(desk):
+    trigger = Trigger(date=LAST_DAY, strategy="nonesuch")
+    with head_start(trigger, desk), pytest.raises(BadInput, match="nonesuch"):
+        run_here(trigger, desk)
 
 
 def test_it_leaves_the_interpreter_as_it_was_even_after_an_error(desk):

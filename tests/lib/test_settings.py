@@ -7,7 +7,7 @@ from bokgi.lib.settings import load_settings
 
 
 def test_a_variable_sets_its_setting_unless_it_is_empty_or_the_caller_gives_one(monkeypatch):
-    variables = {"LANG": "ko", "FEE_KRW": "0.001", "SCHEDULE": "yes", "HISTORY_YEARS": "", "RUNS_AT_ONCE": "9"}
+    variables = {"lang": "ko", "FEE_KRW": "0.001", "SCHEDULE": "yes", "HISTORY_YEARS": "", "RUNS_AT_ONCE": "9"}
     for name, text in variables.items():
         monkeypatch.setenv(f"BOKGI_{name}", text)
     settings = load_settings(runs_at_once=2)

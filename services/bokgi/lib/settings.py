@@ -142,9 +142,9 @@ class Settings(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _with_environment(cls, given: dict[str, Any]) -> dict[str, Any]:
-        """Adds each setting that is not given from its variable, unless that is empty."""
-        variables = {name: os.environ.get(f"BOKGI_{name.upper()}") for name in cls.model_fields}
-        return {name: text for name, text in variables.items() if text} | given
+        """Adds each setting that is not given from its variable, in upper or lower case, unless that is empty."""
+        variables = {name.lower(): text for name, text in os.environ.items() if text}
+        return {name: text for name in cls.model_fields if (text := variables.get(f"bokgi_{name}"))} | given
 
     @field_validator("model_servers")
     @classmethod

@@ -85,22 +85,17 @@ class Market:
         """Returns adjusted bars of the span, with at least `warm_up` bars up to its start where a stock has them."""
         start = self.calendar.shift(self.first, 1 - warm_up)
         recent = self._raw_bars(start, self.last, codes)
-        if gapped := self._gapped(recent, warm_up):
-            earlier = self._raw_bars(self.calendar.shift(start, -GAP_SESSIONS), start - DAY, gapped)
-            recent = pl.concat([earlier, recent])
+        short = self._short_of(warm_up, recent)
+        earlier = (self.calendar.shift(start, -GAP_SESSIONS), start - DAY)
+        if short and self.snapshot.may_have_bars(short, *earlier):
+            recent = pl.concat([self._raw_bars(*earlier, short), recent])
         # Files are in date order and so are a stock's rows in each: a stable sort by code is enough.
         return ActionTable(self.snapshot, in_stock_order(recent)).adjusted()
 
-    def _gapped(self, bars: pl.DataFrame, warm_up: int) -> list[str]:
-        """Returns the span's stocks that lack some of their warm-up, unless their bars begin with their listing."""
-        stocks = (
-            bars.lazy()
-            .group_by("code")
-            .agg(begins=col("date").min(), ends=col("date").max(), warm=(col("date") <= self.first).sum())
-            .filter(col("ends") >= self.first, col("warm") < warm_up)
-            .join(self.instruments.lazy(), left_on=["code", "begins"], right_on=["code", "listing_date"], how="anti")
-        )
-        return stocks.collect()["code"].to_list()
+    def _short_of(self, warm_up: int, bars: pl.DataFrame) -> list[str]:
+        """Returns the span's stocks that have fewer than `warm_up` of these bars up to its start."""
+        stocks = bars.lazy().group_by("code").agg(ends=col("date").max(), warm=(col("date") <= self.first).sum())
+        return stocks.filter(col("ends") >= self.first, col("warm") < warm_up).collect()["code"].to_list()
 
     def _raw_bars(self, first: dt.date, last: dt.date, codes: Sequence[str] | None) -> pl.DataFrame:
         """Reads the unadjusted bars of these stocks, or of all."""
