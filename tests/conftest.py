@@ -41,19 +41,18 @@ def pytest_collection_finish():
 
 @pytest.fixture(scope="session", autouse=True)
 def without_waiting_for_the_disk():
-    """No test cuts the power, and a killed process loses nothing that it has written. Gives SQLite's real settings."""
+    """No test cuts the power, and a killed process loses nothing that it has written."""
 
     def skip_syncs(connection, record):
         if isinstance(connection, sqlite3.Connection):
             connection.execute("PRAGMA synchronous=OFF")
 
-    shipped = database.SYNCHRONOUS
     event.listen(Engine, "connect", skip_syncs)
     with (
         patch("os.fsync", lambda descriptor: None),
-        patch.object(database, "SYNCHRONOUS", dict.fromkeys(shipped, "OFF")),
+        patch.object(database, "SYNCHRONOUS", dict.fromkeys(database.SYNCHRONOUS, "OFF")),
     ):
-        yield shipped
+        yield
 
 
 @pytest.fixture(autouse=True)

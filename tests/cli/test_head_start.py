@@ -30,7 +30,8 @@ def wait_for_the_last_step(desk):
 
 
 def test_the_run_does_not_read_again_what_the_head_start_has(desk, undisturbed, monkeypatch):
-    tables, scan = [], Snapshot.scan
+    tables = []
+    scan = Snapshot.scan
     monkeypatch.setattr(Snapshot, "scan", lambda self, table, *span: tables.append(table) or scan(self, table, *span))
     with head_start(TRIGGER, desk):
         wait_for_the_last_step(desk)
@@ -42,7 +43,8 @@ def test_the_run_does_not_read_again_what_the_head_start_has(desk, undisturbed, 
 
 
 def test_a_step_that_fails_changes_nothing(desk, undisturbed, monkeypatch):
-    failed, scan = [], Snapshot.scan
+    failed = []
+    scan = Snapshot.scan
 
     def fails(self, table, *span):
         failed.append(table)
@@ -64,11 +66,12 @@ def test_a_mistake_is_left_for_the_run_to_name(desk):
 
 
 def test_it_leaves_the_interpreter_as_it_was_even_after_an_error(desk):
-    before = (sys.getswitchinterval(), set(threading.enumerate()))
+    interval = sys.getswitchinterval()
+    threads = set(threading.enumerate())
     with pytest.raises(KeyboardInterrupt), head_start(TRIGGER, desk):
         raise KeyboardInterrupt
-    assert sys.getswitchinterval() == before[0]
-    assert set(threading.enumerate()) <= before[1]
+    assert sys.getswitchinterval() == interval
+    assert set(threading.enumerate()) <= threads
 
 
 def test_it_begins_before_the_journal_is_loaded_and_a_run_needs_no_template_engine():

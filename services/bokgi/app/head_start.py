@@ -25,7 +25,7 @@ def head_start(trigger: Trigger, desk: Desk) -> Iterator[None]:
     A mistake in the trigger or a step's failure is ignored: the run meets it again, and decides what follows. Steps
     not yet begun at the end of the block are dropped.
     """
-    usual = sys.getswitchinterval()
+    usual_interval = sys.getswitchinterval()
     background = ThreadPoolExecutor(1)
     try:
         sys.setswitchinterval(SWITCH_SECONDS)
@@ -35,10 +35,11 @@ def head_start(trigger: Trigger, desk: Desk) -> Iterator[None]:
         yield
     finally:
         background.shutdown(cancel_futures=True)
-        sys.setswitchinterval(usual)
+        sys.setswitchinterval(usual_interval)
 
 
 def _steps(trigger: Trigger, desk: Desk) -> Iterator[Callable[[], object]]:
+    """Yields the work that can be done early, in the order in which the run needs it."""
     day = desk.session(trigger.date)
     strategy = desk.strategies.get(trigger.strategy)
     yield partial(coverage_of, desk.latest_market(day, strategy))

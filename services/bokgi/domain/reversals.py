@@ -1,4 +1,4 @@
-"""An entry is never changed or deleted: a later one reverses it."""
+"""Which of an account's entries still count. None is ever changed or deleted: a later one reverses it."""
 
 from collections.abc import Iterable
 

@@ -12,7 +12,7 @@ from bokgi.lib.store.strategy_files import SHIPPED_PICKS
 
 
 def steps_ahead(day: dt.date, strategy: Strategy, desk: Desk) -> Iterator[Callable[[], object]]:
-    """Yields the steps that compute the day's figures. Each takes a tenth of a second or less."""
+    """Yields the steps that compute the day's figures in the gates' order, and then the other strategies' picks."""
     # The collector will pin this version, unless it has to fetch first.
     market = desk.latest_market(day, strategy)
     for frame in ("stocks", "macro", *(frame for gate in strategy.stock_gates for frame in BUILDERS[gate].frames)):

@@ -15,7 +15,7 @@ BACK = CALENDAR.shift(LAST_DAY, -4)
 
 
 @pytest.mark.parametrize("listed_again", [False, True])
-def test_a_gap_is_made_up_from_earlier_bars_as_in_a_backtest(listed_again, tmp_path):
+def test_a_gap_is_made_up_from_earlier_bars_whatever_the_listing_date(listed_again, tmp_path):
     tables = small_market(sessions=130)
     code = tables["bars"].group_by("code").len().filter(len=130)["code"].min()
     is_it = col("code") == code

@@ -19,6 +19,7 @@ from bokgi.lib.bus import local
 from bokgi.lib.bus.delivery import Route, deliver
 from bokgi.lib.bus.sweeper import sweep
 from bokgi.lib.records.model_answers import Attempt, store_attempts, stored_attempts
+from bokgi.lib.store.journal.database import SYNCHRONOUS
 from bokgi.lib.store.journal.schema import REVISION, metadata
 from bokgi.lib.store.journal.store import Write
 from bokgi_contracts.core.messages import RunEnded
@@ -164,10 +165,9 @@ def test_schema_is_what_the_migrations_make(desk):
 
 
 @pytest.mark.parametrize(("nats_url", "step"), [(None, "NORMAL"), ("nats://unused.invalid", "FULL")])
-def test_only_a_step_that_one_process_would_do_again_is_not_flushed(
-    nats_url, step, tmp_path, lake, without_waiting_for_the_disk, monkeypatch
-):
-    monkeypatch.setattr("bokgi.lib.store.journal.database.SYNCHRONOUS", without_waiting_for_the_disk)
+def test_only_a_step_that_one_process_would_do_again_is_not_flushed(nats_url, step, tmp_path, lake, monkeypatch):
+    # The real settings, imported before the suite turned flushing off.
+    monkeypatch.setattr("bokgi.lib.store.journal.database.SYNCHRONOUS", SYNCHRONOUS)
     levels = []
 
     def note(connection):

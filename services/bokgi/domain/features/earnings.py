@@ -186,7 +186,8 @@ def _state_figures(states: pl.DataFrame) -> pl.DataFrame:
 
 def quarter_end(year: pl.Expr, quarter: pl.Expr) -> pl.Expr:
     """Returns the last day of a calendar quarter."""
-    return pl.date(year, quarter * 3, 30 + quarter.is_in([1, 4]))
+    ends_on_the_31st = quarter.is_in([1, 4])
+    return pl.date(year, quarter * 3, 30 + ends_on_the_31st)
 
 
 def earnings_as_known(financials: pl.DataFrame, wanted: pl.DataFrame, common_codes: pl.Series) -> pl.DataFrame:

@@ -8,7 +8,7 @@ from pathlib import Path
 from markupsafe import Markup
 
 from bokgi.lib.reports.render.document import Chart, Document, Section
-from bokgi.lib.reports.render.html_blocks import block_html, lines, optional
+from bokgi.lib.reports.render.html_blocks import block_html, element_around, join_lines
 
 
 @cache
@@ -26,16 +26,16 @@ def to_html(document: Document, folder: Path, script: Path, no_script: str) -> s
         document=document,
         title=f"DEMO · {document.title}" if document.banner else document.title,
         styles=_shipped("page.css"),
-        banner=optional('<div class="banner">%s</div>', document.banner),
-        sections=lines(_page_section(section, no_script) for section in document.sections),
+        banner=element_around('<div class="banner">%s</div>', document.banner),
+        sections=join_lines(_page_section(section, no_script) for section in document.sections),
         script=Path(os.path.relpath(script, folder)).as_posix(),
         charts=_shipped("charts.js"),
     )
 
 
 def _page_section(section: Section, no_script: str) -> Markup:
-    blocks = lines(block_html(block, no_script) for block in section.blocks)
-    return Markup("<section>\n%s\n%s\n</section>") % (optional("<h2>%s</h2>", section.title), blocks)
+    blocks = join_lines(block_html(block, no_script) for block in section.blocks)
+    return Markup("<section>\n%s\n%s\n</section>") % (element_around("<h2>%s</h2>", section.title), blocks)
 
 
 def to_fragment(document: Document) -> str:
@@ -47,11 +47,11 @@ def to_fragment(document: Document) -> str:
     return _shipped("fragment.html").format(
         document=document,
         styles=_shipped("fragment.css"),
-        banner=optional('<p class="bokgi-banner">%s</p>', document.banner),
-        sections=lines(map(_fragment_section, shown)),
+        banner=element_around('<p class="bokgi-banner">%s</p>', document.banner),
+        sections=join_lines(map(_fragment_section, shown)),
     )
 
 
 def _fragment_section(section: Section) -> Markup:
     blocks = (block_html(block) for block in section.blocks if not isinstance(block, Chart))
-    return lines([optional("<h4>%s</h4>", section.title), *blocks])
+    return join_lines([element_around("<h4>%s</h4>", section.title), *blocks])

@@ -42,11 +42,11 @@ def block_html(block: Block, no_script: str = "", foot: str = "", prose: Prose =
     assert_never(block)
 
 
-def lines(parts: Iterable[Markup]) -> Markup:
+def join_lines(parts: Iterable[Markup]) -> Markup:
     return Markup("\n").join(parts)
 
 
-def optional(element: str, text: str) -> Markup:
+def element_around(element: str, text: str) -> Markup:
     """Returns the element with the text in place of its %s, or nothing if there is no text."""
     return Markup(element) % text if text else Markup()
 
@@ -56,7 +56,7 @@ def _joined(parts: Iterable[Markup]) -> Markup:
 
 
 def _class(name: str, *, when: bool) -> Markup:
-    return optional(' class="%s"', name if when else "")
+    return element_around(' class="%s"', name if when else "")
 
 
 def _bullets(items: Iterable[str], prose: Prose) -> Markup:
@@ -75,15 +75,15 @@ def _card(card: Card, foot: str, prose: Prose) -> Markup:
 
 
 def _table(table: Table, prose: Prose) -> Markup:
-    numbers = [_class("number", when=column in table.numeric) for column in range(len(table.headers))]
+    alignments = [_class("number", when=column in table.numeric) for column in range(len(table.headers))]
 
     def cell(column: int, text: str) -> Markup:
-        style = numbers[column] or _class("long", when=len(text) > LONG_CELL_LETTERS)
+        style = alignments[column] or _class("long", when=len(text) > LONG_CELL_LETTERS)
         return Markup('<td data-label="%s"%s>%s</td>') % (table.headers[column], style, prose(text))
 
-    head = (Markup("<th%s>%s</th>") % heading for heading in zip(numbers, table.headers, strict=True))
+    head = (Markup("<th%s>%s</th>") % heading for heading in zip(alignments, table.headers, strict=True))
     body = (starmap(cell, enumerate(row)) for row in table.rows)
-    rows = lines(Markup("<tr>%s</tr>") % _joined(cells) for cells in (head, *body))
+    rows = join_lines(Markup("<tr>%s</tr>") % _joined(cells) for cells in (head, *body))
     wide = _class("wide", when=len(table.headers) > NARROW_COLUMNS)
     return Markup('<div class="scroll" tabindex="0"><table%s>\n%s\n</table></div>') % (wide, rows)
 

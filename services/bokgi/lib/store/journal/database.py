@@ -30,9 +30,9 @@ SQLITE_ADVICE = {
 POSTGRESQL_UNDEFINED_TABLE = "42P01"
 SQLITE_BUSY_SECONDS = 60
 CONNECT_SECONDS = 5
+RECONNECT_SECONDS = 0.5
 # SQLite's setting, by whether a write is flushed.
 SYNCHRONOUS = {True: "FULL", False: "NORMAL"}
-RECONNECT_SECONDS = 0.5
 _patience_seconds = ContextVar("patience_seconds", default=0.0)
 log = logging.getLogger(__name__)
 log.addHandler(logging.NullHandler())
