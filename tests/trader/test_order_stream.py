@@ -67,7 +67,7 @@ def test_a_fill_outlives_the_main_streams_limits_and_a_restart_and_goes_once_it_
         await jetstream.publish(OrderAnswered.subject(), b"x" * 1_024)
         return (await jetstream.stream_info(STREAM)).state.first_seq > 2
 
-    on(nats, nats_link.ensure_stream)
+    on(nats, nats_link.ensure_streams)
     send(nats, "a")
     eventually(lambda: on(nats, has_dropped_a_later_message), "the main stream to reach its limit")
     nats.server.stop()
@@ -96,7 +96,7 @@ def test_fills_that_wait_in_a_stream_that_took_every_subject_are_booked(nats, de
 
 def test_every_subject_is_kept_by_the_stream_that_it_is_read_from(nats):
     async def streams(jetstream):
-        await nats_link.ensure_stream(jetstream)
+        await nats_link.ensure_streams(jetstream)
         return {subject: (await jetstream.publish(subject, b"{}")).stream for subject in describe_bus()["channels"]}
 
     elsewhere = {subject for subject, stream in on(nats, streams).items() if stream != "BOKGI"}

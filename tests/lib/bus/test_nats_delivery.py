@@ -117,6 +117,8 @@ def test_journal_outage_uses_up_no_tries(nats_desk, postgres, undisturbed, caplo
 
 
 def test_services_recover_when_their_stream_is_deleted_under_them(nats_desk, nats_server, undisturbed):
+    # So often that they miss the stream while NATS is still removing its files.
+    nats_desk.settings = nats_desk.settings.model_copy(update={"sweep_seconds": 0.005})
     with serving(nats_desk):
         with_client(nats_server.url, lambda connection: connection.jetstream().delete_stream(STREAM))
         send(nats_desk, LAST_DAY)
@@ -128,7 +130,7 @@ def test_gateway_sets_the_retention_of_a_stream_that_another_made(nats_desk, nat
         config = with_client(nats_server.url, lambda connection: connection.jetstream().stream_info(STREAM)).config
         return config.max_age / 3600, config.max_bytes / 1024**2
 
-    with_client(nats_server.url, lambda connection: nats_link.ensure_stream(connection.jetstream()))
+    with_client(nats_server.url, lambda connection: nats_link.ensure_streams(connection.jetstream()))
     assert retention() == (nats_desk.settings.stream_hours, nats_desk.settings.stream_megabytes)
     nats_desk.settings = nats_desk.settings.model_copy(update={"stream_hours": 72, "stream_megabytes": 64})
     with serving(nats_desk, [route for route in DAILY_ROUTES if route.takes is Trigger]):
@@ -140,7 +142,7 @@ def test_message_that_kills_every_process_that_takes_it_is_parked(nats_desk, nat
 
     async def take_and_never_finish(connection):
         jetstream = connection.jetstream()
-        await nats_link.ensure_stream(jetstream)
+        await nats_link.ensure_streams(jetstream)
         await nats_link.publish(jetstream, RunStarted(run_id=run_id))
         consumer = await jetstream.pull_subscribe(RunStarted.subject(), route.consumer)
         for _ in range(MAX_DELIVERIES):

@@ -243,7 +243,7 @@ class Storm:
 
     def _publish(self, messages):
         async def each(jetstream):
-            await nats_link.ensure_stream(jetstream)
+            await nats_link.ensure_streams(jetstream)
             for subject, body in messages:
                 await jetstream.publish(subject, body)
 

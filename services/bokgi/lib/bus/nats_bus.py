@@ -101,7 +101,7 @@ class NatsBus:
 
     async def declare(self) -> None:
         """Creates the streams and this process's consumers. Repeated while serving: NATS may be wiped."""
-        await nats_link.ensure_stream(self.jetstream)
+        await nats_link.ensure_streams(self.jetstream, in_use=self.started)
         if not self.started:
             await order_stream.move_from(self.jetstream, nats_link.STREAM)
         present = {

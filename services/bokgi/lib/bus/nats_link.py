@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable
+from contextlib import suppress
 from typing import TypeVar
 from urllib.parse import urlsplit
 
@@ -17,6 +18,8 @@ from bokgi_contracts.kinds import MESSAGES
 T = TypeVar("T")
 STREAM = "BOKGI"
 CONNECT_SECONDS = 5
+# NATS frees a deleted stream's name before it has removed its files, which takes it well under this long.
+DELETION_SECONDS = 2
 # Without a folder of its own, NATS keeps its store in the temp folder, which a restart of the machine may empty.
 START_OPTIONS = "--jetstream --store_dir DIR"
 # Two streams cannot share a subject, and NATS has no "all but", so the main stream lists those that it takes.
@@ -82,18 +85,27 @@ def stream_of(kind: type[Message]) -> str:
     return order_stream.NAME if kind.subject() in order_stream.SUBJECTS else STREAM
 
 
-async def ensure_stream(jetstream: JetStreamContext) -> None:
-    """Creates the two streams where they are missing. A main stream that took every subject gives up the orders'."""
-    try:
-        config = (await jetstream.stream_info(STREAM)).config
-    except errors.NotFoundError:
-        config = (await jetstream.add_stream(STREAM_CONFIG)).config
+async def ensure_streams(jetstream: JetStreamContext, *, in_use: bool = False) -> None:
+    """Creates the two streams where they are missing. A main stream that took every subject gives up the orders'.
+
+    `in_use` says that the caller has had them, so one that is missing may be in the middle of its deletion.
+    """
+    config = await _ensure_stream(jetstream, STREAM_CONFIG, in_use)
     if set(config.subjects or ()) != set(SUBJECTS):
         await jetstream.update_stream(STREAM_CONFIG.evolve(max_age=config.max_age, max_bytes=config.max_bytes))
-    try:
-        await jetstream.stream_info(order_stream.NAME)
-    except errors.NotFoundError:
-        await jetstream.add_stream(order_stream.CONFIG)
+    await _ensure_stream(jetstream, order_stream.CONFIG, in_use)
+
+
+async def _ensure_stream(jetstream: JetStreamContext, wanted: api.StreamConfig, in_use: bool) -> api.StreamConfig:
+    """Creates the stream if it is missing, and returns the configuration that it has."""
+    assert wanted.name is not None
+    with suppress(errors.NotFoundError):
+        return (await jetstream.stream_info(wanted.name)).config
+    if in_use:
+        # Made at once, the new stream could lose its files to the deletion. It would take messages and deliver none.
+        await asyncio.sleep(DELETION_SECONDS)
+        return await _ensure_stream(jetstream, wanted, in_use=False)
+    return (await jetstream.add_stream(wanted)).config
 
 
 async def apply_retention(jetstream: JetStreamContext, settings: Settings) -> None:
