@@ -2,7 +2,7 @@
 
 import datetime as dt
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -160,12 +160,6 @@ class Lake:
         return manifest
 
 
-@lru_cache(maxsize=64)
-def _stocks_in(lake: Lake, version: int, parts: tuple[Part, ...]) -> pl.Series:
-    """Returns the codes that have a bar in this period."""
-    return lake.scan_periods("bars", version, [Period(parts)]).select(col("code").unique()).collect().to_series()
-
-
 @dataclass(frozen=True)
 class Snapshot:
     """One version of the lake as it was known at `as_of`.
@@ -213,12 +207,12 @@ class Snapshot:
         rows = self.lake.scan_periods(table, self.manifest.version, [period])
         return rows.select(changed_at=pl.max_horizontal("known_at", "superseded_at").max())
 
-    def may_have_bars(self, codes: Iterable[str], first: dt.date, last: dt.date) -> bool:
-        """Tells whether any file of the span has bars of these stocks. False saves reading it."""
-        wanted = pl.Series(codes, dtype=pl.String).implode()
-        periods = reversed(self._periods_about("bars", first, last))
-        stocks = (_stocks_in(self.lake, self.manifest.version, tuple(period.parts)) for period in periods)
-        return any(codes.is_in(wanted).any() for codes in stocks)
+    def may_have_bars(self, codes: Sequence[str], first: dt.date, last: dt.date) -> bool:
+        """Tells whether the files have a bar of these stocks in the span, known or not. False saves reading them."""
+        rows = self.lake.scan_periods("bars", self.manifest.version, self._periods_about("bars", first, last))
+        # As a scan's only filter, this is tried on each file's distinct codes and not on its rows.
+        days = rows.filter(col("code").is_in(codes)).select("date").collect().to_series()
+        return days.is_between(first, last).any()
 
     def _periods_about(self, table: str, first: dt.date, last: dt.date) -> list[Period]:
         """Returns the table's periods that may have rows about the days from `first` to `last`."""
