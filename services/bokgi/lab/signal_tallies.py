@@ -10,7 +10,7 @@ from polars import col
 
 from bokgi.domain import signals
 from bokgi.domain.features import chart, orderflow, patterns
-from bokgi.domain.features.windows import DAY_AND_STOCK, rounded, trailing_windows
+from bokgi.domain.features.windows import DAY_AND_STOCK, rounded, summarise, trailing_windows
 from bokgi.domain.formulas.fields import TERMS
 from bokgi.domain.strategy import ChartGate, Strategy, require_gate
 from bokgi.lab.derived.catalogue import DISCOVERY_TABLES, MACRO
@@ -93,7 +93,7 @@ def _stock_figures(market: Market, strategy: Strategy) -> pl.DataFrame:
     month = trailing_windows(prices.hstack(bars.select("ret", "spring")), sampled, orderflow.FLOW_BARS)
     profiled = trailing_windows(prices.hstack(bars.select("typical", "atr")), sampled, patterns.PROFILE_BARS)
     parts += [
-        month.group_by(DAY_AND_STOCK).agg(**patterns.volume_balance(), spring_count_20d=patterns.spring_count()),
+        summarise(month, **patterns.volume_balance(), spring_count_20d=patterns.spring_count()),
         orderflow.flow_figures(month).select(*DAY_AND_STOCK, "bvc_5bar", "absorption_score_last"),
         patterns.volume_profile(profiled),
     ]

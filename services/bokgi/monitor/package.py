@@ -12,7 +12,7 @@ from polars import col
 
 from bokgi.domain.features.orderflow import FLOW_BARS, flow_figures
 from bokgi.domain.features.patterns import volume_balance
-from bokgi.domain.features.windows import DAY_AND_STOCK, trailing_windows
+from bokgi.domain.features.windows import DAY_AND_STOCK, summarise, trailing_windows
 from bokgi.domain.fills import Trip
 from bokgi.domain.gates import macro_alarm
 from bokgi.domain.packages import build_package, fields_for
@@ -178,11 +178,7 @@ def _regime_shift(then: MacroCall, now: MacroCall) -> str | None:
 def _chart_warnings(bars: pl.DataFrame, today: dt.date) -> dict[str, dict[str, Any]]:
     """Returns, by code, whether each chart warning fires today, or None where its figure is missing."""
     windows = trailing_windows(bars, bars.filter(date=today), FLOW_BARS)
-    figures = (
-        windows.group_by(DAY_AND_STOCK)
-        .agg(**volume_balance())
-        .join(flow_figures(windows), on=DAY_AND_STOCK, how="left")
-    )
+    figures = summarise(windows, **volume_balance()).join(flow_figures(windows), on=DAY_AND_STOCK, how="left")
     fired = {
         name: pl.when(col(signal.field).is_not_null()).then(signal.expression())
         for name, signal in CHART_WARNINGS.items()

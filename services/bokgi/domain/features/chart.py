@@ -5,12 +5,25 @@ from polars import col
 
 from bokgi.domain.features.patterns import first_match
 from bokgi.domain.features.prices import YEAR_BARS
-from bokgi.domain.features.windows import DECIMALS, bars_ago, once_warmed_up, quotient, rolling_z, window_sums
+from bokgi.domain.features.windows import (
+    DECIMALS,
+    bars_ago,
+    if_window_has,
+    once_warmed_up,
+    quotient,
+    summarise,
+    window_sums,
+    z_of,
+)
 from bokgi.domain.strategy import ChartGate
 
 AREA_BARS = 20
 FAST_BARS = 5
 ATR_BARS = 14
+TREND_BARS = 60
+# Each slope, and the bars of its moving average.
+SLOPES = {f"ma_{size}_slope": size for size in (20, 60, 120)}
+TREND_COLUMNS = ("close", "year_high", "year_low", *SLOPES)
 # A close that equals the edge of the area must not get above it by a rounding error.
 EDGE_TOLERANCE = 1e-9
 
@@ -102,18 +115,27 @@ def with_atr_and_extremes(bars: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def with_trend(bars: pl.DataFrame) -> pl.DataFrame:
-    """Adds the slopes of three moving averages as z-scores, the 60-bar drawdown and the place in the year's range.
-
-    `bars` must have the 52-week extremes already.
-    """
-    close = col("close")
-    slopes = {
-        f"ma_{size}_slope_z": close.rolling_mean(size).pct_change(FAST_BARS).round(DECIMALS).over("stock")
-        for size in (20, 60, 120)
-    }
+def with_slopes(bars: pl.DataFrame) -> pl.DataFrame:
+    """Adds the change in each of three moving averages over 5 bars."""
     return bars.with_columns(
-        **slopes,
-        drawdown_60d=once_warmed_up(60, close / close.rolling_max(60) - 1),
-        range_pos_52w=quotient(close - col("year_low"), col("year_high") - col("year_low")),
-    ).with_columns(rolling_z(col(name), 60) for name in slopes)
+        col("close").rolling_mean(size).pct_change(FAST_BARS).round(DECIMALS).over("stock").alias(name)
+        for name, size in SLOPES.items()
+    )
+
+
+def summarise_trend(windows: pl.DataFrame) -> pl.DataFrame:
+    """Returns the slopes' z-scores, the drawdown and the place in the year's range, by trailing window."""
+    close = col("close").last()
+    year_low = col("year_low").last()
+
+    def z_score(slope: pl.Expr) -> pl.Expr:
+        is_whole = slope.count() == TREND_BARS
+        varies = slope.max() > slope.min()
+        return pl.when(is_whole, varies).then(z_of(slope.last(), slope.mean(), slope.std()))
+
+    return summarise(
+        windows,
+        **{f"{name}_z": z_score(col(name)) for name in SLOPES},
+        drawdown_60d=if_window_has(TREND_BARS, close / col("close").max() - 1),
+        range_pos_52w=quotient(close - year_low, col("year_high").last() - year_low),
+    )

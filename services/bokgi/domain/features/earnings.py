@@ -123,14 +123,14 @@ def _quarter_key() -> pl.Expr:
     return col("series") * 2**16 + col("period")
 
 
-def _market_mean_and_deviation(figures: pl.DataFrame, dates: pl.DataFrame, common_codes: pl.Series) -> pl.DataFrame:
+def _market_mean_and_deviation(states: pl.DataFrame, dates: pl.DataFrame, common_codes: pl.Series) -> pl.DataFrame:
     """Returns the mean and deviation of acceleration over the common shares on each date.
 
     They come from running totals, to which each state is added as it begins and from which it is taken as it ends.
     """
     expires = col("quarter_end") + pl.duration(days=MAX_QUARTER_AGE_DAYS + 1)
     spans = (
-        figures.select(
+        states.select(
             "code", "since", x="ea_acceleration", until=pl.min_horizontal(col("since").shift(-1).over("stock"), expires)
         )
         .filter(col("code").is_in(common_codes.implode()), col("since") < col("until"))
@@ -193,14 +193,15 @@ def quarter_end(year: pl.Expr, quarter: pl.Expr) -> pl.Expr:
 def earnings_as_known(financials: pl.DataFrame, wanted: pl.DataFrame, common_codes: pl.Series) -> pl.DataFrame:
     """Returns the earnings figures of each (date, code) in `wanted`, with `ea_z` across that date's common shares."""
     dates = wanted.select(col("date").unique().sort())
-    figures = _state_figures(_states(_reports(financials), dates, STATE_QUARTERS))
+    states = _states(_reports(financials), dates, STATE_QUARTERS)
+    figures = _state_figures(states.filter(col("code").is_in(wanted["code"].unique().implode())))
     z = ((col("ea_acceleration") - col("mean")) / col("deviation")).round(Z_DECIMALS)
     return (
         wanted.select("date", "code", stock=stock_number(col("code")))
         .sort("date", maintain_order=True)
         .join_asof(figures.drop("code"), left_on="date", right_on="since", by="stock", check_sortedness=False)
         .with_columns(pl.when(IS_FRESH).then(col("ea_acceleration", "sue", "op_income_ttm")))
-        .join(_market_mean_and_deviation(figures, dates, common_codes), on="date", maintain_order="left")
+        .join(_market_mean_and_deviation(states, dates, common_codes), on="date", maintain_order="left")
         .with_columns(ea_z=pl.when(col("code").is_in(common_codes.implode())).then(z))
     )
 

@@ -9,7 +9,16 @@ from polars import col
 from bokgi.domain.calendar import SEOUL, Calendar
 from bokgi.domain.features.as_known import seoul_date
 from bokgi.domain.features.patterns import CANDLES, LOWER_WICK, SPREAD, UPPER_WICK
-from bokgi.domain.features.windows import DAY_AND_STOCK, DECIMALS, newest, quotient, trailing_windows, z_of, z_within
+from bokgi.domain.features.windows import (
+    DAY_AND_STOCK,
+    DECIMALS,
+    newest,
+    quotient,
+    summarise,
+    trailing_windows,
+    z_of,
+    z_within,
+)
 
 FLOW_BARS = 40
 FLOW_COLUMNS = ("open", "high", "low", "close", "volume")
@@ -49,25 +58,21 @@ def flow_figures(windows: pl.DataFrame) -> pl.DataFrame:
     cvd_direction = (cvd.last() - newest(cvd, 21).first()).sign()
     price_direction = (close.last() - newest(close, 21).first()).sign()
     at_peak = col("high").last() == col("high").max()
-    return (
-        bars.group_by("window")
-        .agg(
-            col(DAY_AND_STOCK).first(),
-            cvd_last=cvd.last(),
-            cvd_z=z_of(cvd.last(), cvd.mean(), cvd.std()).round(DECIMALS),
-            cvd_slope_z=z_of(newest(delta, 5).mean(), delta.mean(), delta.std()),
-            cvd_price_divergence=(cvd_direction * (cvd_direction * price_direction < 0)).cast(pl.Int8),
-            bvc_5bar=by_volume("share", 5),
-            bvc_20bar=by_volume("share", 20),
-            buy_pres_sell_pres_diff=by_volume("pressure", 5),
-            lower_upper_wick_ratio=quotient(newest(LOWER_WICK, CANDLES).sum(), newest(UPPER_WICK, CANDLES).sum()),
-            absorption_score_last=col("absorption").last(),
-            absorption_count_20bar=pl.when(col("absorption").count() > 0).then(
-                (newest(col("absorption"), 20) > STRONG_ABSORPTION).sum()
-            ),
-            exhaustion_flag=at_peak & (z_within(volume).last() > 2) & (col("pressure").last() < 0),
-        )
-        .drop("window")
+    return summarise(
+        bars,
+        cvd_last=cvd.last(),
+        cvd_z=z_of(cvd.last(), cvd.mean(), cvd.std()).round(DECIMALS),
+        cvd_slope_z=z_of(newest(delta, 5).mean(), delta.mean(), delta.std()),
+        cvd_price_divergence=(cvd_direction * (cvd_direction * price_direction < 0)).cast(pl.Int8),
+        bvc_5bar=by_volume("share", 5),
+        bvc_20bar=by_volume("share", 20),
+        buy_pres_sell_pres_diff=by_volume("pressure", 5),
+        lower_upper_wick_ratio=quotient(newest(LOWER_WICK, CANDLES).sum(), newest(UPPER_WICK, CANDLES).sum()),
+        absorption_score_last=col("absorption").last(),
+        absorption_count_20bar=pl.when(col("absorption").count() > 0).then(
+            (newest(col("absorption"), 20) > STRONG_ABSORPTION).sum()
+        ),
+        exhaustion_flag=at_peak & (z_within(volume).last() > 2) & (col("pressure").last() < 0),
     )
 
 
@@ -97,8 +102,8 @@ def half_hour_flow(intraday: pl.DataFrame, wanted: pl.DataFrame, calendar: Calen
     is_whole_day = col("day") > col("day").first()
     expected = col("full_count").filter(is_whole_day & col("day").is_first_distinct()).sum()
     present = quotient(is_whole_day.sum(), expected)
-    availability = windows.group_by(DAY_AND_STOCK).agg(
-        bars_count=pl.len(), last_bar=col("ts").last(), missing_bars_pct=(1 - present).clip(0, 1)
+    availability = summarise(
+        windows, bars_count=pl.len(), last_bar=col("ts").last(), missing_bars_pct=(1 - present).clip(0, 1)
     )
     return (
         wanted.select(DAY_AND_STOCK)

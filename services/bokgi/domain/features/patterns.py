@@ -6,25 +6,29 @@ None of it decides a gate. It shapes D2's confidence and reasoning.
 import polars as pl
 from polars import col
 
-from bokgi.domain.features.windows import DAY_AND_STOCK, bars_ago, if_window_has, newest, once_warmed_up, quotient
+from bokgi.domain.features.windows import bars_ago, if_window_has, newest, once_warmed_up, quotient, summarise
 
 PIVOT_SIDE = 3
 SWING_BARS = 120
 VSA_BARS = 20
+# A month of signals, each of which looks back a month.
+SIGNAL_BARS = 2 * VSA_BARS
 PROFILE_BARS = 60
 PROFILE_BINS = 20
 LOW_VOLUME_NODE = 0.3  # Of an average bin's value.
 CANDLES = 10
 # What the summaries read of each bar in their windows.
-SWING_COLUMNS = (
-    *("close", "ret", "value", "volume", "pivot_high", "pivot_low"),
-    *("spring", "vsa", "vsa_strength", "candle", "body_ratio"),
+SWING_COLUMNS = ("close", "pivot_high", "pivot_low")
+SIGNAL_COLUMNS = (
+    *("open", "high", "low", "close", "ret", "value", "volume", "halted"),
+    *("effort", "width", "spring", "ceiling", "close_pos"),
 )
 PROFILE_COLUMNS = ("high", "low", "close", "value", "typical", "atr")
 BULLISH_VSA = ["SPRING", "SOS", "STOPPING_VOLUME", "NO_SUPPLY"]
 
 SPREAD = col("high") - col("low")
 CLOSE_POSITION = quotient(col("close") - col("low"), SPREAD).clip(0, 1)
+BODY_RATIO = quotient((col("close") - col("open")).abs(), SPREAD).clip(0, 1)
 LOWER_WICK = (pl.min_horizontal("open", "close") - col("low")).clip(lower_bound=0)
 UPPER_WICK = (col("high") - pl.max_horizontal("open", "close")).clip(lower_bound=0)
 
@@ -40,8 +44,8 @@ def is_spring() -> pl.Expr:
     return (col("low") < floor) & (col("close") > floor) & (CLOSE_POSITION > 0.5)
 
 
-def label_bars(bars: pl.DataFrame) -> pl.DataFrame:
-    """Adds to each bar the swing high or low that it confirms, its volume spread (VSA) signal and its candle."""
+def mark_bars(bars: pl.DataFrame) -> pl.DataFrame:
+    """Adds to each bar the swing high or low that it confirms, and how it compares with the 20 bars before it."""
     width = 2 * PIVOT_SIDE + 1
 
     def pivot(price: pl.Expr, extreme: pl.Expr) -> pl.Expr:
@@ -52,7 +56,7 @@ def label_bars(bars: pl.DataFrame) -> pl.DataFrame:
     def recent_mean(value: pl.Expr) -> pl.Expr:
         return value.rolling_mean(VSA_BARS).shift().over("stock")
 
-    marked = bars.with_columns(
+    return bars.with_columns(
         pivot_high=pivot(col("high"), col("high").rolling_max(width)),
         pivot_low=pivot(col("low"), col("low").rolling_min(width)),
         effort=quotient(col("volume"), recent_mean(col("volume")).round(6)),
@@ -60,14 +64,11 @@ def label_bars(bars: pl.DataFrame) -> pl.DataFrame:
         spring=is_spring(),
         ceiling=once_warmed_up(VSA_BARS + 1, bars_ago(col("high").rolling_max(VSA_BARS))),
         close_pos=CLOSE_POSITION,
-        body_ratio=quotient((col("close") - col("open")).abs(), SPREAD).clip(0, 1),
     )
-    strength = 1 + (col("effort") > 1.5).cast(pl.Int32) + (col("effort") > 2.5).cast(pl.Int32)
-    return marked.with_columns(vsa=_vsa_signal(), vsa_strength=strength.fill_null(1), candle=_candle())
 
 
 def _vsa_signal() -> pl.Expr:
-    """Returns the name of a bar's volume spread signal, or null if it gives none."""
+    """Returns the name of a bar's volume spread (VSA) signal, or null if it gives none."""
     up = col("ret") > 0
     down = col("ret") < 0
     position = col("close_pos")
@@ -125,31 +126,40 @@ def volume_balance() -> dict[str, pl.Expr]:
 
 def spring_count() -> pl.Expr:
     """Returns the aggregation, over trailing windows, that counts the springs of the last 20 bars."""
-    return if_window_has(2 * VSA_BARS, newest(col("spring"), VSA_BARS).sum())
+    return if_window_has(SIGNAL_BARS, newest(col("spring"), VSA_BARS).sum())
 
 
-def summarise_patterns(windows: pl.DataFrame) -> pl.DataFrame:
-    """Returns the swings, signals and last candles of each trailing window of `SWING_BARS` marked bars."""
-    recent = col("age") < VSA_BARS
-    signalled = recent & col("vsa").is_not_null()
+def summarise_signals(windows: pl.DataFrame) -> pl.DataFrame:
+    """Returns the volume spread signals and the last candles of each trailing window of marked bars."""
+    strength = 1 + (col("effort") > 1.5).cast(pl.Int32) + (col("effort") > 2.5).cast(pl.Int32)
+    labelled = windows.with_columns(body_ratio=BODY_RATIO).with_columns(
+        vsa=_vsa_signal(), vsa_strength=strength.fill_null(1), candle=_candle()
+    )
+    signalled = (col("age") < VSA_BARS) & col("vsa").is_not_null()
     bullish = col("vsa").is_in(BULLISH_VSA)
-    vsa_bars = 2 * VSA_BARS
-
-    highs = col("pivot_high").drop_nulls()
-    lows = col("pivot_low").drop_nulls()
     signal = pl.struct(id="vsa", strength="vsa_strength", age="age")
     candle = pl.struct(date="day", type="candle", body_ratio=col("body_ratio").round(4))
-    summary = windows.group_by(DAY_AND_STOCK).agg(
+    return summarise(
+        labelled,
+        last_signal=signal.filter(signalled).last(),
+        spring_count_20d=spring_count(),
+        bullish_strength_sum=if_window_has(SIGNAL_BARS, _month_total("vsa_strength", bullish)),
+        bearish_strength_sum=if_window_has(SIGNAL_BARS, _month_total("vsa_strength", ~bullish)),
+        **volume_balance(),
+        last_10=newest(candle, CANDLES),
+    )
+
+
+def summarise_swings(windows: pl.DataFrame) -> pl.DataFrame:
+    """Returns the pattern of the last swings in each trailing window of marked bars, and where the close stands."""
+    highs = col("pivot_high").drop_nulls()
+    lows = col("pivot_low").drop_nulls()
+    summary = summarise(
+        windows,
         higher_high=highs.diff().last() > 0,
         higher_low=lows.diff().last() > 0,
         above_swing=col("close").last() > highs.last(),
         below_swing=col("close").last() < lows.last(),
-        last_signal=signal.filter(signalled).last(),
-        spring_count_20d=spring_count(),
-        bullish_strength_sum=if_window_has(vsa_bars, _month_total("vsa_strength", bullish)),
-        bearish_strength_sum=if_window_has(vsa_bars, _month_total("vsa_strength", ~bullish)),
-        **volume_balance(),
-        last_10=newest(candle, CANDLES),
     )
     rising = col("higher_high") & col("higher_low")
     falling = ~col("higher_high") & ~col("higher_low")
@@ -195,13 +205,9 @@ def volume_profile(windows: pl.DataFrame) -> pl.DataFrame:
     busiest = col("bin").filter(col("bin_value") == col("bin_value").max()).min()
     point_of_control = col("bottom").first() + (busiest + 0.5) * col("height").first()
     at_close = quotient((value * (col("bin") == col("close_bin"))).sum(), value.sum())
-    return (
-        bins.group_by("window")
-        .agg(
-            col(DAY_AND_STOCK).first(),
-            poc_dist_atr=quotient(col("close").first() - point_of_control, col("atr").first()),
-            in_lvn=pl.when(col("height").first() > 0).then(at_close < LOW_VOLUME_NODE / PROFILE_BINS),
-            overhang_below_pct=quotient((value * (col("typical") < col("close"))).sum(), value.sum()),
-        )
-        .drop("window")
+    return summarise(
+        bins,
+        poc_dist_atr=quotient(col("close").first() - point_of_control, col("atr").first()),
+        in_lvn=pl.when(col("height").first() > 0).then(at_close < LOW_VOLUME_NODE / PROFILE_BINS),
+        overhang_below_pct=quotient((value * (col("typical") < col("close"))).sum(), value.sum()),
     )

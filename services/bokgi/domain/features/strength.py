@@ -4,7 +4,7 @@ import polars as pl
 from polars import col
 
 from bokgi.domain.features.prices import SCREEN_BARS, STRENGTH_BARS, stock_return
-from bokgi.domain.features.windows import DAY_AND_STOCK, if_window_has, newest, once_warmed_up, trailing_windows
+from bokgi.domain.features.windows import if_window_has, newest, once_warmed_up, summarise, trailing_windows
 
 WEEK = 5
 MONTH = 20
@@ -31,14 +31,11 @@ def strength_path(bars: pl.DataFrame, kospi: pl.DataFrame, wanted: pl.DataFrame)
     streaks = beat.rle()
     weeks = col("rs_5d").filter(col("age") % WEEK == 0, col("age") < STRENGTH_BARS)
     losing_streaks = streaks.struct.field("len") * ~streaks.struct.field("value")
-    return (
-        trailing_windows(compared, wanted, SCREEN_BARS)
-        .group_by(DAY_AND_STOCK)
-        .agg(
-            col("rs_5d", "rs_20d", "ma200_above").last(),
-            monotonic_up_pct=if_window_has(SCREEN_BARS, (weeks > 0).mean()),
-            recent_20d_drawdown=if_window_has(MONTH, close.last() / newest(close, MONTH).max() - 1),
-            days_above_kospi_60d=if_window_has(SCREEN_BARS, beat.sum()),
-            max_consec_below=if_window_has(SCREEN_BARS, losing_streaks.max()),
-        )
+    return summarise(
+        trailing_windows(compared, wanted, SCREEN_BARS),
+        **{name: col(name).last() for name in ("rs_5d", "rs_20d", "ma200_above")},
+        monotonic_up_pct=if_window_has(SCREEN_BARS, (weeks > 0).mean()),
+        recent_20d_drawdown=if_window_has(MONTH, close.last() / newest(close, MONTH).max() - 1),
+        days_above_kospi_60d=if_window_has(SCREEN_BARS, beat.sum()),
+        max_consec_below=if_window_has(SCREEN_BARS, losing_streaks.max()),
     )

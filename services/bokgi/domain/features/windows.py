@@ -121,6 +121,11 @@ def trailing_windows(bars: pl.DataFrame, ends: pl.DataFrame, size: int) -> pl.Da
     )
 
 
+def summarise(windows: pl.DataFrame, **aggregations: pl.Expr) -> pl.DataFrame:
+    """Returns each trailing window's (date, code) with these aggregations of its bars."""
+    return windows.group_by("window").agg(col(DAY_AND_STOCK).first(), **aggregations).drop("window")
+
+
 def newest(value: pl.Expr, size: int) -> pl.Expr:
     """Returns the values of the last `size` bars, inside an aggregation over trailing windows."""
     return value.filter(col("age") < size)

@@ -232,14 +232,16 @@ class Market:
     @once
     def charts(self) -> pl.DataFrame:
         """Returns each subject's trend, patterns, volume profile and daily order flow."""
-        bars = patterns.label_bars(chart.with_trend(self.chart_bars))
+        bars = patterns.mark_bars(chart.with_slopes(self.chart_bars))
         rows = bars.join(self.subjects, on=DAY_AND_STOCK, how="semi", maintain_order="left")
-        for summarise, size, columns in (
-            (patterns.summarise_patterns, patterns.SWING_BARS, patterns.SWING_COLUMNS),
+        for summary_of, size, columns in (
+            (chart.summarise_trend, chart.TREND_BARS, chart.TREND_COLUMNS),
+            (patterns.summarise_swings, patterns.SWING_BARS, patterns.SWING_COLUMNS),
+            (patterns.summarise_signals, patterns.SIGNAL_BARS, patterns.SIGNAL_COLUMNS),
             (patterns.volume_profile, patterns.PROFILE_BARS, patterns.PROFILE_COLUMNS),
             (orderflow.flow_figures, orderflow.FLOW_BARS, orderflow.FLOW_COLUMNS),
         ):
-            summary = summarise(trailing_windows(bars.select(*DAY_AND_STOCK, "bar", *columns), self.subjects, size))
+            summary = summary_of(trailing_windows(bars.select(*DAY_AND_STOCK, "bar", *columns), self.subjects, size))
             rows = rows.join(summary, on=DAY_AND_STOCK, how="left", maintain_order="left")
         return rows
 
