@@ -3,10 +3,9 @@
 import datetime as dt
 import uuid
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Generic, Protocol, TypeVar
 
-from msgspec import field
+from msgspec import Struct, field
 
 from bokgi_contracts.core.common import Reason
 from bokgi_contracts.core.messages import Message, Name, RunEnded, RunEvent
@@ -75,8 +74,7 @@ class RunPublished(RunEvent, Generic[R], frozen=True, kw_only=True):
         return False
 
 
-@dataclass(frozen=True, kw_only=True)
-class RunKind(Generic[R]):
+class RunKind(Struct, Generic[R], frozen=True, kw_only=True):
     """`name` begins its runs' ids, and names its modules in gateway/runs and collector/plans."""
 
     name: str

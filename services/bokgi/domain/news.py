@@ -4,8 +4,9 @@ import datetime as dt
 import re
 import unicodedata
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 from urllib.parse import parse_qsl, urlsplit
+
+from msgspec import Struct
 
 from bokgi_contracts.core.news import NewsItem
 
@@ -15,11 +16,10 @@ RESTRICTED_SOURCES = ("naver_news",)
 TRACKING = re.compile(r"utm_|guc|fbclid|ncid|\.tsrc")
 
 
-@dataclass
-class FilteredArticles:
+class FilteredArticles(Struct):
     """The articles that may be used, and how many were left out for each reason."""
 
-    used: list[NewsItem] = field(default_factory=list)
+    used: list[NewsItem] = []
     old: int = 0
     future: int = 0
     undated: int = 0

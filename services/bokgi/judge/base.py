@@ -5,11 +5,11 @@ A run by rules imports every agent, so the model's code and the answer shapes ar
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from bokgi.domain.strategy import Strategy
@@ -30,8 +30,7 @@ SHIPPED_PROMPTS = files("bokgi.judge") / "prompts"
 NO_DATA = ("UNKNOWN", "UNAVAILABLE")
 
 
-@dataclass(frozen=True)
-class Assignment(Generic[P]):
+class Assignment(Struct, Generic[P], frozen=True):
     """The packages that an agent is to judge, and by which strategy."""
 
     packages: Sequence[P]

@@ -7,12 +7,12 @@ actions, which win. So a revised bar revises its action.
 import datetime as dt
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
 from math import prod
 
 import polars as pl
+from msgspec import Struct
 from msgspec.structs import replace
 from polars import col
 
@@ -49,8 +49,7 @@ def read_adjustments(snapshot: Snapshot, first: dt.date, last: dt.date, codes: p
     return ActionTable(snapshot, in_stock_order(bars.filter(col("code").is_in(wanted.implode())))).adjustments()
 
 
-@dataclass(frozen=True)
-class ActionTable:
+class ActionTable(Struct, frozen=True, dict=True):
     """The corporate actions within some raw bars, which are sorted by code and date."""
 
     snapshot: Snapshot

@@ -1,10 +1,10 @@
 """One stock's data, Korean or American, in one shape and as it was known at the snapshot's instant."""
 
 import datetime as dt
-from dataclasses import dataclass
 from functools import cached_property
 
 import polars as pl
+from msgspec import Struct
 from polars import col
 
 from bokgi.domain.calendar import DAY
@@ -23,8 +23,7 @@ BAR_COLUMNS = ("date", *OHLC, "volume", "value", "ret", "halted", "market_cap", 
 SPLIT_STEP = 0.2
 
 
-@dataclass(frozen=True)
-class StockData:
+class StockData(Struct, frozen=True, dict=True):
     """Reads one stock's bars, results, filings, articles and flows. `days` always counts calendar days back."""
 
     snapshot: Snapshot

@@ -1,7 +1,6 @@
 """A report, and the one writer of its files."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic, Literal, Self, TypeVar
 
@@ -21,8 +20,7 @@ Format = Literal["md", "html", "json", "csv"]
 USUAL_FORMATS: tuple[Format, ...] = ("md", "html", "json")
 
 
-@dataclass(frozen=True)
-class Report(Generic[V]):
+class Report(Struct, Generic[V], frozen=True):
     """How a kind of value is shown to people, and to programs."""
 
     document: Callable[[V, Words], Document]

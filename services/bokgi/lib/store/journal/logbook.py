@@ -2,10 +2,10 @@
 
 import datetime as dt
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 import msgspec
+from msgspec import Struct
 from sqlalchemy import Column, ColumnElement, Connection, Table, insert, select
 
 from bokgi.lib.store.journal.store import Journal, Write
@@ -13,8 +13,7 @@ from bokgi.lib.store.journal.store import Journal, Write
 E = TypeVar("E")
 
 
-@dataclass(frozen=True)
-class Logbook(Generic[E]):
+class Logbook(Struct, Generic[E], frozen=True):
     table: Table
     kinds: Any
     lasts: dt.timedelta | None = None

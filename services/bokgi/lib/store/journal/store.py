@@ -38,9 +38,12 @@ _EVENTS_BY_ID = _EVENTS.where(events.c.id.in_(bindparam("ids", expanding=True)))
 _EVENT = _EVENTS.where(events.c.id == bindparam("id"))
 _OF_RUN = _EVENTS.where(events.c.run_id == bindparam("run_id"))
 _OF_SUBJECT = _OF_RUN.where(events.c.subject == bindparam("subject"))
-_UNHANDLED = _OF_RUN.where(~exists().where(handled.c.event_id == events.c.id))
-_LONG_UNHANDLED = _UNHANDLED.where(events.c.recorded_at < bindparam("before"))
 _IS_STORED = select(exists().where(events.c.id == bindparam("id")))
+_HAS_ENDED = exists().where(events.alias().c.id == bindparam("ending"))
+_UNHANDLED = _OF_RUN.where(
+    ~exists().where(handled.c.event_id == events.c.id), (events.c.id == bindparam("ending")) | ~_HAS_ENDED
+)
+_LONG_UNHANDLED = _UNHANDLED.where(events.c.recorded_at < bindparam("before"))
 _OUTPUTS = select(handled.c.outputs).where(handled.c.event_id == bindparam("id"), handled.c.consumer == bindparam("by"))
 _IS_OPEN = runs.c.id.in_(select(open_runs.c.run_id))
 # A run is admitted by storing its first event.
@@ -202,7 +205,7 @@ class Journal:
         with self.database.writing(event.run_id, *(write.lock for write in writes), flush=flush) as connection:
             if (stored := _outputs(connection, event, consumer)) is not None:
                 return stored
-            if not isinstance(event, RunEnded) and _has_ended(connection, event.run_id):
+            if not isinstance(event, RunEnded) and connection.scalar(_IS_STORED, {"id": _ending_id(event.run_id)}):
                 outputs = []
             new = [output for output in outputs if self._append(connection, output)]
             for write in writes if new else ():
@@ -243,10 +246,7 @@ class Journal:
         """Returns the events that no handler has finished. Once the run has an ending, only that is left."""
         query = _LONG_UNHANDLED if recorded_before else _UNHANDLED
         with self.database.reading() as connection:
-            # Asked first, or an ending that came between the two reads would be missing from the events.
-            has_ended = _has_ended(connection, run_id)
-            waiting = _load(connection, query, run_id=run_id, before=recorded_before)
-        return [event for event in waiting if isinstance(event, RunEnded) or not has_ended]
+            return _load(connection, query, run_id=run_id, ending=_ending_id(run_id), before=recorded_before)
 
     def park(
         self, consumer: str, subject: str, body: bytes, error: str, run_id: str | None, sent: dt.datetime | None = None
@@ -319,8 +319,9 @@ def _run_for(connection: Connection, request_id: str) -> str | None:
     return run_id
 
 
-def _has_ended(connection: Connection, run_id: str) -> bool:
-    return bool(connection.scalar(_IS_STORED, {"id": RunEnded(run_id=run_id, status="FAILED").id}))
+def _ending_id(run_id: str) -> str:
+    """Returns the id that the run's ending has, whatever its status."""
+    return RunEnded(run_id=run_id, status="FAILED").id
 
 
 def _load(connection: Connection, query: Select[str, str], **values: object) -> list[RunEvent]:
