@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bokgi.domain.calendar import Calendar
-from bokgi.domain.portfolio import Candidate, Holding, choose_targets, is_decision_day, orders_for
+from bokgi.domain.portfolio import Candidate, Holding, choose_targets, decision_days, is_decision_day, orders_for
 from bokgi.domain.strategy import Construction
 
 
@@ -74,3 +74,4 @@ def test_it_decides_on_the_last_session_of_each_period(rebalance, days):
     sessions = calendar.sessions(dt.date(2025, 12, 15), dt.date(2026, 1, 2))
     rules = Construction(rebalance=rebalance, hold=1)
     assert [day.day for day in sessions if is_decision_day(day, rules, calendar)] == days
+    assert [day.day for day in decision_days(sessions, rules, calendar)] == days

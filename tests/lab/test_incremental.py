@@ -17,6 +17,8 @@ from bokgi.lab.backtest import BacktestRequest, backtest
 from bokgi.lab.derived.inputs import Inputs
 from bokgi.lab.derived.store import FOLDER
 from bokgi.lab.records import measure
+from bokgi.lab.signal_tallies import all_tallies, tallies_of
+from bokgi.lab.span import Span
 from bokgi.lib.market.features import Market
 from bokgi.lib.records.statistics import LATEST_SIGNALS
 from bokgi.lib.store.journal.schema import statistics
@@ -227,6 +229,22 @@ def test_a_new_session_works_out_no_record_of_an_earlier_one(tmp_path, monkeypat
     measure(load(desk, listed_by(tables, day)))
     records = (values for subject, values in subjects.items() if subject.startswith(("backtest:", "signals")))
     assert {date for values in records for date in values} == {day}
+
+
+def test_a_finished_years_tallies_are_read_from_one_file_and_follow_a_revision(tmp_path):
+    tables = eventful_market(Random(0))
+    desk = desk_at(tmp_path)
+    v6 = desk.strategies.get("v6")
+    in_december = dt.date(2025, 12, 1)
+    found = []
+    for revised in ({}, revise(tables, "indices", in_december, Random(0))):
+        measure(load(desk, tables | revised))
+        span = Span(desk)
+        history = span.history(span.earliest(), span.ends, [v6])
+        found.append(all_tallies(v6, history).drop("date"))
+        assert found[-1].equals(history.rows(tallies_of(v6, history)).drop("date"))
+        assert [path.stem for path in (tmp_path / FOLDER).glob("signal-tallies-by-year-*/*")] == ["2025-12-30"]
+    assert not found[0].equals(found[1])
 
 
 def test_a_backtest_reads_no_bars_for_what_is_prepared_and_leaves_nothing_behind(lab_desk, spans):

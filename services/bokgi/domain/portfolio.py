@@ -7,6 +7,7 @@ import datetime as dt
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from decimal import ROUND_FLOOR, Decimal
+from itertools import pairwise
 from typing import NamedTuple
 
 from bokgi.domain.calendar import Calendar
@@ -50,15 +51,22 @@ class Orders(NamedTuple):
     purchases: dict[str, Decimal]
 
 
-def is_decision_day(day: dt.date, construction: Construction, calendar: Calendar) -> bool:
-    """Returns whether this session is the last of its week, month or quarter."""
+def decision_days(sessions: Sequence[dt.date], construction: Construction, calendar: Calendar) -> list[dt.date]:
+    """Returns those of these consecutive sessions that are the last of their week, month or quarter."""
 
     def period(date: dt.date) -> tuple[int, int]:
         if construction.rebalance == "weekly":
             return date.isocalendar()[:2]
         return date.year, (date.month - 1) // (3 if construction.rebalance == "quarterly" else 1)
 
-    return period(day) != period(calendar.shift(day, 1))
+    if not sessions:
+        return []
+    periods = pairwise(map(period, [*sessions, calendar.shift(sessions[-1], 1)]))
+    return [day for day, (its, following) in zip(sessions, periods, strict=True) if its != following]
+
+
+def is_decision_day(day: dt.date, construction: Construction, calendar: Calendar) -> bool:
+    return bool(decision_days([day], construction, calendar))
 
 
 def is_anchor(candidate: Candidate, construction: Construction) -> bool:

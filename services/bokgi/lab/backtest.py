@@ -13,7 +13,7 @@ from msgspec import structs
 from bokgi.domain.errors import BadInput, BokgiError
 from bokgi.domain.estimates import sharpe
 from bokgi.domain.fills import RULES
-from bokgi.domain.portfolio import is_decision_day
+from bokgi.domain.portfolio import decision_days
 from bokgi.domain.selection import Selection
 from bokgi.domain.strategy import Portfolio, Strategy
 from bokgi.domain.strategy_file import Changes, variants
@@ -167,7 +167,7 @@ def _trade_picks(strategy: Strategy, grid: Grid, history: History, request: Back
 def _hold(portfolio: Portfolio, history: History, request: BacktestRequest) -> _Simulation:
     """Holds a portfolio from its first decision to the history's end."""
     rules = RULES[request.costs]
-    due = [day for day in history.sessions if is_decision_day(day, portfolio.portfolio, history.calendar)]
+    due = decision_days(history.sessions, portfolio.portfolio, history.calendar)
     if min(due, default=history.sessions[-1]) == history.sessions[-1]:
         raise BadInput("error.portfolio_no_decision_day")
     decisions = decisions_of(portfolio, history)

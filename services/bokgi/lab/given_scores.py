@@ -9,7 +9,7 @@ from polars import col
 
 from bokgi.domain.calendar import FIRST_YEAR, Calendar
 from bokgi.domain.errors import BadInput
-from bokgi.domain.portfolio import is_decision_day
+from bokgi.domain.portfolio import decision_days
 from bokgi.domain.strategy import GIVEN, Portfolio, Strategy
 
 COLUMN_TYPES: dict[str, Callable[[pl.DataType], bool]] = {
@@ -69,7 +69,7 @@ def scored_range(
     if isinstance(rules, Strategy):
         sold = calendar.shift(max(scored), rules.trade.hold_sessions + 1)
         return first, min(last, sold) if trim else last
-    decisions = [day for day in calendar.sessions(first, last) if is_decision_day(day, rules.portfolio, calendar)]
+    decisions = decision_days(calendar.sessions(first, last), rules.portfolio, calendar)
     if trim and (decided := scored.intersection(decisions)):
         latest = max(decided)
         last = next((calendar.shift(day, -1) for day in decisions if latest < day < last), last)

@@ -19,7 +19,7 @@ from bokgi.domain.formulas.fields import TERMS
 from bokgi.domain.selection import Selection, select_picks
 from bokgi.domain.strategy import Rules, Strategy, Universe
 from bokgi.lab.derived.catalogue import MACRO, figures_of, members_of
-from bokgi.lab.derived.prices import MonthPrices, Prices
+from bokgi.lab.derived.prices import MonthPrices, Prices, by_month
 from bokgi.lab.derived.store import DerivedStore
 from bokgi.lab.derived.tables import Table, Tables
 from bokgi.lib.market.features import Market
@@ -53,6 +53,7 @@ class History:
         self.tables = Tables(store, market)
         month_of = {day: month for month, days in enumerate(self.prices.sessions) for day in days}
         self.sessions = [day for day in month_of if day >= market.first]
+        self.months = by_month(self.sessions)
         self.session_of = {day: index for index, day in enumerate(self.sessions)}
         self.session_table = pl.DataFrame({"date": self.sessions}).with_row_index("session").cast({"session": pl.Int64})
         kospi = self.session_table.join(market.kospi, on="date", how="left", maintain_order="left")

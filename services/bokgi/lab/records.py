@@ -17,7 +17,6 @@ from bokgi.domain.estimates import drawdowns, rounded
 from bokgi.domain.grades import Curves
 from bokgi.domain.strategy import Portfolio, Strategy
 from bokgi.lab.derived.catalogue import MACRO, candidates_of, figures_of, members_of
-from bokgi.lab.derived.prices import by_month
 from bokgi.lab.derived.store import Item
 from bokgi.lab.freshness import MEASURED, inputs_digest, strategies_to_measure
 from bokgi.lab.history import History
@@ -25,7 +24,7 @@ from bokgi.lab.holdout import Holdout
 from bokgi.lab.outcomes import Outcomes
 from bokgi.lab.progress import Progress, Step, follow, hold_portfolio, score_sealed, stops_of, trade_picks
 from bokgi.lab.signal_study import signal_records
-from bokgi.lab.signal_tallies import signal_figures_of, tallies_of
+from bokgi.lab.signal_tallies import signal_figures_of, tallies_of, yearly_tallies_of
 from bokgi.lab.span import COMPLETE, Span, warm_up_sessions
 from bokgi.lab.trials import Trial, record_trials, tried_digests
 from bokgi.lib.desk import Desk
@@ -121,7 +120,7 @@ def _prepare(history: History, v6: Strategy, strategies: Strategies) -> None:
             store.write(COMPLETE, day, lambda: b"complete")
     store.keep_only(COMPLETE, stops)
     history.prices.prepare()
-    tables = [MACRO, signal_figures_of(v6), tallies_of(v6, history)]
+    tables = [MACRO, signal_figures_of(v6), tallies_of(v6, history), yearly_tallies_of(v6, history)]
     monthly = []
     for rules in strategies.values():
         if isinstance(rules, Strategy):
@@ -153,7 +152,7 @@ class _Update:
         tallies = tallies_of(strategy, history)
         last = history.sessions[-1]
         since = self._first_outdated(SIGNALS, tallies.item)
-        firsts = [days[0] for days in by_month(history.sessions)[1:] if history.session_of[days[0]] >= since]
+        firsts = [days[0] for days in history.months[1:] if history.session_of[days[0]] >= since]
         records = signal_records(history, strategy, {*firsts, last})
         self.subjects[SIGNALS] = {day: records[day] for day in firsts}
         self.subjects[LATEST_SIGNALS] = {last: records[last]}
@@ -234,7 +233,7 @@ class _Update:
 
         # So that deleting the derived data has every record worked out afresh.
         stored = {} if history.store.is_new else published(self.journal, f"inputs:{subject}", str)
-        outdated = [days for days in by_month(history.sessions) if stored.get(days[0]) != key(days[-1])]
+        outdated = [days for days in history.months if stored.get(days[0]) != key(days[-1])]
         self.subjects[f"inputs:{subject}"] = {days[0]: key(days[-1]) for days in outdated}
         if not outdated:
             return len(history.sessions)

@@ -8,11 +8,12 @@ import datetime as dt
 from collections.abc import Iterable
 
 import numpy as np
+import polars as pl
 
 from bokgi.domain.estimates import Floats, estimate, estimate_difference, rounded
 from bokgi.domain.strategy import Strategy
 from bokgi.lab.history import History
-from bokgi.lab.signal_tallies import HORIZONS, MIN_CROSS_SECTION, TALLIES, Probe, probes_of, tallies_of
+from bokgi.lab.signal_tallies import HORIZONS, MIN_CROSS_SECTION, TALLIES, Probe, all_tallies, probes_of
 from bokgi_contracts.core.evidence import Estimate, Horizon, SignalRecord
 
 TWO_STAR_MARGINS = 1.5  # Of the 95% interval's half-width: about three standard errors.
@@ -20,11 +21,7 @@ TWO_STAR_MARGINS = 1.5  # Of the 95% interval's half-width: about three standard
 
 def signal_records(history: History, strategy: Strategy, dates: Iterable[dt.date]) -> dict[dt.date, list[SignalRecord]]:
     """Returns every signal's record as of each of these days, from the windows that had closed by then."""
-    probes = list(probes_of(strategy))
-    rows = history.rows(tallies_of(strategy, history))
-    tallies = np.zeros((len(probes), len(HORIZONS), len(TALLIES), len(history.sessions)))
-    horizons = np.searchsorted(HORIZONS, rows["hold"].to_numpy())
-    tallies[rows["probe"].to_numpy(), horizons, :, rows["session"].to_numpy()] = rows.select(TALLIES).to_numpy()
+    rows = all_tallies(strategy, history)
 
     def record(probe: Probe, by_horizon: Floats, day: dt.date) -> SignalRecord:
         measure = _macro_horizon if probe.group == "macro" else _stock_horizon
@@ -37,7 +34,20 @@ def signal_records(history: History, strategy: Strategy, dates: Iterable[dt.date
             name=probe.name, group=probe.group, side=probe.side, through=day, grade=grade, d5=d5, d20=d20
         )
 
-    return {day: [record(probe, sums, day) for probe, sums in zip(probes, tallies, strict=True)] for day in dates}
+    records: dict[dt.date, list[SignalRecord]] = {day: [] for day in dates}
+    for number, probe in enumerate(probes_of(strategy)):
+        by_horizon = _as_array(rows.filter(probe=number), len(history.sessions))
+        for day, found in records.items():
+            found.append(record(probe, by_horizon, day))
+    return records
+
+
+def _as_array(rows: pl.DataFrame, sessions: int) -> Floats:
+    """Returns one signal's tallies by horizon, tally and session. They are 0 where it has no row."""
+    tallies = np.zeros((len(HORIZONS), len(TALLIES), sessions))
+    horizons = np.searchsorted(HORIZONS, rows["hold"].to_numpy())
+    tallies[horizons, :, rows["session"].to_numpy()] = rows[list(TALLIES)].to_numpy()
+    return tallies
 
 
 def _stock_horizon(tally: dict[str, Floats], hold: int) -> Horizon:

@@ -1,8 +1,9 @@
 """The signals that are measured, and what followed each on every session, as sums that a record is made of."""
 
 import datetime as dt
+from bisect import bisect_left
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -72,6 +73,34 @@ def tallies_of(strategy: Strategy, history: History) -> Table:
     """
     item = Item("signal-tallies", (*DISCOVERY_TABLES, *MACRO.item.tables), strategy.digest)
     return Table(item, lambda market: _tallies(history, strategy, market.first, market.last))
+
+
+def yearly_tallies_of(strategy: Strategy, history: History) -> Table:
+    """Returns the table of each finished year's tallies, dated on its last session."""
+    monthly = tallies_of(strategy, history)
+    year_ends = _year_ends(history)
+
+    def compute(market: Market) -> pl.DataFrame:
+        since = dt.date(market.first.year, 1, 1)
+        sessions = range(bisect_left(history.sessions, since), history.session_of[market.last] + 1)
+        year_end = col("date").dt.year().replace_strict(year_ends, default=None, return_dtype=pl.Date)
+        return history.rows(monthly, sessions).with_columns(date=year_end)
+
+    item = replace(monthly.item, name="signal-tallies-by-year")
+    return Table(item, compute, days_among=lambda month: [month[-1]] if month[-1] in year_ends.values() else [])
+
+
+def all_tallies(strategy: Strategy, history: History) -> pl.DataFrame:
+    """Returns the whole history's tallies. Every day's measuring asks, so finished years come from one file each."""
+    since = bisect_left(history.sessions, dt.date(history.sessions[-1].year, 1, 1))
+    this_year = history.rows(tallies_of(strategy, history), range(since, len(history.sessions)))
+    return pl.concat([history.rows(yearly_tallies_of(strategy, history)), this_year]) if since else this_year
+
+
+def _year_ends(history: History) -> dict[int, dt.date]:
+    """Returns the last session of each year but the history's last."""
+    last_year = history.sessions[-1].year
+    return {day.year: day for day in history.sessions if day.year < last_year}
 
 
 def _stock_figures(market: Market, strategy: Strategy) -> pl.DataFrame:

@@ -7,7 +7,7 @@ import polars as pl
 from bokgi.domain.calendar import Calendar
 from bokgi.domain.formulas.fields import FIELDS, Source
 from bokgi.domain.formulas.tree import Formula
-from bokgi.domain.portfolio import is_decision_day
+from bokgi.domain.portfolio import decision_days
 from bokgi.domain.strategy import AverageGate, Portfolio, Strategy, Universe
 from bokgi.lab.derived.store import Item
 from bokgi.lab.derived.tables import Table
@@ -48,13 +48,13 @@ def figures_of(strategy: Strategy) -> Table:
 
 def candidates_of(portfolio: Portfolio, calendar: Calendar) -> Table:
     """Returns the table of the stocks that the portfolio chooses among on its decision days."""
-    is_due = partial(is_decision_day, construction=portfolio.portfolio, calendar=calendar)
+    due_among = partial(decision_days, construction=portfolio.portfolio, calendar=calendar)
 
     def compute(market: Market) -> pl.DataFrame:
-        return candidate_rows(list(filter(is_due, calendar.sessions(market.first, market.last))), portfolio, market)
+        return candidate_rows(due_among(calendar.sessions(market.first, market.last)), portfolio, market)
 
     item = Item("candidates", _tables_read_by(portfolio.formulas), portfolio.digest)
-    return Table(item, compute, has_rows_on=is_due)
+    return Table(item, compute, days_among=due_among)
 
 
 def _tables_read_by(formulas: list[Formula]) -> tuple[str, ...]:

@@ -32,7 +32,8 @@ class Table:
     compute: Callable[[Market], pl.DataFrame] = field(compare=False)
     universe: Universe | None = None
     """The one whose stocks it needs of the market."""
-    has_rows_on: Callable[[dt.date], bool] = field(default=lambda day: True, compare=False)
+    days_among: Callable[[Days], Days] = field(default=list, compare=False)
+    """Returns those of a month's sessions that it has rows on."""
 
 
 class _Month(NamedTuple):
@@ -100,7 +101,7 @@ class Tables:
     def _days_of(self, table: Table) -> list[Days]:
         """Returns the table's days, for each month that has any."""
         if table not in self._days:
-            self._days[table] = [days for month in self._months if (days := list(filter(table.has_rows_on, month)))]
+            self._days[table] = [days for month in self._months if (days := table.days_among(month))]
         return self._days[table]
 
     def _read(self, table: Table, days: Days) -> _Month:
