@@ -116,18 +116,13 @@ def macro_figures(sampled: pl.DataFrame) -> pl.DataFrame:
     def level_z(series: str) -> pl.Expr:
         return fresh(series, rolling_z(col(series), Z_SESSIONS))
 
-    def level(series: str) -> pl.Expr:
-        z = level_z(series)
-        return first_match({"HIGH": z >= HIGH_Z, "LOW": z <= -HIGH_Z, "MID": z.is_not_null()})
-
     term = quotient(fresh("VIX"), fresh("VIX3M"))
     spread_bps = (fresh("BAMLH0A0HYM2") * 100).round(DECIMALS)
     return wide.select(
         "date",
         fresh(net).alias(net),
         delta_20d_b=fresh(net, col(net).diff(CHANGE_SESSIONS)),
-        **{name: level(series) for name, series in LEVELS.items()},
-        **{name: level_z(series) for name, series in LEVEL_Z.items()},
+        **{name: level_z(series) for name, series in (LEVELS | LEVEL_Z).items()},
         **{
             name: fresh(series, rolling_z(col(series).diff(CHANGE_SESSIONS).round(DECIMALS), Z_SESSIONS))
             for name, series in CHANGE_Z.items()
@@ -145,7 +140,12 @@ def macro_figures(sampled: pl.DataFrame) -> pl.DataFrame:
             }
         ),
         cnn_fng=_fear_and_greed(fresh("CNN_FNG")),
-    ).with_columns(s308_regime_cell=_regime())
+    ).with_columns(**{name: _level(col(name)) for name in LEVELS}, s308_regime_cell=_regime())
+
+
+def _level(z: pl.Expr) -> pl.Expr:
+    """Returns whether a series with this z-score is high, low or in the middle."""
+    return first_match({"HIGH": z >= HIGH_Z, "LOW": z <= -HIGH_Z, "MID": z.is_not_null()})
 
 
 def _fear_and_greed(value: pl.Expr) -> pl.Expr:

@@ -10,6 +10,7 @@ from polars import col
 
 from bokgi.domain import guards
 from bokgi.domain.calendar import DAY
+from bokgi.domain.features.windows import stock_number
 from bokgi.lib.market.actions import read_bars
 from bokgi.lib.store.lake.store import Snapshot
 from bokgi_contracts.core.common import Reason
@@ -32,7 +33,8 @@ def overheated(
     if adjusted is None:
         bars = read_bars(snapshot, day - HISTORY, day, codes).adjusted()
     else:
-        bars = adjusted.filter(col("code").is_in(list(codes)), col("date") <= day)
+        stocks = stock_number(pl.lit(pl.Series(list(codes), dtype=pl.String)))
+        bars = adjusted.filter(col("stock").is_in(stocks.implode()), col("date") <= day)
     is_latest = col("code").is_last_distinct() & (col("date") >= day - CURRENT_FOR)
     latest = guards.with_heat(bars).filter(is_latest).drop_nulls("heat")
     return {row["code"]: _heat_reason(row["heat"], row[row["heat"]]) for row in latest.iter_rows(named=True)}

@@ -49,4 +49,7 @@ def _scan_part(table: Table, file: Path | bytes, part: Part) -> pl.LazyFrame:
 
 def _scan_files(columns: pl.Schema, files: list[Path] | Path | bytes) -> pl.LazyFrame:
     """Scans these files. One from before a column was added has it empty."""
-    return pl.scan_parquet(files, schema=columns, missing_columns="insert", glob=False, hive_partitioning=False)
+    # The manifest has already left out the files that their statistics would.
+    return pl.scan_parquet(
+        files, schema=columns, missing_columns="insert", glob=False, hive_partitioning=False, use_statistics=False
+    )
