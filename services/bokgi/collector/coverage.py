@@ -1,11 +1,12 @@
 """Whether the lake can answer for a date. A day with missing bars must never get another day's answer."""
 
 import datetime as dt
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from polars import col
 
-from bokgi.domain.calendar import Calendar
+from bokgi.domain.calendar import DAY, Calendar
 from bokgi.domain.errors import data_unavailable
 from bokgi.domain.features.prices import SCREEN_BARS, YEAR_BARS
 from bokgi.lib.market.completeness import first_incomplete_session, list_first_few, require_tables
@@ -45,17 +46,17 @@ def check_coverage(snapshot: Snapshot, calendar: Calendar, day: dt.date) -> list
         earliest = calendar.shift(starts, SCREEN_BARS - 1)
         raise data_unavailable("problem.short_history", starts=str(starts), needed=SCREEN_BARS, earliest=str(earliest))
 
-    year = calendar.sessions(max(starts, calendar.shift(day, 1 - YEAR_BARS)), day)
-    dates = set(snapshot.scan("bars", year[0], day).select(col("date").unique()).collect()["date"])
-    if day not in dates:
+    if snapshot.latest_day("bars", day) != day:
         raise data_unavailable("problem.no_bars", date=str(day), latest=str(snapshot.latest_day("bars")))
     if fault := first_incomplete_session(snapshot, window):
         raise fault[1]
 
-    notes = _stock_notes(snapshot, window[0], day) + _theme_notes(snapshot, calendar, day)
-    if gaps := [session for session in year if session not in dates]:
-        notes.append(Reason("note.old_gaps", {"dates": list_first_few(gaps)}))
-    return notes
+    rest_of_year = calendar.sessions(max(starts, calendar.shift(day, 1 - YEAR_BARS)), window[0] - DAY)
+    return [
+        *_stock_notes(snapshot, window[0], day),
+        *_theme_notes(snapshot, calendar, day),
+        *_gap_notes(snapshot, rest_of_year),
+    ]
 
 
 def has_groups(snapshot: Snapshot, day: dt.date) -> bool:
@@ -95,6 +96,15 @@ def _stock_notes(snapshot: Snapshot, since: dt.date, day: dt.date) -> list[Reaso
         for key, rows in findings.items()
         if rows.height
     ]
+
+
+def _gap_notes(snapshot: Snapshot, sessions: Sequence[dt.date]) -> list[Reason]:
+    """Returns a note on those of these sessions that have no bars, if there are any."""
+    if not sessions:
+        return []
+    dates = set(snapshot.scan("bars", sessions[0], sessions[-1]).select(col("date").unique()).collect()["date"])
+    gaps = [session for session in sessions if session not in dates]
+    return [Reason("note.old_gaps", {"dates": list_first_few(gaps)})] if gaps else []
 
 
 def _theme_notes(snapshot: Snapshot, calendar: Calendar, day: dt.date) -> list[Reason]:

@@ -10,7 +10,6 @@ import datetime as dt
 import math
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
-from fractions import Fraction
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -57,11 +56,10 @@ class NewListing(NamedTuple):
 def clean_ratio(step: float, tolerance: float = PRICE_TOLERANCE) -> Decimal | None:
     """Returns the split ratio, such as 5, 1.5 or 0.1, that `step` is close to, or None if it is no split's."""
     larger = max(step, 1 / step)
-    clean = Fraction(round(larger * 2), 2)
-    if larger < SMALLEST_SPLIT or abs(larger / clean - 1) > tolerance:
+    halves = round(larger * 2)
+    if larger < SMALLEST_SPLIT or abs(larger / (halves / 2) - 1) > tolerance:
         return None
-    ratio = clean if step > 1 else 1 / clean
-    return Decimal(ratio.numerator) / ratio.denominator
+    return Decimal(halves) / 2 if step > 1 else Decimal(2) / halves
 
 
 def is_material(action: Action) -> bool:

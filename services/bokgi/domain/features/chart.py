@@ -92,10 +92,15 @@ def with_moving_averages(bars: pl.DataFrame, size: int, trend_size: int) -> pl.D
     def mean(length: int) -> pl.Expr:
         return col("close").rolling_mean(length).over("stock")
 
-    return bars.with_columns(
-        close_vs_average=(col("close") / mean(size) - 1).round(DECIMALS),
-        average_vs_trend=(mean(size) / mean(trend_size) - 1).round(DECIMALS),
-    ).with_columns(previous_close_vs_average=bars_ago(col("close_vs_average")))
+    return (
+        bars.with_columns(average=mean(size), trend=mean(trend_size))
+        .with_columns(
+            close_vs_average=(col("close") / col("average") - 1).round(DECIMALS),
+            average_vs_trend=(col("average") / col("trend") - 1).round(DECIMALS),
+        )
+        .with_columns(previous_close_vs_average=bars_ago(col("close_vs_average")))
+        .drop("average", "trend")
+    )
 
 
 def with_atr_and_extremes(bars: pl.DataFrame) -> pl.DataFrame:

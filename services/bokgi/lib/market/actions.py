@@ -189,14 +189,19 @@ class ActionTable(Struct, frozen=True, dict=True):
         if not days:
             return {}
         instruments = self.snapshot.scan("instruments").filter(col("listing_date").is_in(list(days)))
-        new = instruments.select("code", "name", date="listing_date").collect()
-        if new.is_empty():
+        new = instruments.select("code", "listing_date", "name").collect().rows()
+        if not new:
             return {}
-        bars = self.snapshot.scan("bars", min(new["date"]), max(new["date"]))
-        first_bars = bars.filter(col("date").is_in(new["date"].implode()), col("code").is_in(new["code"].implode()))
-        rows = new.join(first_bars.select("code", "date", "close", "market_cap").collect(), on=["code", "date"])
-        rows = rows.sort("code").select("date", "code", "name", col("market_cap") / col("close"), "close")
-        return {day: list(map(NewListing._make, stocks)) for day, stocks in rows.rows_by_key("date").items()}
+        codes, dates, _ = zip(*new, strict=True)
+        names = {(code, day): name for code, day, name in new}
+        bars = self.snapshot.scan("bars", min(dates), max(dates))
+        first_bars = bars.filter(col("date").is_in(dates), col("code").is_in(codes))
+        rows = first_bars.select("code", "date", col("market_cap") / col("close"), "close").collect().rows()
+        listings = defaultdict(list)
+        for code, day, shares, close in sorted(rows):
+            if (code, day) in names:
+                listings[day].append(NewListing(code, names[code, day], shares, close))
+        return listings
 
     def _with_bonus_shares(self, action: Action, reset: Reset) -> Action:
         """Returns the action as a bonus issue if the listed shares have since risen to match, or else as it is."""

@@ -233,7 +233,7 @@ class Market:
     def charts(self) -> pl.DataFrame:
         """Returns each subject's trend, patterns, volume profile and daily order flow."""
         bars = patterns.mark_bars(chart.with_slopes(self.chart_bars))
-        rows = bars.join(self.subjects, on=DAY_AND_STOCK, how="semi", maintain_order="left")
+        rows = self._in_span(bars).join(self.subjects, on=DAY_AND_STOCK, how="semi", maintain_order="left")
         for summary_of, size, columns in (
             (chart.summarise_trend, chart.TREND_BARS, chart.TREND_COLUMNS),
             (patterns.summarise_swings, patterns.SWING_BARS, patterns.SWING_COLUMNS),
