@@ -39,6 +39,7 @@ from bokgi.app.submit import run_here, submit
 from bokgi.domain.calendar import parse_date
 from bokgi.domain.errors import BadInput, BokgiError, RunStop
 from bokgi.domain.fills import RULES
+from bokgi.domain.strategy_name import checked_name
 from bokgi.lab import scan as scans
 from bokgi.lab.account import DEFAULT_CAPITAL_KRW
 from bokgi.lab.backtest import BacktestRequest
@@ -51,7 +52,6 @@ from bokgi.lib.reports.discovery.document import daily_report
 from bokgi.lib.reports.plan import plan_report
 from bokgi.lib.reports.study.document import research_report
 from bokgi.lib.settings import Language, load_settings
-from bokgi.lib.store.strategy_files import checked_name
 from bokgi.lib.text.words import Words
 from bokgi_contracts.account.book import REAL, Book
 from bokgi_contracts.core.common import Reason

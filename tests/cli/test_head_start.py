@@ -1,5 +1,6 @@
 """`bokgi discover` computes its figures while it is still loading, and no result depends on that."""
 
+import datetime as dt
 import subprocess
 import sys
 import threading
@@ -59,9 +60,16 @@ def test_a_step_that_fails_changes_nothing(desk, undisturbed, monkeypatch):
     assert record(desk, LAST_DAY) == undisturbed()
 
 
-def test_a_mistake_is_left_for_the_run_to_name(desk):
-    trigger = Trigger(date=LAST_DAY, strategy="nonesuch")
-    with head_start(trigger, desk), pytest.raises(BadInput, match="nonesuch"):
+@pytest.mark.parametrize(
+    ("trigger", "named"),
+    [
+        (Trigger(date=LAST_DAY, strategy="nonesuch"), "nonesuch"),
+        (Trigger(date=dt.date.min), "0001-01-01"),
+        (Trigger(date=dt.date.max), "9999-12-31"),
+    ],
+)
+def test_a_mistake_is_left_for_the_run_to_name(trigger, named, desk):
+    with head_start(trigger, desk), pytest.raises(BadInput, match=named):
         run_here(trigger, desk)
 
 
@@ -74,10 +82,10 @@ def test_it_leaves_the_interpreter_as_it_was_even_after_an_error(desk):
     assert set(threading.enumerate()) <= threads
 
 
-def test_it_begins_before_the_journal_is_loaded_and_a_run_needs_no_template_engine():
+def test_it_begins_before_the_journal_and_the_rules_are_loaded_and_a_run_needs_no_template_engine():
     script = (
         "import sys, bokgi.cli.discovery, bokgi.app.head_start\n"
-        "print('sqlalchemy' in sys.modules)\n"
+        "print('sqlalchemy' in sys.modules or 'bokgi.domain.strategy' in sys.modules)\n"
         "import bokgi.app.submit, bokgi.gateway.runs.discover\n"
         "print('sqlalchemy' in sys.modules, 'jinja2' in sys.modules)"
     )

@@ -1,21 +1,22 @@
 """A head start for a command's discovery. Nothing here may import the journal, or it would come too late."""
 
+import datetime as dt
 import sys
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import partial
 
-from bokgi.collector.coverage import coverage_of
 from bokgi.domain.errors import BadInput, RunStop
-from bokgi.indicator.ahead import steps_ahead
 from bokgi.lib.desk import Desk
-from bokgi.lib.reports.render.chart_script import chart_script
 from bokgi.lib.store.lake.manifest import LakeDamaged
+from bokgi.lib.store.lake.store import Snapshot
 from bokgi_contracts.discovery.events import Trigger
 
 # After each query the thread needs the interpreter back, and by default would wait up to 5 ms for it.
 SWITCH_SECONDS = 0.0001
+# A year of bars for the figures, and the year before it for the stocks that have had a gap.
+BARS_READ = dt.timedelta(days=2 * 365)
 
 
 @contextmanager
@@ -40,8 +41,20 @@ def head_start(trigger: Trigger, desk: Desk) -> Iterator[None]:
 
 def _steps(trigger: Trigger, desk: Desk) -> Iterator[Callable[[], object]]:
     """Yields the work that can be done early, in the order in which the run needs it."""
+    # This needs none of the figures' code, which loads meanwhile.
+    yield partial(_open_bars, desk.snapshot(trigger.date or desk.clock().date()))
+
+    from bokgi.collector.coverage import coverage_of
+    from bokgi.indicator.ahead import steps_ahead
+    from bokgi.lib.reports.render.chart_script import chart_script
+
     day = desk.session(trigger.date)
     strategy = desk.strategies.get(trigger.strategy)
     yield partial(coverage_of, desk.latest_market(day, strategy))
     yield from steps_ahead(day, strategy, desk)
     yield partial(chart_script, desk.reports)
+
+
+def _open_bars(snapshot: Snapshot) -> None:
+    """Verifies the files of bars that the figures will read, and starts polars' threads."""
+    snapshot.scan("bars", snapshot.as_of.date() - BARS_READ).head(1).collect()

@@ -6,12 +6,12 @@ from pathlib import Path
 from msgspec.structs import asdict, replace
 
 from bokgi.domain.errors import BadInput, did_you_mean
+from bokgi.domain.strategy_name import NAME
 from bokgi.lab.scan import Scan, Screen
 from bokgi.lib.desk import Desk
 from bokgi.lib.records.watchlist import set_watched
 from bokgi.lib.reports.render.spreadsheet import check_export, write_sheets
 from bokgi.lib.store.files import replacing
-from bokgi.lib.store.strategy_files import NAME
 from bokgi.lib.store.toml_files import read_toml
 
 FOLDER = "scans"

@@ -20,6 +20,7 @@ from bokgi.cli.common import (
     judge_named,
     progress_bars,
 )
+from bokgi.domain.strategy_name import checked_name
 
 if TYPE_CHECKING:
     from bokgi_contracts.brief.results import Brief, Edition
@@ -158,7 +159,6 @@ def replay(
         from bokgi.app.replay import Replay, summarise_day
         from bokgi.cli.views.briefs import replay_blocks
         from bokgi.domain.calendar import parse_date
-        from bokgi.lib.store.strategy_files import checked_name
 
         plan = Replay(cli.desk, checked_name(strategy) if discovery else None, judge.value, offline, retro)
         sessions = plan.sessions(parse_date(first), optional_date(last))

@@ -27,6 +27,7 @@ from bokgi.cli.common import (
 )
 from bokgi.cli.costs import show_estimate
 from bokgi.cli.research import TeamName, run_study, show_study
+from bokgi.domain.strategy_name import checked_name
 
 if TYPE_CHECKING:
     from bokgi_contracts.discovery.events import Trigger
@@ -37,7 +38,6 @@ def _trigger(
     date: str | None, strategy: str, judge: JudgeMode | None, *, ignore_macro: bool, offline: bool, fresh: bool
 ) -> "Trigger":
     """Returns the request for a discovery that these options make."""
-    from bokgi.lib.store.strategy_files import checked_name
     from bokgi_contracts.discovery.events import Trigger
 
     return Trigger(

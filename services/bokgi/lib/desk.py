@@ -7,21 +7,21 @@ from typing import TYPE_CHECKING
 
 from bokgi.domain.calendar import DISCOVERY_CUTOFF, Calendar, in_seoul
 from bokgi.domain.errors import BokgiError
-from bokgi.domain.strategy import Strategy, Universe
-from bokgi.domain.strategy_file import parse_strategy
 from bokgi.lib.clock import Clock, product_clock, system_clock
-from bokgi.lib.market.features import Market
 from bokgi.lib.settings import Settings
 from bokgi.lib.store.calendar_file import read_calendar
 from bokgi.lib.store.home import make_private, require_finished_restore
 from bokgi.lib.store.lake.objects import Folder, Objects
 from bokgi.lib.store.lake.store import Lake, Snapshot
-from bokgi.lib.store.strategy_files import Strategies
 from bokgi_contracts.discovery.events import HalfHoursFetched
 
+# These are imported at their first use. Many commands need none of them, and a discovery reads the lake meanwhile.
 if TYPE_CHECKING:
+    from bokgi.domain.strategy import Strategy, Universe
+    from bokgi.lib.market.features import Market
     from bokgi.lib.store.journal.database import Database
     from bokgi.lib.store.journal.store import Journal
+    from bokgi.lib.store.strategy_files import Strategies
 
 MARKETS_KEPT = 8
 # A command or a handler reads the user's files many times over.
@@ -56,7 +56,7 @@ class Desk:
 
     @cached_property
     def journal(self) -> "Journal":
-        """Opens the journal at its first use. SQLAlchemy is slow to import, so that waits too."""
+        """Opens the journal at its first use."""
         from bokgi.lib.store.journal.store import Journal
 
         require_finished_restore(self.settings.home)
@@ -95,7 +95,9 @@ class Desk:
         return True
 
     @property
-    def strategies(self) -> Strategies:
+    def strategies(self) -> "Strategies":
+        from bokgi.lib.store.strategy_files import Strategies
+
         self.share_files(FILES_FRESH_SECONDS)
         return Strategies(self.settings.home / "strategies")
 
@@ -130,8 +132,8 @@ class Desk:
         return self.lake.snapshot(in_seoul(day, DISCOVERY_CUTOFF), lake_version)
 
     def market(
-        self, day: dt.date, lake_version: int, strategy: Strategy, intraday_version: int | None = None
-    ) -> Market:
+        self, day: dt.date, lake_version: int, strategy: "Strategy", intraday_version: int | None = None
+    ) -> "Market":
         """Returns discovery's figures for `day`, from memory if they were asked for lately.
 
         `intraday_version` is a later version of the lake, from which only the half-hour bars are taken.
@@ -140,20 +142,24 @@ class Desk:
         versions = (lake_version, intraday_version or lake_version)
         return self._market(day, versions, stamp, self.calendar(), strategy.universe)
 
-    def latest_market(self, day: dt.date, strategy: Strategy) -> Market:
+    def latest_market(self, day: dt.date, strategy: "Strategy") -> "Market":
         """Returns discovery's figures for `day` from the lake's current version."""
         return self.market(day, self.lake.manifest().version, strategy)
 
-    def market_of(self, run_id: str, lake_version: int) -> tuple[Market, Strategy]:
+    def market_of(self, run_id: str, lake_version: int) -> tuple["Market", "Strategy"]:
         """Returns the figures and the strategy of a discovery run, with any half-hour bars that it has fetched."""
+        from bokgi.domain.strategy_file import parse_strategy
+
         run = self.journal.run(run_id)
         strategy = parse_strategy(run.rules)
         fetched = self.journal.event(run_id, HalfHoursFetched) if run.online else None
         return self.market(run.date, lake_version, strategy, fetched.lake_version if fetched else None), strategy
 
     def _read_market(
-        self, day: dt.date, versions: tuple[int, int], stamp: str, calendar: Calendar, universe: Universe
-    ) -> Market:
+        self, day: dt.date, versions: tuple[int, int], stamp: str, calendar: Calendar, universe: "Universe"
+    ) -> "Market":
         """Opens the market on the lake's and the half-hour bars' versions. `stamp` is only part of the cache's key."""
+        from bokgi.lib.market.features import Market
+
         snapshot = self.snapshot(day, versions[0]).with_table("intraday", self.lake.manifest(versions[1]))
         return Market.of(snapshot, calendar, day, day, [universe])

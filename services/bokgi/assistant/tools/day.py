@@ -12,8 +12,8 @@ from bokgi.app.results import worded_result
 from bokgi.app.status import home_status
 from bokgi.assistant.tool import Effect, Offline, Session, Text, Tool
 from bokgi.assistant.tools.runs import run_answer
+from bokgi.domain.strategy_name import checked_name
 from bokgi.lib.desk import Desk
-from bokgi.lib.store.strategy_files import checked_name
 from bokgi.lib.text.words import Words
 from bokgi_contracts.account.book import REAL
 from bokgi_contracts.brief.events import BriefTrigger

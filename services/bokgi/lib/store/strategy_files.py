@@ -1,6 +1,5 @@
 """The shipped strategies, and the user's own in the home's strategies folder."""
 
-import re
 from contextlib import suppress
 from importlib.resources import files
 from pathlib import Path
@@ -10,18 +9,11 @@ from msgspec import Struct
 from bokgi.domain.errors import BadInput, did_you_mean
 from bokgi.domain.strategy import Portfolio, Strategy
 from bokgi.domain.strategy_file import parse_rules
+from bokgi.domain.strategy_name import checked_name
 
 SHIPPED_PICKS = ("v6", "steady", "trend")
 SHIPPED = (*SHIPPED_PICKS, "core")
 MAX_FILE_BYTES = 64 * 1024
-NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
-
-
-def checked_name(name: str) -> str:
-    """Returns the name if it can be a strategy's file name, and otherwise raises BadInput."""
-    if not NAME.fullmatch(name):
-        raise BadInput("error.strategy_name_wrong", name=name)
-    return name
 
 
 class Strategies(Struct, frozen=True):
