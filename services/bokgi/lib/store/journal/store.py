@@ -31,6 +31,7 @@ from bokgi_contracts.kinds import EVENTS, KINDS, TRIGGERS
 E = TypeVar("E", bound=RunEvent)
 DEAD_LETTER_BYTES = 64 * 1024
 RUNS_KEPT = 256
+EVENTS_KEPT = 32
 
 # A run makes hundreds of these queries, and building one takes longer than answering it.
 _EVENTS = select(events.c.subject, events.c.body).order_by(events.c.seq)
@@ -61,10 +62,6 @@ _ADD_HANDLED = insert(handled)
 
 class _Tagged(msgspec.Struct):
     schema: str
-
-
-class _Parts(msgspec.Struct):
-    parts: int
 
 
 class NotInJournal(Exception):
@@ -233,9 +230,9 @@ class Journal:
         """Returns the items of all batches of this kind, or None until every batch is in."""
         with self.database.reading() as connection:
             rows = connection.execute(_OF_SUBJECT, {"run_id": run_id, "subject": kind.subject()}).all()
-        if not rows or len(rows) < msgspec.json.decode(rows[0].body, type=_Parts).parts:
+        batches = sorted((_decode_stored(row.body, kind) for row in rows), key=lambda batch: batch.part)
+        if not batches or len(batches) < batches[0].parts:
             return None
-        batches = sorted((wire.decode(row.body, kind) for row in rows), key=lambda batch: batch.part)
         return [item for batch in batches for item in batch.items]
 
     def published(self, run_id: str) -> RunPublished[Any] | None:
@@ -324,9 +321,15 @@ def _ending_id(run_id: str) -> str:
     return RunEnded(run_id=run_id, status="FAILED").id
 
 
+@lru_cache(maxsize=EVENTS_KEPT)
+def _decode_stored(body: str, kind: type[E]) -> E:
+    """Decodes an event, from memory if it was read lately: a run's later steps read its earlier ones over and over."""
+    return wire.decode(body, kind)
+
+
 def _load(connection: Connection, query: Select[str, str], **values: object) -> list[RunEvent]:
     """Returns the decoded events that a query of (subject, body) finds."""
-    return [wire.decode(body, EVENTS[subject]) for subject, body in connection.execute(query, values)]
+    return [_decode_stored(body, EVENTS[subject]) for subject, body in connection.execute(query, values)]
 
 
 def _outputs(connection: Connection, event: RunEvent, consumer: str) -> list[RunEvent] | None:

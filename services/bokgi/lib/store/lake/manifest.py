@@ -25,6 +25,7 @@ FORMAT = 3
 CHECKSUM_FIELD = b',"manifest_crc32":'
 CHECKSUM_VALUE = re.compile(rb"(\d{1,10})}")
 FILES_REMEMBERED = 16_384
+MANIFESTS_REMEMBERED = 8
 # A copy of a recent manifest, from which the current one is found without listing them all.
 LATEST_COPY = "manifest.json"
 
@@ -187,12 +188,18 @@ def read_manifest(objects: Objects, name: str) -> Manifest | None:
     if text is None:
         return None
     try:
-        require_checksum(text)
-        if (found := parse_json(text, _FormatOnly).format) > FORMAT:
-            raise BokgiError("error.lake_too_new", path=objects.place(name), found=found, known=FORMAT)
-        manifest = parse_json(text, Manifest)
+        return _parse_manifest(text, objects.place(name))
     except ValueError as error:
         raise file_damage(objects, name, sentence("error.lake_manifest_unreadable", cause=error)) from error
+
+
+@lru_cache(maxsize=MANIFESTS_REMEMBERED)
+def _parse_manifest(text: bytes, place: str) -> Manifest:
+    """Returns the manifest in this text, which a run asks for dozens of times. Raises ValueError if it is damaged."""
+    require_checksum(text)
+    if (found := parse_json(text, _FormatOnly).format) > FORMAT:
+        raise BokgiError("error.lake_too_new", path=place, found=found, known=FORMAT)
+    manifest = parse_json(text, Manifest)
     return manifest if found == FORMAT else _with_versions(manifest)
 
 
