@@ -241,7 +241,7 @@ def test_a_finished_years_tallies_are_read_from_one_file_and_follow_a_revision(t
         measure(load(desk, tables | revised))
         span = Span(desk)
         history = span.history(span.earliest(), span.ends, [v6])
-        found.append(all_tallies(v6, history).drop("date"))
+        found.append(all_tallies(v6, history))
         assert found[-1].equals(history.rows(tallies_of(v6, history)).drop("date"))
         assert [path.stem for path in (tmp_path / FOLDER).glob("signal-tallies-by-year-*/*")] == ["2025-12-30"]
     assert not found[0].equals(found[1])

@@ -41,8 +41,9 @@ def head_start(trigger: Trigger, desk: Desk) -> Iterator[None]:
 
 def _steps(trigger: Trigger, desk: Desk) -> Iterator[Callable[[], object]]:
     """Yields the work that can be done early, in the order in which the run needs it."""
-    # This needs none of the figures' code, which loads meanwhile.
-    yield partial(_open_bars, desk.snapshot(trigger.date or desk.clock().date()))
+    # This needs none of the figures' code, which loads meanwhile. From a bucket, a mistaken trigger would wait for it.
+    if not desk.settings.lake_url:
+        yield partial(_open_bars, desk.snapshot(trigger.date or desk.clock().date()))
 
     from bokgi.collector.coverage import coverage_of
     from bokgi.indicator.ahead import steps_ahead

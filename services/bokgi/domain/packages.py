@@ -53,8 +53,10 @@ def flatten(block: Struct) -> dict[str, Any]:
     """Returns the fields of a block and of its nested blocks in one flat mapping."""
     figures: dict[str, Any] = {}
     for name, inner, _ in _layout(type(block)):
-        value = getattr(block, name)
-        figures |= flatten(value) if inner else {name: value}
+        if inner:
+            figures |= flatten(getattr(block, name))
+        else:
+            figures[name] = getattr(block, name)
     return figures
 
 

@@ -66,6 +66,7 @@ def decision_days(sessions: Sequence[dt.date], construction: Construction, calen
 
 
 def is_decision_day(day: dt.date, construction: Construction, calendar: Calendar) -> bool:
+    """Returns whether this session is the last of its week, month or quarter."""
     return bool(decision_days([day], construction, calendar))
 
 

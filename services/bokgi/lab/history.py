@@ -68,7 +68,7 @@ class History:
         self._universe_returns: dict[tuple[Universe, int, int, bool], float | None] = {}
 
     def rows(self, table: Table, sessions: range | None = None) -> pl.DataFrame:
-        """Returns the rows of a table that has some on every session: those of these sessions, or of all."""
+        """Returns the rows of a table on these sessions, or on all. It must have a day among them."""
         if sessions is None:
             if table.item.folder not in self._whole_tables:
                 self._whole_tables[table.item.folder] = self.rows(table, range(len(self.sessions)))

@@ -91,10 +91,11 @@ def yearly_tallies_of(strategy: Strategy, history: History) -> Table:
 
 
 def all_tallies(strategy: Strategy, history: History) -> pl.DataFrame:
-    """Returns the whole history's tallies. Every day's measuring asks, so finished years come from one file each."""
+    """Returns the whole history's tallies, without dates. Finished years come from one file each."""
     since = bisect_left(history.sessions, dt.date(history.sessions[-1].year, 1, 1))
     this_year = history.rows(tallies_of(strategy, history), range(since, len(history.sessions)))
-    return pl.concat([history.rows(yearly_tallies_of(strategy, history)), this_year]) if since else this_year
+    earlier = [history.rows(yearly_tallies_of(strategy, history))] if since else []
+    return pl.concat([*earlier, this_year], how="vertical_relaxed").drop("date")
 
 
 def _year_ends(history: History) -> dict[int, dt.date]:

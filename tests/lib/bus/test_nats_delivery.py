@@ -1,10 +1,12 @@
 """What only a bus can do to a run: strangers' messages, repeats, silence and outages."""
 
+import asyncio
 import datetime as dt
 import json
 import threading
 
 import msgspec
+import nats
 import pytest
 
 from bokgi.app.demo.market import LAST_DAY
@@ -123,6 +125,26 @@ def test_services_recover_when_their_stream_is_deleted_under_them(nats_desk, nat
         with_client(nats_server.url, lambda connection: connection.jetstream().delete_stream(STREAM))
         send(nats_desk, LAST_DAY)
     assert record(nats_desk, LAST_DAY) == undisturbed()
+
+
+def test_a_client_that_arrives_during_the_deletion_makes_a_stream_that_keeps_its_messages(nats_server):
+    async def arrive(connection):
+        jetstream = connection.jetstream()
+        await nats_link.ensure_streams(jetstream)
+        # Each consumer makes the deletion take longer.
+        for number in range(100):
+            await jetstream.add_consumer(STREAM, durable_name=f"idle-{number}")
+        async with await nats.connect(nats_server.url) as operator:
+            deletion = asyncio.create_task(operator.jetstream().delete_stream(STREAM))
+            while STREAM in {stream.config.name for stream in await jetstream.streams_info()}:
+                pass
+            await nats_link.ensure_streams(jetstream)
+            await deletion
+        await nats_link.publish(jetstream, RunStarted(run_id="kept"))
+        consumer = await jetstream.pull_subscribe(RunStarted.subject(), "reader")
+        return wire.decode((await consumer.fetch(timeout=PATIENCE_SECONDS))[0].data, RunStarted)
+
+    assert with_client(nats_server.url, arrive).run_id == "kept"
 
 
 def test_gateway_sets_the_retention_of_a_stream_that_another_made(nats_desk, nats_server):

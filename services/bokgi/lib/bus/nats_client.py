@@ -90,7 +90,7 @@ class _Request(Generic[R]):
         jetstream = self.connection.jetstream(timeout=ASK_AGAIN_SECONDS)
         while not event.is_set() and time.monotonic() - self.heard_at < silence_seconds:
             try:
-                await nats_link.ensure_streams(jetstream, in_use=self.accepted.is_set())
+                await nats_link.ensure_streams(jetstream)
                 await nats_link.publish(jetstream, self.trigger)
                 self.bus_failure = None
             except (nats.errors.Error, TimeoutError) as error:

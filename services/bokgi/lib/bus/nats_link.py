@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Awaitable
-from contextlib import suppress
 from typing import TypeVar
 from urllib.parse import urlsplit
 
@@ -88,24 +87,27 @@ def stream_of(kind: type[Message]) -> str:
 async def ensure_streams(jetstream: JetStreamContext, *, in_use: bool = False) -> None:
     """Creates the two streams where they are missing. A main stream that took every subject gives up the orders'.
 
-    `in_use` says that the caller has had them, so one that is missing may be in the middle of its deletion.
+    A missing one may be in the middle of its deletion if the other is there, or if the caller has had both `in_use`.
     """
-    config = await _ensure_stream(jetstream, STREAM_CONFIG, in_use)
-    if set(config.subjects or ()) != set(SUBJECTS):
-        await jetstream.update_stream(STREAM_CONFIG.evolve(max_age=config.max_age, max_bytes=config.max_bytes))
-    await _ensure_stream(jetstream, order_stream.CONFIG, in_use)
-
-
-async def _ensure_stream(jetstream: JetStreamContext, wanted: api.StreamConfig, in_use: bool) -> api.StreamConfig:
-    """Creates the stream if it is missing, and returns the configuration that it has."""
-    assert wanted.name is not None
-    with suppress(errors.NotFoundError):
-        return (await jetstream.stream_info(wanted.name)).config
-    if in_use:
+    main = await _config_of(jetstream, STREAM)
+    orders = await _config_of(jetstream, order_stream.NAME)
+    if not (main and orders) and (main or orders or in_use):
         # Made at once, the new stream could lose its files to the deletion. It would take messages and deliver none.
         await asyncio.sleep(DELETION_SECONDS)
-        return await _ensure_stream(jetstream, wanted, in_use=False)
-    return (await jetstream.add_stream(wanted)).config
+    # Another process may have made it meanwhile.
+    main = main or await _config_of(jetstream, STREAM) or (await jetstream.add_stream(STREAM_CONFIG)).config
+    if set(main.subjects or ()) != set(SUBJECTS):
+        await jetstream.update_stream(STREAM_CONFIG.evolve(max_age=main.max_age, max_bytes=main.max_bytes))
+    if not (orders or await _config_of(jetstream, order_stream.NAME)):
+        await jetstream.add_stream(order_stream.CONFIG)
+
+
+async def _config_of(jetstream: JetStreamContext, stream: str) -> api.StreamConfig | None:
+    """Returns the stream's configuration, or None if there is no such stream."""
+    try:
+        return (await jetstream.stream_info(stream)).config
+    except errors.NotFoundError:
+        return None
 
 
 async def apply_retention(jetstream: JetStreamContext, settings: Settings) -> None:

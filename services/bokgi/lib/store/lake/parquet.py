@@ -49,7 +49,7 @@ def _scan_part(table: Table, file: Path | bytes, part: Part) -> pl.LazyFrame:
 
 def _scan_files(columns: pl.Schema, files: list[Path] | Path | bytes) -> pl.LazyFrame:
     """Scans these files. One from before a column was added has it empty."""
-    # The manifest has already left out the files that their statistics would.
+    # The manifest has chosen the files by their days. Consulting their statistics too costs more than it saves.
     return pl.scan_parquet(
         files, schema=columns, missing_columns="insert", glob=False, hive_partitioning=False, use_statistics=False
     )
