@@ -62,7 +62,7 @@ def decision_days(sessions: Sequence[dt.date], construction: Construction, calen
     if not sessions:
         return []
     periods = pairwise(map(period, [*sessions, calendar.shift(sessions[-1], 1)]))
-    return [day for day, (its, following) in zip(sessions, periods, strict=True) if its != following]
+    return [day for day, (current, following) in zip(sessions, periods, strict=True) if current != following]
 
 
 def is_decision_day(day: dt.date, construction: Construction, calendar: Calendar) -> bool:

@@ -78,30 +78,32 @@ def tallies_of(strategy: Strategy, history: History) -> Table:
 def yearly_tallies_of(strategy: Strategy, history: History) -> Table:
     """Returns the table of each finished year's tallies, dated on its last session."""
     monthly = tallies_of(strategy, history)
-    year_ends = _year_ends(history)
+    # Each year keeps the last of its sessions.
+    year_ends = {day.year: day for day in history.sessions if day.year < history.sessions[-1].year}
 
     def compute(market: Market) -> pl.DataFrame:
-        since = dt.date(market.first.year, 1, 1)
-        sessions = range(bisect_left(history.sessions, since), history.session_of[market.last] + 1)
+        sessions = range(_first_session_of(market.first.year, history), history.session_of[market.last] + 1)
         year_end = col("date").dt.year().replace_strict(year_ends, default=None, return_dtype=pl.Date)
         return history.rows(monthly, sessions).with_columns(date=year_end)
 
-    item = replace(monthly.item, name="signal-tallies-by-year")
-    return Table(item, compute, days_among=lambda month: [month[-1]] if month[-1] in year_ends.values() else [])
+    def year_end_in(month: list[dt.date]) -> list[dt.date]:
+        last = month[-1]
+        return [last] if last == year_ends.get(last.year) else []
+
+    return Table(replace(monthly.item, name="signal-tallies-by-year"), compute, days_among=year_end_in)
 
 
 def all_tallies(strategy: Strategy, history: History) -> pl.DataFrame:
     """Returns the whole history's tallies, without dates. Finished years come from one file each."""
-    since = bisect_left(history.sessions, dt.date(history.sessions[-1].year, 1, 1))
+    since = _first_session_of(history.sessions[-1].year, history)
     this_year = history.rows(tallies_of(strategy, history), range(since, len(history.sessions)))
     earlier = [history.rows(yearly_tallies_of(strategy, history))] if since else []
     return pl.concat([*earlier, this_year], how="vertical_relaxed").drop("date")
 
 
-def _year_ends(history: History) -> dict[int, dt.date]:
-    """Returns the last session of each year but the history's last."""
-    last_year = history.sessions[-1].year
-    return {day.year: day for day in history.sessions if day.year < last_year}
+def _first_session_of(year: int, history: History) -> int:
+    """Returns the index of the history's first session in this year."""
+    return bisect_left(history.sessions, dt.date(year, 1, 1))
 
 
 def _stock_figures(market: Market, strategy: Strategy) -> pl.DataFrame:

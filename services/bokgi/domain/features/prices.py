@@ -36,11 +36,10 @@ def adjust(bars: pl.DataFrame, steps: pl.Series) -> pl.DataFrame:
     `bars` is sorted by code and date. `steps` has each bar's step, which is 1 where it has no action.
     """
     row = pl.int_range(pl.len(), dtype=pl.Int32)
-    is_first = col("is_first")
+    is_first = col("code").ne_missing(col("code").shift())
     change = col("close") / col("close").shift() * col("factor") - 1
     return (
-        bars.with_columns(is_first=col("code").ne_missing(col("code").shift()))
-        .with_columns(
+        bars.with_columns(
             bar=row - pl.when(is_first).then(row).forward_fill() + 1,
             stock=stock_number(pl.when(is_first).then("code")).forward_fill().set_sorted(),
             halted=HALTED,
@@ -55,7 +54,7 @@ def adjust(bars: pl.DataFrame, steps: pl.Series) -> pl.DataFrame:
             ),
             volume=col("volume") / col("factor"),
         )
-        .drop("change_pct", "is_first")
+        .drop("change_pct")
     )
 
 

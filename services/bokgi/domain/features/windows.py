@@ -112,6 +112,7 @@ def trailing_windows(bars: pl.DataFrame, ends: pl.DataFrame, size: int) -> pl.Da
     rows = (
         bars.select("date", "code", "bar")
         .with_row_index("end")
+        # Spares the join the warm-up rows.
         .filter(col("date") >= pl.lit(ends["date"]).min())
         .join(ends, on=DAY_AND_STOCK, how="semi", maintain_order="left")
         .select("date", "end", age=pl.int_ranges(col("bar").clip(upper_bound=size) - 1, -1, -1))

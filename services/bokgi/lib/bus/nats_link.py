@@ -87,19 +87,25 @@ def stream_of(kind: type[Message]) -> str:
 async def ensure_streams(jetstream: JetStreamContext, *, in_use: bool = False) -> None:
     """Creates the two streams where they are missing. A main stream that took every subject gives up the orders'.
 
-    A missing one may be in the middle of its deletion if the other is there, or if the caller has had both `in_use`.
+    `in_use` says that the caller has already used both.
     """
     main = await _config_of(jetstream, STREAM)
     orders = await _config_of(jetstream, order_stream.NAME)
-    if not (main and orders) and (main or orders or in_use):
-        # Made at once, the new stream could lose its files to the deletion. It would take messages and deliver none.
+    is_new_store = main is None and orders is None and not in_use
+    if (main is None or orders is None) and not is_new_store:
+        # It may be in mid-deletion. Made at once, it could lose its files: it would take messages and deliver none.
         await asyncio.sleep(DELETION_SECONDS)
-    # Another process may have made it meanwhile.
-    main = main or await _config_of(jetstream, STREAM) or (await jetstream.add_stream(STREAM_CONFIG)).config
+    if main is None:
+        main = await _create_stream(jetstream, STREAM, STREAM_CONFIG)
     if set(main.subjects or ()) != set(SUBJECTS):
         await jetstream.update_stream(STREAM_CONFIG.evolve(max_age=main.max_age, max_bytes=main.max_bytes))
-    if not (orders or await _config_of(jetstream, order_stream.NAME)):
-        await jetstream.add_stream(order_stream.CONFIG)
+    if orders is None:
+        await _create_stream(jetstream, order_stream.NAME, order_stream.CONFIG)
+
+
+async def _create_stream(jetstream: JetStreamContext, stream: str, config: api.StreamConfig) -> api.StreamConfig:
+    """Creates the stream, unless another process has meanwhile, and returns the configuration that it has."""
+    return await _config_of(jetstream, stream) or (await jetstream.add_stream(config)).config
 
 
 async def _config_of(jetstream: JetStreamContext, stream: str) -> api.StreamConfig | None:

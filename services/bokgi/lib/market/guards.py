@@ -33,6 +33,7 @@ def overheated(
     if adjusted is None:
         bars = read_bars(snapshot, day - HISTORY, day, codes).adjusted()
     else:
+        # A whole market's bars are filtered faster by number than by code.
         stocks = stock_number(pl.lit(pl.Series(list(codes), dtype=pl.String)))
         bars = adjusted.filter(col("stock").is_in(stocks.implode()), col("date") <= day)
     is_latest = col("code").is_last_distinct() & (col("date") >= day - CURRENT_FOR)

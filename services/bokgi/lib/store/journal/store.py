@@ -41,9 +41,9 @@ _OF_RUN = _EVENTS.where(events.c.run_id == bindparam("run_id"))
 _OF_SUBJECT = _OF_RUN.where(events.c.subject == bindparam("subject"))
 _IS_STORED = select(exists().where(events.c.id == bindparam("id")))
 _HAS_ENDED = exists().where(events.alias().c.id == bindparam("ending"))
-_UNHANDLED = _OF_RUN.where(
-    ~exists().where(handled.c.event_id == events.c.id), (events.c.id == bindparam("ending")) | ~_HAS_ENDED
-)
+_IS_ENDING = events.c.id == bindparam("ending")
+_IS_HANDLED = exists().where(handled.c.event_id == events.c.id)
+_UNHANDLED = _OF_RUN.where(~_IS_HANDLED, _IS_ENDING | ~_HAS_ENDED)
 _LONG_UNHANDLED = _UNHANDLED.where(events.c.recorded_at < bindparam("before"))
 _OUTPUTS = select(handled.c.outputs).where(handled.c.event_id == bindparam("id"), handled.c.consumer == bindparam("by"))
 _IS_OPEN = runs.c.id.in_(select(open_runs.c.run_id))
