@@ -4,11 +4,13 @@ import datetime as dt
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import polars as pl
 from polars import col
 
 from bokgi.domain.calendar import DAY, Calendar
 from bokgi.domain.errors import data_unavailable
 from bokgi.domain.features.prices import SCREEN_BARS, YEAR_BARS
+from bokgi.domain.features.windows import DAY_AND_STOCK
 from bokgi.lib.market.completeness import first_incomplete_session, list_first_few, require_tables
 from bokgi.lib.market.features import Market
 from bokgi.lib.store.lake.store import Snapshot
@@ -46,16 +48,18 @@ def check_coverage(snapshot: Snapshot, calendar: Calendar, day: dt.date) -> list
         earliest = calendar.shift(starts, SCREEN_BARS - 1)
         raise data_unavailable("problem.short_history", starts=str(starts), needed=SCREEN_BARS, earliest=str(earliest))
 
-    if snapshot.latest_day("bars", day) != day:
-        raise data_unavailable("problem.no_bars", date=str(day), latest=str(snapshot.latest_day("bars")))
     if fault := first_incomplete_session(snapshot, window):
+        if snapshot.latest_day("bars", day) != day:
+            raise data_unavailable("problem.no_bars", date=str(day), latest=str(snapshot.latest_day("bars")))
         raise fault[1]
 
+    last_bars = snapshot.scan("bars", window[0], day).group_by("code").agg(col("date").max())
+    stocks = last_bars.collect().join(snapshot.scan("instruments").collect(), on="code", how="left").sort("code")
     rest_of_year = calendar.sessions(max(starts, calendar.shift(day, 1 - YEAR_BARS)), window[0] - DAY)
     return [
-        *_stock_notes(snapshot, window[0], day),
+        *_stock_notes(stocks, day),
         *_theme_notes(snapshot, calendar, day),
-        *_gap_notes(snapshot, rest_of_year),
+        *_gap_notes(snapshot, rest_of_year, oldest=stocks["code"][0]),
     ]
 
 
@@ -82,10 +86,11 @@ def source_notes(snapshot: Snapshot, calendar: Calendar, day: dt.date) -> list[R
     return notes
 
 
-def _stock_notes(snapshot: Snapshot, since: dt.date, day: dt.date) -> list[Reason]:
-    """Returns notes on codes that the listing lacks, and on listed stocks that have no bar on the day."""
-    last_bars = snapshot.scan("bars", since, day).group_by("code").agg(col("date").max())
-    stocks = last_bars.join(snapshot.scan("instruments"), on="code", how="left").sort("code").collect()
+def _stock_notes(stocks: pl.DataFrame, day: dt.date) -> list[Reason]:
+    """Returns notes on codes that the listing lacks, and on listed stocks that have no bar on the day.
+
+    `stocks` has the `date` of each stock's last bar, and its row of the listing.
+    """
     delisted = (col("delisting_date") <= day).fill_null(False)
     findings = {
         "note.unlisted_codes": stocks.filter(col("kind").is_null()),
@@ -98,13 +103,15 @@ def _stock_notes(snapshot: Snapshot, since: dt.date, day: dt.date) -> list[Reaso
     ]
 
 
-def _gap_notes(snapshot: Snapshot, sessions: Sequence[dt.date]) -> list[Reason]:
+def _gap_notes(snapshot: Snapshot, sessions: Sequence[dt.date], oldest: str) -> list[Reason]:
     """Returns a note on those of these sessions that have no bars, if there are any."""
     if not sessions:
         return []
-    dates = set(snapshot.scan("bars", sessions[0], sessions[-1]).select(col("date").unique()).collect()["date"])
-    gaps = [session for session in sessions if session not in dates]
-    return [Reason("note.old_gaps", {"dates": list_first_few(gaps)})] if gaps else []
+    # The bars of the `oldest` stock usually settle it, and are far fewer.
+    gaps = set(sessions).difference(snapshot.bars_of([oldest], sessions[0], sessions[-1], DAY_AND_STOCK)["date"])
+    if gaps:
+        gaps -= set(snapshot.scan("bars", min(gaps), max(gaps)).select(col("date").unique()).collect()["date"])
+    return [Reason("note.old_gaps", {"dates": list_first_few(sorted(gaps))})] if gaps else []
 
 
 def _theme_notes(snapshot: Snapshot, calendar: Calendar, day: dt.date) -> list[Reason]:

@@ -31,10 +31,12 @@ def with_scores(candidates: pl.DataFrame, score: Score) -> pl.DataFrame:
     standardised = {f"{term}_z": _standardised(term, score) if score.terms else col(term) for term in weights}
     total = pl.sum_horizontal(col(f"{term}_z") * share for term, share in weights.items())
     return (
-        candidates.sort("date", "code")
+        candidates.lazy()
+        .sort("date", "code")
         .with_columns(**{name: _rounded(value, score) for name, value in standardised.items()})
         .drop_nulls(list(weights) if score.needs_every_figure else ["code"])
         .with_columns(score=_rounded(total, score))
+        .collect(engine="in-memory")
     )
 
 
@@ -56,9 +58,11 @@ def rank_candidates(candidates: pl.DataFrame, strategy: Strategy) -> pl.DataFram
     weighted = pl.when(score < 0).then(score / weight).otherwise(score * weight)
     return (
         with_scores(candidates, strategy.score)
+        .lazy()
         .with_columns(ea_weight=ea_weight)
         .with_columns(weight=(col("ea_weight").fill_null(1) * flow_weight).round(DECIMALS))
         .with_columns(final_score=_rounded(weighted, strategy.score, 8))
         .sort("date", -col("final_score"), "code")
         .with_columns(rank=pl.int_range(1, pl.len() + 1).over("date"))
+        .collect(engine="in-memory")
     )

@@ -11,9 +11,9 @@ from msgspec.structs import replace
 from bokgi.app.demo.market import LAST_DAY
 from bokgi.app.submit import run_here
 from bokgi.lib.bus.delivery import WarmUp
-from bokgi.lib.market.once import once
 from bokgi.lib.store import wire
 from bokgi.lib.store.lake.store import Snapshot
+from bokgi.lib.store.once import once
 from bokgi_contracts.discovery.events import RunStarted, Trigger, UniverseRequested
 from tests.support.markets import desk_at
 from tests.support.runs import DAILY_ROUTES, desk_on_lake, record, send, serving, with_client

@@ -71,6 +71,7 @@ def find_resets(bars: pl.DataFrame) -> list[Reset]:
     found = (
         bars[rows]
         .hstack(before)
+        .lazy()
         .with_columns(row=rows, halted=HALTED, shares=col("market_cap") / col("close"))
         .filter(col("code") == col("code_before"), is_rebased | col("after_halt"))
         .with_columns(
@@ -78,4 +79,4 @@ def find_resets(bars: pl.DataFrame) -> list[Reset]:
             at_auction=col("after_halt") & ~col("halted") & ((base / col("open") - 1).abs() < SAME_PRICE),
         )
     )
-    return list(map(Reset._make, found.select(Reset._fields).iter_rows()))
+    return list(map(Reset._make, found.select(Reset._fields).collect(engine="in-memory").iter_rows()))

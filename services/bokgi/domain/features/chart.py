@@ -93,13 +93,15 @@ def with_moving_averages(bars: pl.DataFrame, size: int, trend_size: int) -> pl.D
         return col("close").rolling_mean(length).over("stock")
 
     return (
-        bars.with_columns(average=mean(size), trend=mean(trend_size))
+        bars.lazy()
+        .with_columns(average=mean(size), trend=mean(trend_size))
         .with_columns(
             close_vs_average=(col("close") / col("average") - 1).round(DECIMALS),
             average_vs_trend=(col("average") / col("trend") - 1).round(DECIMALS),
         )
         .with_columns(previous_close_vs_average=bars_ago(col("close_vs_average")))
         .drop("average", "trend")
+        .collect(engine="in-memory")
     )
 
 
@@ -108,7 +110,8 @@ def with_atr_and_extremes(bars: pl.DataFrame) -> pl.DataFrame:
     previous = bars_ago(col("close"))
     true_range = pl.max_horizontal("high", previous) - pl.min_horizontal("low", previous)
     return (
-        bars.with_columns(true_range=true_range)
+        bars.lazy()
+        .with_columns(true_range=true_range)
         .with_columns(
             atr=once_warmed_up(
                 ATR_BARS + 1, col("true_range").ewm_mean(alpha=1 / ATR_BARS, adjust=False).over("stock")
@@ -117,6 +120,7 @@ def with_atr_and_extremes(bars: pl.DataFrame) -> pl.DataFrame:
             year_low=once_warmed_up(YEAR_BARS, col("low").rolling_min(YEAR_BARS)),
         )
         .with_columns(high_proximity_52w=(col("close") / col("year_high")).round(DECIMALS))
+        .collect(engine="in-memory")
     )
 
 

@@ -41,7 +41,8 @@ def _growth(lag: int, distance: int = 4) -> pl.Expr:
 def _reports(financials: pl.DataFrame) -> pl.DataFrame:
     """Returns the reports in the order in which they came."""
     return (
-        financials.drop_nulls("op_income")
+        financials.lazy()
+        .drop_nulls("op_income")
         .with_columns(usable_from=first_evening(col("known_at")))
         .sort("usable_from", col("filed").is_not_null(), "known_at")
         .select(
@@ -56,39 +57,46 @@ def _reports(financials: pl.DataFrame) -> pl.DataFrame:
             report_date_is_deadline=col("filed").is_null(),
         )
         .with_columns(series=col("stock").cast(pl.Int64) * 2 + (col("basis") == "CFS"))
+        .collect(engine="in-memory")
     )
 
 
 def _states(reports: pl.DataFrame, dates: pl.DataFrame, depth: int) -> pl.DataFrame:
     """Returns each state that is a company's latest on one of the `dates`: `depth` quarters as they were then known."""
     moments = (
-        reports.select("stock", since="usable_from")
-        .join_asof(dates, left_on="since", right_on="date", strategy="forward")
+        reports.lazy()
+        .select("stock", since="usable_from")
+        .join_asof(dates.lazy(), left_on="since", right_on="date", strategy="forward")
         .drop_nulls("date")
         .group_by("stock", "date")
         .agg(col("since").max())
         .select("stock", "since")
         .sort("since", "stock")
     )
-    newest = reports.select("stock", since="usable_from", period=col("period").cum_max().over("stock"))
+    newest = reports.lazy().select("stock", since="usable_from", period=col("period").cum_max().over("stock"))
+    series = reports.lazy().select("stock", "basis", "series").unique(maintain_order=True)
     states = (
         moments.join_asof(newest, on="since", by="stock", check_sortedness=False)
         .with_row_index("state")
-        .join(reports.select("stock", "basis", "series").unique(maintain_order=True), on="stock", maintain_order="left")
+        .join(series, on="stock", maintain_order="left")
+        .collect(engine="in-memory")
     )
     # Each of the quarters of each state, as the row of its latest version known by then.
     quarters = (
-        states.select("since", quarter=pl.int_ranges(_quarter_key(), _quarter_key() - depth, -1))
+        states.lazy()
+        .select("since", quarter=pl.int_ranges(_quarter_key(), _quarter_key() - depth, -1))
         .explode("quarter")
         .with_row_index("slot")
     )
-    versions = reports.select("usable_from", quarter=_quarter_key()).with_row_index("report")
+    versions = reports.lazy().select("usable_from", quarter=_quarter_key()).with_row_index("report")
     found = (
         quarters.join(versions, on="quarter", maintain_order="left_right")
         .filter(col("usable_from") <= col("since"))
         .filter(col("slot").ne_missing(col("slot").shift(-1)))
+        .select("slot", "report")
+        .collect(engine="in-memory")
     )
-    rows = pl.repeat(None, quarters.height, dtype=pl.UInt32, eager=True).scatter(found["slot"], found["report"])
+    rows = pl.repeat(None, states.height * depth, dtype=pl.UInt32, eager=True).scatter(found["slot"], found["report"])
 
     rows_by_lag = [rows.gather_every(depth, lag) for lag in range(depth)]
 
@@ -103,7 +111,8 @@ def _states(reports: pl.DataFrame, dates: pl.DataFrame, depth: int) -> pl.DataFr
         )
 
     return (
-        states.with_columns(
+        states.lazy()
+        .with_columns(
             *(at(name) for name in ("code", "report_date", "report_date_is_deadline", "equity")),
             **{f"income_{lag}": at("op_income", lag).cast(pl.Float64) for lag in range(depth)},
             **{name: trailing(column) for name, column in TRAILING.items()},
@@ -115,6 +124,7 @@ def _states(reports: pl.DataFrame, dates: pl.DataFrame, depth: int) -> pl.DataFr
         .with_columns(ea_acceleration=_growth(0) - _growth(1))
         .sort("state", col("ea_acceleration").is_null(), "basis")
         .unique("state", keep="first", maintain_order=True)
+        .collect(engine="in-memory")
     )
 
 
@@ -197,12 +207,14 @@ def earnings_as_known(financials: pl.DataFrame, wanted: pl.DataFrame, common_cod
     figures = _state_figures(states.filter(col("code").is_in(wanted["code"].unique().implode())))
     z = ((col("ea_acceleration") - col("mean")) / col("deviation")).round(Z_DECIMALS)
     return (
-        wanted.select("date", "code", stock=stock_number(col("code")))
+        wanted.lazy()
+        .select("date", "code", stock=stock_number(col("code")))
         .sort("date", maintain_order=True)
-        .join_asof(figures.drop("code"), left_on="date", right_on="since", by="stock", check_sortedness=False)
+        .join_asof(figures.lazy().drop("code"), left_on="date", right_on="since", by="stock", check_sortedness=False)
         .with_columns(pl.when(IS_FRESH).then(col("ea_acceleration", "sue", "op_income_ttm")))
-        .join(_market_mean_and_deviation(states, dates, common_codes), on="date", maintain_order="left")
+        .join(_market_mean_and_deviation(states, dates, common_codes).lazy(), on="date", maintain_order="left")
         .with_columns(ea_z=pl.when(col("code").is_in(common_codes.implode())).then(z))
+        .collect(engine="in-memory")
     )
 
 

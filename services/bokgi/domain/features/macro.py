@@ -70,7 +70,8 @@ def sample_as_known(observations: pl.DataFrame, sessions: pl.DataFrame) -> pl.Da
     update that a holiday abroad explains.
     """
     known = (
-        observations.filter(col("series").is_in(SERIES))
+        observations.lazy()
+        .filter(col("series").is_in(SERIES))
         .drop_nulls("value")
         .sort("known_at", "date")
         # The revision of an older observation is news, but is not the series' level.
@@ -85,8 +86,9 @@ def sample_as_known(observations: pl.DataFrame, sessions: pl.DataFrame) -> pl.Da
     sessions_unchanged = pl.int_range(pl.len()).over("series", "observed_on")
     limit = pl.when(col("series").is_in(WEEKLY)).then(WEEKLY_STALE_AFTER).otherwise(STALE_AFTER)
     return (
-        sessions.select("date", cutoff=col("date").dt.combine(DISCOVERY_CUTOFF).dt.replace_time_zone(SEOUL.key))
-        .join(pl.DataFrame({"series": SERIES}), how="cross", maintain_order="left_right")
+        sessions.lazy()
+        .select("date", cutoff=col("date").dt.combine(DISCOVERY_CUTOFF).dt.replace_time_zone(SEOUL.key))
+        .join(pl.LazyFrame({"series": SERIES}), how="cross", maintain_order="left_right")
         .join_asof(known, left_on="cutoff", right_on="known_at", by="series", check_sortedness=False)
         .select(
             "date",
@@ -96,6 +98,7 @@ def sample_as_known(observations: pl.DataFrame, sessions: pl.DataFrame) -> pl.Da
             stale=col("value").is_not_null() & (sessions_unchanged > limit),
             lagging=col("value").is_not_null() & (sessions_unchanged > limit - STALE_AFTER + 1),
         )
+        .collect(engine="in-memory")
     )
 
 

@@ -36,7 +36,8 @@ def flow_figures(windows: pl.DataFrame) -> pl.DataFrame:
     effort_beyond_result = (z_within(volume) - z_within(SPREAD / col("close"))).clip(lower_bound=0)
     lean = 2 * col("close") - col("high") - col("low")
     bars = (
-        windows.filter(pl.len().over("window") == FLOW_BARS)
+        windows.lazy()
+        .filter(pl.len().over("window") == FLOW_BARS)
         .with_columns(
             move=move,
             absorption=effort_beyond_result.over("window") * lean.sign(),
@@ -81,11 +82,13 @@ def half_hour_flow(intraday: pl.DataFrame, wanted: pl.DataFrame, calendar: Calen
     # Seoul's half-hours are UTC's, where polars finds them ten times as fast.
     start = col("ts").dt.convert_time_zone("UTC").dt.truncate(HALF_HOUR).dt.convert_time_zone(SEOUL.key)
     half_hours = (
-        intraday.sort("code", "ts")
+        intraday.lazy()
+        .sort("code", "ts")
         .group_by("code", start, maintain_order=True)
         .agg(col("open").first(), col("high").max(), col("low").min(), col("close").last(), col("volume").sum())
         .filter(col("volume") > 0)
         .with_columns(date=col("ts"), bar=pl.int_range(1, pl.len() + 1).over("code"))
+        .collect(engine="in-memory")
     )
     day_ends = half_hours.group_by("code", seoul_date(col("ts")).alias("on")).agg(col("date").max())
     ends = day_ends.join(wanted, left_on=["on", "code"], right_on=DAY_AND_STOCK, how="semi")
@@ -106,10 +109,12 @@ def half_hour_flow(intraday: pl.DataFrame, wanted: pl.DataFrame, calendar: Calen
         windows, bars_count=pl.len(), last_bar=col("ts").last(), missing_bars_pct=(1 - present).clip(0, 1)
     )
     return (
-        wanted.select(DAY_AND_STOCK)
-        .join(availability, on=DAY_AND_STOCK, how="left", maintain_order="left")
-        .join(flow_figures(windows), on=DAY_AND_STOCK, how="left", maintain_order="left")
+        wanted.lazy()
+        .select(DAY_AND_STOCK)
+        .join(availability.lazy(), on=DAY_AND_STOCK, how="left", maintain_order="left")
+        .join(flow_figures(windows).lazy(), on=DAY_AND_STOCK, how="left", maintain_order="left")
         .with_columns(col("bars_count").fill_null(0))
         .with_columns(has_30min=col("bars_count") == FLOW_BARS)
         .rename({"cvd_z": "ofm_cvd_z", "bvc_5bar": "ofm_bvc_5bar"})
+        .collect(engine="in-memory")
     )

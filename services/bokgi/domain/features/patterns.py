@@ -132,8 +132,10 @@ def spring_count() -> pl.Expr:
 def summarise_signals(windows: pl.DataFrame) -> pl.DataFrame:
     """Returns the volume spread signals and the last candles of each trailing window of marked bars."""
     strength = 1 + (col("effort") > 1.5).cast(pl.Int32) + (col("effort") > 2.5).cast(pl.Int32)
-    labelled = windows.with_columns(body_ratio=BODY_RATIO).with_columns(
-        vsa=_vsa_signal(), vsa_strength=strength.fill_null(1), candle=_candle()
+    labelled = (
+        windows.lazy()
+        .with_columns(body_ratio=BODY_RATIO)
+        .with_columns(vsa=_vsa_signal(), vsa_strength=strength.fill_null(1), candle=_candle())
     )
     signalled = (col("age") < VSA_BARS) & col("vsa").is_not_null()
     bullish = col("vsa").is_in(BULLISH_VSA)
@@ -196,7 +198,8 @@ def volume_profile(windows: pl.DataFrame) -> pl.DataFrame:
         return quotient(price - col("bottom"), col("height")).floor().clip(0, PROFILE_BINS - 1)
 
     bins = (
-        windows.filter(pl.len().over("window") == PROFILE_BARS)
+        windows.lazy()
+        .filter(pl.len().over("window") == PROFILE_BARS)
         .with_columns(col("close", "atr").last().over("window"), bottom=low, height=height)
         .with_columns(bin=bin_of(col("typical")), close_bin=bin_of(col("close")))
         .with_columns(bin_value=col("value").sum().over(col("window") * PROFILE_BINS + col("bin").cast(pl.Int64)))

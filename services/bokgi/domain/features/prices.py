@@ -39,7 +39,8 @@ def adjust(bars: pl.DataFrame, steps: pl.Series) -> pl.DataFrame:
     is_first = col("code").ne_missing(col("code").shift())
     change = col("close") / col("close").shift() * col("factor") - 1
     return (
-        bars.with_columns(
+        bars.lazy()
+        .with_columns(
             bar=row - pl.when(is_first).then(row).forward_fill() + 1,
             stock=stock_number(pl.when(is_first).then("code")).forward_fill().set_sorted(),
             halted=HALTED,
@@ -55,6 +56,7 @@ def adjust(bars: pl.DataFrame, steps: pl.Series) -> pl.DataFrame:
             volume=col("volume") / col("factor"),
         )
         .drop("change_pct")
+        .collect(engine="in-memory")
     )
 
 
@@ -101,9 +103,8 @@ def cross_section(
     The order of the codes settles ties.
     """
     return (
-        screened.with_columns(
-            kospi_ret_60d=col("date").replace_strict(kospi["date"], kospi["kospi_ret_60d"], default=None)
-        )
+        screened.lazy()
+        .with_columns(kospi_ret_60d=col("date").replace_strict(kospi["date"], kospi["kospi_ret_60d"], default=None))
         .with_columns(
             common=is_common(instruments),
             stock_rs=(col("stk_ret_60d") - col("kospi_ret_60d")).round(DECIMALS),
@@ -113,4 +114,5 @@ def cross_section(
             member=col("common") & ~col("suspect") & col("stock_rs").is_not_null(),
         )
         .with_columns(in_universe=(col("liquidity_rank") <= universe_size).fill_null(False))
+        .collect(engine="in-memory")
     )

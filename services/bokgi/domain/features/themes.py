@@ -26,17 +26,20 @@ def membership(snapshots: pl.DataFrame, instruments: pl.DataFrame) -> pl.DataFra
     rows = pl.concat([snapshots.select("as_of", "theme", "code", "priority"), industries], how="diagonal")
     qualifies = col("priority").is_not_null() | (col("size") >= MIN_MEMBERS)
     return (
-        rows.with_columns(size=pl.len().over("as_of", "theme"))
+        rows.lazy()
+        .with_columns(size=pl.len().over("as_of", "theme"))
         .sort("priority", ~qualifies, "size", "theme", nulls_last=True)
         .select("as_of", "theme", "code", primary=qualifies & pl.struct("as_of", "code").is_first_distinct())
         .with_columns(stock=stock_number(col("code")), theme_id=pl.struct("as_of", "theme").rank("dense"))
+        .collect(engine="in-memory")
     )
 
 
 def snapshot_dates(dates: pl.DataFrame, members: pl.DataFrame) -> pl.DataFrame:
     """Returns each date with the `as_of` of the theme snapshot that applies on it."""
-    snapshots = members.select(col("as_of").append(pl.lit(INDUSTRIES)).unique().sort())
-    return dates.select(col("date").unique().sort()).join_asof(snapshots, left_on="date", right_on="as_of")
+    snapshots = members.lazy().select(col("as_of").append(pl.lit(INDUSTRIES)).unique().sort())
+    days = dates.lazy().select(col("date").unique().sort())
+    return days.join_asof(snapshots, left_on="date", right_on="as_of").collect(engine="in-memory")
 
 
 def _group_key() -> pl.Expr:
@@ -50,11 +53,13 @@ def member_ranks(market: pl.DataFrame, members: pl.DataFrame, only: pl.DataFrame
     `market` is a `cross_section`. With `only`, just its (date, theme_id) pairs are ranked.
     """
     snapshots = snapshot_dates(market if only is None else only, members)
+    themes_of = members.lazy().select("as_of", "stock", "theme_id", "primary")
     rows = (
-        market.select("date", "stock", "stock_rs", "market_cap", "member")
+        market.lazy()
+        .select("date", "stock", "stock_rs", "market_cap", "member")
         .filter("member")
         .with_columns(as_of=col("date").replace_strict(snapshots["date"], snapshots["as_of"], default=None))
-        .join(members.select("as_of", "stock", "theme_id", "primary"), on=["as_of", "stock"], maintain_order="left")
+        .join(themes_of, on=["as_of", "stock"], maintain_order="left")
         .select("date", "stock", "theme_id", "primary", "stock_rs", "market_cap", group=_group_key())
     )
     if only is not None:
@@ -69,16 +74,19 @@ def member_ranks(market: pl.DataFrame, members: pl.DataFrame, only: pl.DataFrame
         .with_columns(theme_n=pl.len().over("group"), theme_rs=col("basket_rs").mean().over("group"))
         .with_columns(pl.when(enough).then(col("theme_rs").round(DECIMALS)), pl.when(enough).then("theme_rank"))
         .with_columns(rs_vs_theme=(col("stock_rs") - col("theme_rs")).round(DECIMALS))
+        .collect(engine="in-memory")
     )
 
 
 def with_primary_theme(wanted: pl.DataFrame, members: pl.DataFrame) -> pl.DataFrame:
     """Returns each wanted (date, code, stock) with its primary theme on that date; null where it is in none."""
-    primary = members.filter("primary").select("as_of", "stock", "theme_id", primary_theme="theme")
+    primary = members.lazy().filter("primary").select("as_of", "stock", "theme_id", primary_theme="theme")
     return (
-        wanted.select(*DAY_AND_STOCK, "stock")
-        .join(snapshot_dates(wanted, members), on="date", maintain_order="left")
+        wanted.lazy()
+        .select(*DAY_AND_STOCK, "stock")
+        .join(snapshot_dates(wanted, members).lazy(), on="date", maintain_order="left")
         .join(primary, on=["as_of", "stock"], how="left", maintain_order="left")
+        .collect(engine="in-memory")
     )
 
 
@@ -92,12 +100,14 @@ def leadership(wanted: pl.DataFrame, members: pl.DataFrame, market: pl.DataFrame
 def theme_indices(baskets: pl.DataFrame, bars: pl.DataFrame) -> pl.DataFrame:
     """Returns an equal-weight index, rebalanced daily, of each theme's (theme, code) basket."""
     return (
-        bars.select("date", "code", "ret")
-        .join(baskets, on="code", maintain_order="left")
+        bars.lazy()
+        .select("date", "code", "ret")
+        .join(baskets.lazy(), on="code", maintain_order="left")
         .group_by("theme", "date")
         .agg(col("ret").mean().round(12))
         .sort("theme", "date")
         .select("theme", "date", level=(1 + col("ret")).cum_prod().over("theme"))
+        .collect(engine="in-memory")
     )
 
 
@@ -111,7 +121,8 @@ def life_cycle(indices: pl.DataFrame, kospi: pl.DataFrame) -> pl.DataFrame:
     quarter = col("rs_60d")
     is_far_down = col("drawdown") <= EXTINCT_DRAWDOWN
     staged = (
-        indices.join(kospi, on="date", how="left", maintain_order="left")
+        indices.lazy()
+        .join(kospi.lazy(), on="date", how="left", maintain_order="left")
         .with_columns(
             rs_20d=level.pct_change(20).over("theme") - col("kospi_ret_20d"),
             rs_60d=level.pct_change(STRENGTH_BARS).over("theme") - col("kospi_ret_60d"),
@@ -137,4 +148,5 @@ def life_cycle(indices: pl.DataFrame, kospi: pl.DataFrame) -> pl.DataFrame:
         staged.group_by("theme")
         .agg(col("stage").last(), days_in_stage=days)
         .with_columns(freshness=1 - col("days_in_stage") / LIFE_SESSIONS)
+        .collect(engine="in-memory")
     )

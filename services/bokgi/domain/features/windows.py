@@ -73,21 +73,22 @@ def stock_number(code: pl.Expr) -> pl.Expr:
     return code.str.to_integer(base=36, dtype=pl.UInt32)
 
 
-def stock_runs(rows: pl.DataFrame) -> pl.DataFrame:
+def stock_runs(rows: pl.DataFrame) -> pl.LazyFrame:
     """Returns each run of one stock's rows: its `code`, the index of its `start`, and the index after its `end`."""
-    runs = rows["code"].rle().struct.unnest()
+    runs = rows.lazy().select(col("code").rle().struct.unnest())
     return runs.select(code="value", start=col("len").cum_sum() - col("len"), end=col("len").cum_sum())
 
 
 def in_stock_order(rows: pl.DataFrame) -> pl.DataFrame:
     """Sorts the rows by code, stably, by moving whole runs of rows as the lake's files hold them."""
-    order = stock_runs(rows).sort("code", maintain_order=True).select(pl.int_ranges("start", "end", dtype=pl.UInt32))
-    return rows[order.to_series().explode()]
+    runs = stock_runs(rows).sort("code", maintain_order=True)
+    order = runs.select(pl.int_ranges("start", "end", dtype=pl.UInt32).explode())
+    return rows[order.collect(engine="in-memory").to_series()]
 
 
 def previous_of_stock(rows: pl.DataFrame, column: str) -> pl.Series:
     """Returns each row's value in its stock's row before, for rows in the order of the lake's files."""
-    runs = stock_runs(rows)
+    runs = stock_runs(rows).collect(engine="in-memory")
     last_values = runs.with_columns(last=rows[column].gather(runs["end"] - 1))
     carried = last_values.select(col("last").shift().over("code")).to_series()
     return rows[column].shift().scatter(runs["start"], carried)
@@ -98,9 +99,11 @@ def look_up_columns(rows: pl.DataFrame, many: pl.DataFrame, columns: Sequence[st
     # One integer key, and a hash table of the small side only: several times faster than a plain left join.
     stock = col("stock") if "stock" in many else stock_number(col("code"))
     wanted = rows.select(key=col("date").cast(pl.Int64) * 2**32 + col("stock"))
-    found = many.select(*columns, key=col("date").cast(pl.Int64) * 2**32 + stock)
+    found = many.lazy().select(*columns, key=col("date").cast(pl.Int64) * 2**32 + stock)
     found = found.filter(col("key").is_in(wanted["key"].implode()))
-    return wanted.join(found, on="key", how="left", maintain_order="left").drop("key")
+    return (
+        wanted.lazy().join(found, on="key", how="left", maintain_order="left").drop("key").collect(engine="in-memory")
+    )
 
 
 def trailing_windows(bars: pl.DataFrame, ends: pl.DataFrame, size: int) -> pl.DataFrame:
@@ -110,22 +113,25 @@ def trailing_windows(bars: pl.DataFrame, ends: pl.DataFrame, size: int) -> pl.Da
     windows.
     """
     rows = (
-        bars.select("date", "code", "bar")
+        bars.lazy()
+        .select("date", "code", "bar")
         .with_row_index("end")
         # Spares the join the warm-up rows.
         .filter(col("date") >= pl.lit(ends["date"]).min())
-        .join(ends, on=DAY_AND_STOCK, how="semi", maintain_order="left")
+        .join(ends.lazy(), on=DAY_AND_STOCK, how="semi", maintain_order="left")
         .select("date", "end", age=pl.int_ranges(col("bar").clip(upper_bound=size) - 1, -1, -1))
         .explode("age")
+        .select("date", "age", window=col("end").set_sorted(), row=col("end") - col("age"))
+        .collect(engine="in-memory")
     )
-    return bars.rename({"date": "day"})[rows["end"] - rows["age"]].hstack(
-        rows.select("date", "age", window=col("end").set_sorted())
-    )
+    places = rows.drop_in_place("row")
+    return bars.rename({"date": "day"})[places].hstack(rows)
 
 
-def summarise(windows: pl.DataFrame, **aggregations: pl.Expr) -> pl.DataFrame:
+def summarise(windows: pl.DataFrame | pl.LazyFrame, **aggregations: pl.Expr) -> pl.DataFrame:
     """Returns each trailing window's (date, code) with these aggregations of its bars."""
-    return windows.group_by("window").agg(col(DAY_AND_STOCK).first(), **aggregations).drop("window")
+    summary = windows.lazy().group_by("window").agg(col(DAY_AND_STOCK).first(), **aggregations)
+    return summary.drop("window").collect(engine="in-memory")
 
 
 def newest(value: pl.Expr, size: int) -> pl.Expr:

@@ -4,6 +4,7 @@ Each read takes only the history that its figures declare, so its cost does not 
 """
 
 import datetime as dt
+from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -11,6 +12,7 @@ from functools import partial
 from typing import Any, TypeVar
 
 import polars as pl
+from msgspec import Struct
 from polars import col
 
 from bokgi.domain.calendar import DAY, Calendar
@@ -29,13 +31,14 @@ from bokgi.domain.selection import Selection, select_picks
 from bokgi.domain.strategy import GIVEN, AverageGate, Rules, Strategy, Universe
 from bokgi.lib.market.actions import ActionTable
 from bokgi.lib.market.formulas import Panel
-from bokgi.lib.market.once import get_or_compute, once
 from bokgi.lib.store.lake.store import Snapshot
 from bokgi.lib.store.lake.tables import TABLES
+from bokgi.lib.store.once import get_or_compute, once
 
 T = TypeVar("T")
 # How far beyond its window to look for the bars of a stock that has had sessions without any.
 GAP_SESSIONS = 250
+READS_KEPT = 4
 # Thirteen quarters, and the 200 days for which the newest of them stays current.
 EARNINGS_HISTORY = dt.timedelta(days=13 * 92 + earnings.MAX_QUARTER_AGE_DAYS)
 # A series that has been silent for longer is reported as missing instead of stale.
@@ -50,6 +53,15 @@ SOURCES = {
     "flows": (("D5",), ("has_30min", "ofm_cvd_z", "ofm_bvc_5bar")),
     "earnings": (("D6", "earnings_yield"), ("ea_z", "sue", "op_income_ttm")),
 }
+
+
+class _Read(Struct, frozen=True):
+    """Some stocks' unadjusted bars from `first` to `last`."""
+
+    codes: frozenset[str]
+    first: dt.date
+    last: dt.date
+    rows: pl.DataFrame
 
 
 @dataclass(frozen=True)
@@ -69,6 +81,9 @@ class Market:
     given_scores: pl.DataFrame | None = field(default=None, compare=False, repr=False)
     """A caller's own `given` score for each (date, code)."""
     _cache: dict[Hashable, Any] = field(default_factory=dict, init=False, compare=False, repr=False)
+    _reads: deque[_Read] = field(
+        default_factory=lambda: deque(maxlen=READS_KEPT), init=False, compare=False, repr=False
+    )
 
     @classmethod
     def of(
@@ -99,10 +114,16 @@ class Market:
 
     def _raw_bars(self, first: dt.date, last: dt.date, codes: Sequence[str] | None) -> pl.DataFrame:
         """Reads the unadjusted bars of these stocks, or of all."""
-        rows = self.snapshot.scan("bars", first, last)
-        if codes is not None:
-            rows = rows.filter(col("code").is_in(list(codes)))
-        return rows.select(prices.BAR_COLUMNS).cast({"market": prices.MARKETS}).collect()
+        board = col("market").cast(prices.MARKETS)
+        if codes is None:
+            return self.snapshot.scan("bars", first, last).select(prices.BAR_COLUMNS).with_columns(board).collect()
+        # The report's charts ask for less of the stocks that a gate has read.
+        for read in tuple(self._reads):
+            if read.first <= first and last <= read.last and read.codes.issuperset(codes):
+                return read.rows.filter(col("code").is_in(list(codes)), col("date").is_between(first, last))
+        rows = self.snapshot.bars_of(codes, first, last, prices.BAR_COLUMNS).with_columns(board)
+        self._reads.append(_Read(frozenset(codes), first, last, rows))
+        return rows
 
     @property
     def _is_long(self) -> bool:
@@ -233,7 +254,9 @@ class Market:
     def charts(self) -> pl.DataFrame:
         """Returns each subject's trend, patterns, volume profile and daily order flow."""
         bars = patterns.mark_bars(chart.with_slopes(self.chart_bars))
-        rows = self._in_span(bars).join(self.subjects, on=DAY_AND_STOCK, how="semi", maintain_order="left")
+        rows = (
+            self._in_span(bars).lazy().join(self.subjects.lazy(), on=DAY_AND_STOCK, how="semi", maintain_order="left")
+        )
         for summary_of, size, columns in (
             (chart.summarise_trend, chart.TREND_BARS, chart.TREND_COLUMNS),
             (patterns.summarise_swings, patterns.SWING_BARS, patterns.SWING_COLUMNS),
@@ -242,8 +265,8 @@ class Market:
             (orderflow.flow_figures, orderflow.FLOW_BARS, orderflow.FLOW_COLUMNS),
         ):
             summary = summary_of(trailing_windows(bars.select(*DAY_AND_STOCK, "bar", *columns), self.subjects, size))
-            rows = rows.join(summary, on=DAY_AND_STOCK, how="left", maintain_order="left")
-        return rows
+            rows = rows.join(summary.lazy(), on=DAY_AND_STOCK, how="left", maintain_order="left")
+        return rows.collect(engine="in-memory")
 
     @once
     def strength_paths(self) -> pl.DataFrame:

@@ -17,8 +17,8 @@ from bokgi.domain.formulas.parser import near_names
 from bokgi.domain.formulas.tree import Formula
 from bokgi.domain.strategy import Universe
 from bokgi.lib.market import fundamentals
-from bokgi.lib.market.once import get_or_compute, once
 from bokgi.lib.store.lake.store import Snapshot
+from bokgi.lib.store.once import get_or_compute, once
 
 if TYPE_CHECKING:
     from bokgi.lib.market.features import Market

@@ -2,11 +2,12 @@
 
 import datetime as dt
 import time
-from collections.abc import Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
+from typing import Any
 
 import msgspec
 import polars as pl
@@ -29,6 +30,7 @@ from bokgi.lib.store.lake.objects import Folder, Objects
 from bokgi.lib.store.lake.packs import Packs, last_compacted_version, read_packs
 from bokgi.lib.store.lake.parquet import scan_periods
 from bokgi.lib.store.lake.tables import TABLES
+from bokgi.lib.store.once import get_or_compute
 
 # For so long a scan goes by the packs that were last seen. The files that a compaction retires stay for much longer.
 PACKS_TRUSTED_SECONDS = 10
@@ -170,16 +172,12 @@ class Snapshot:
     lake: Lake
     manifest: Manifest
     as_of: dt.datetime
+    _cache: dict[Hashable, Any] = field(default_factory=dict, init=False, compare=False, repr=False)
 
     @cached_property
     def _as_of_literal(self) -> pl.Expr:
         """Returns `as_of` as an expression, made once: polars runs a query to make a literal with a time zone."""
         return pl.lit(self.as_of)
-
-    @cached_property
-    def _periods(self) -> dict[str, list[Period]]:
-        """The periods of the tables that have been asked for."""
-        return {}
 
     def with_table(self, table: str, source: Manifest) -> "Snapshot":
         """Returns this snapshot with one table taken from another version of the lake."""
@@ -188,60 +186,75 @@ class Snapshot:
 
     def periods(self, table: str) -> list[Period]:
         """Returns the table's periods, oldest first, without those that are wholly about the future."""
-        if table not in self._periods:
-            today = self.as_of.date()
-            periods = self.manifest.periods(table)
-            self._periods[table] = [period for period in periods if period.first is None or period.first <= today]
-        return self._periods[table]
+        today = self.as_of.date()
+        periods = get_or_compute(self._cache, ("periods", table), lambda: self.manifest.periods(table))
+        return [period for period in periods if period.first is None or period.first <= today]
 
     def scan(self, table: str, first: dt.date | None = None, last: dt.date | None = None) -> pl.LazyFrame:
         """Scans the known rows about the days from `first` to `last`. Other periods' files are not opened."""
-        return self._known_rows(table, first, last, until=self._as_of_literal)
+        rows = partial(self._known_rows, table, first, last, until=self._as_of_literal)
+        if TABLES[table].day is not None:
+            return rows()
+        # A listing is small, and much asked for.
+        return get_or_compute(self._cache, ("rows", table), lambda: rows().collect()).lazy()
 
     def vintages(self, table: str, first: dt.date, last: dt.date | None = None) -> pl.LazyFrame:
         """Scans a span's rows, revised values included, for a reader that goes by each row's `known_at`."""
         return self._known_rows(table, first, last, until=col("known_at"))
+
+    def bars_of(self, codes: Iterable[str], first: dt.date, last: dt.date, columns: Sequence[str]) -> pl.DataFrame:
+        """Reads the date, the code and any more `columns` of these stocks' known bars from `first` to `last`."""
+        periods = self._periods_about("bars", first, last)
+        is_known = self._is_known(periods, until=self._as_of_literal)
+        rows = self._stored_bars(codes, periods).select(*columns, *set(is_known.meta.root_names()))
+        return rows.collect().filter(is_known, col("date").is_between(first, last))[list(columns)]
+
+    def may_have_bars(self, codes: Iterable[str], first: dt.date, last: dt.date) -> bool:
+        """Tells whether the files have a bar of these stocks in the span, known or not. False saves reading them."""
+        days = self._stored_bars(codes, self._periods_about("bars", first, last)).select("date").collect()
+        return days.to_series().is_between(first, last).any()
 
     def last_change(self, table: str, period: Period) -> pl.LazyFrame:
         """Scans for `changed_at`: the instant, which may be after `as_of`, from which a period's rows stay the same."""
         rows = self.lake.scan_periods(table, self.manifest.version, [period])
         return rows.select(changed_at=pl.max_horizontal("known_at", "superseded_at").max())
 
-    def may_have_bars(self, codes: Sequence[str], first: dt.date, last: dt.date) -> bool:
-        """Tells whether the files have a bar of these stocks in the span, known or not. False saves reading them."""
-        rows = self.lake.scan_periods("bars", self.manifest.version, self._periods_about("bars", first, last))
-        # As a scan's only filter, this is tried on each file's distinct codes and not on its rows.
-        days = rows.filter(col("code").is_in(codes)).select("date").collect().to_series()
-        return days.is_between(first, last).any()
+    def latest_day(self, table: str, until: dt.date | None = None) -> dt.date | None:
+        """Returns the latest day, up to `until`, that the table has known rows about."""
+        day = TABLES[table].day
+        if day is None:
+            return None
+
+        def find() -> dt.date | None:
+            scans = (self.scan(table, period.first, until) for period in reversed(self.periods(table)))
+            return next(filter(None, (rows.select(day.max()).collect().item() for rows in scans)), None)
+
+        return get_or_compute(self._cache, ("latest day", table, until), find)
 
     def _periods_about(self, table: str, first: dt.date, last: dt.date) -> list[Period]:
         """Returns the table's periods that may have rows about the days from `first` to `last`."""
         periods = self.periods(table)
         return [period for period in periods if (period.last or last) >= first and (period.first or first) <= last]
 
+    def _is_known(self, periods: Sequence[Period], until: pl.Expr) -> pl.Expr:
+        """Returns whether a row of these periods was known at `as_of`, and not superseded by `until`."""
+        is_known = col("known_at") <= self._as_of_literal
+        if any(period.is_revised for period in periods):
+            return is_known & (col("superseded_at").is_null() | (col("superseded_at") > until))
+        return is_known
+
     def _known_rows(self, table: str, first: dt.date | None, last: dt.date | None, until: pl.Expr) -> pl.LazyFrame:
         """Scans the span's rows that were known at `as_of`, less those that were superseded by `until`."""
-        spec = TABLES[table]
+        day = TABLES[table].day
         first = first or dt.date.min
         last = last or dt.date.max
         periods = self._periods_about(table, first, last)
         rows = self.lake.scan_periods(table, self.manifest.version, periods)
-        rows = rows.filter(col("known_at") <= self._as_of_literal)
-        revised = any(period.is_revised for period in periods)
-        if revised:
-            rows = rows.filter(col("superseded_at").is_null() | (col("superseded_at") > until))
-        rows = rows.drop("superseded_at")
+        rows = rows.filter(self._is_known(periods, until)).drop("superseded_at")
         # Finding an instant's day is dear, and whole files need no cutting.
-        whole = not revised and all(period.lies_within(first, last) for period in periods)
-        return rows if spec.day is None or whole else rows.filter(spec.day.is_between(first, last))
+        whole = all(period.lies_within(first, last) and not period.is_revised for period in periods)
+        return rows if day is None or whole else rows.filter(day.is_between(first, last))
 
-    def latest_day(self, table: str, until: dt.date | None = None) -> dt.date | None:
-        """Returns the latest day, up to `until`, that the table has known rows about."""
-        day = TABLES[table].day
-        if day is None:
-            return None
-        for period in reversed(self.periods(table)):
-            latest: dt.date | None = self.scan(table, period.first, until).select(day.max()).collect().item()
-            if latest:
-                return latest
-        return None
+    def _stored_bars(self, codes: Iterable[str], periods: Sequence[Period]) -> pl.LazyFrame:
+        """Scans every row of these stocks' bars. As a scan's only filter, this one is tried on distinct codes alone."""
+        return self.lake.scan_periods("bars", self.manifest.version, periods).filter(col("code").is_in(list(codes)))
