@@ -31,7 +31,7 @@ def modules_loaded_by(*arguments):
     script = (
         "import atexit, sys\n"
         "atexit.register(lambda: print(*sys.modules, file=sys.stderr))\n"
-        "from bokgi.cli.main import main\n"
+        "from bokgi.__main__ import main\n"
         "main()"
     )
     done = subprocess.run([sys.executable, "-c", script, *arguments], capture_output=True, text=True, check=True)

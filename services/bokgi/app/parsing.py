@@ -16,8 +16,8 @@ if TYPE_CHECKING:
 DIGITS = r"(?:\d{1,3}(?:,\d{3})+|\d{1,18})(?:\.\d{1,8})?"
 # Korean counts in groups of four digits, each of which may be spelt with its own thousands, hundreds and tens.
 GROUP = rf"(?:(?:\d(?:\.\d)?)?천 ?)?(?:\d?백 ?)?(?:\d?십 ?)?(?:{DIGITS} ?)?"
-NUMBER = re.compile(rf"[₩$]?(-?)(?:({GROUP})조 ?)?(?:({GROUP})억 ?)?(?:({GROUP})만 ?)?({GROUP})(?:원|주|won)?")
-TERM = re.compile(rf"({DIGITS})?([천백십])|({DIGITS})")
+NUMBER = rf"[₩$]?(-?)(?:({GROUP})조 ?)?(?:({GROUP})억 ?)?(?:({GROUP})만 ?)?({GROUP})(?:원|주|won)?"
+TERM = rf"({DIGITS})?([천백십])|({DIGITS})"
 GROUP_UNITS = (10**12, 10**8, 10**4, 1)
 TERM_UNITS = {"천": 1000, "백": 100, "십": 10, "": 1}
 LARGEST = 10**15
@@ -25,7 +25,7 @@ LARGEST = 10**15
 
 def parse_number(text: str, what: str) -> Decimal:
     """Returns the value of text such as 71,000원, 500만 or 1억 5천만. `what` names the argument in an error."""
-    match = NUMBER.fullmatch(unicodedata.normalize("NFKC", text).strip())
+    match = re.fullmatch(NUMBER, unicodedata.normalize("NFKC", text).strip())
     sign, *groups = match.groups() if match else ("",)
     parts = [(_group_value(group), unit) for group, unit in zip(groups, GROUP_UNITS, strict=False) if group]
     # 1억 5천 is said for 1억 5천만, and 만 alone for 1만: neither is safe to guess.
@@ -40,7 +40,7 @@ def parse_number(text: str, what: str) -> Decimal:
 
 def _group_value(group: str) -> Decimal:
     """Returns the value of one group, such as 5,000 or 2천5백."""
-    terms = TERM.findall(group)
+    terms = re.findall(TERM, group)
     return sum(
         (Decimal((count or plain or "1").replace(",", "")) * TERM_UNITS[unit] for count, unit, plain in terms),
         Decimal(0),

@@ -1,8 +1,5 @@
-"""The `bokgi` program: its commands, grouped by job. A command's module is loaded only when it is wanted."""
+"""The commands of `bokgi`, grouped by job. A command's module is loaded only when it is wanted."""
 
-import atexit
-import gc
-import os
 from collections.abc import Iterator, Mapping
 from functools import cache
 from importlib import import_module
@@ -89,7 +86,6 @@ PANELS = {
 PANEL_OF = {name: panel for panel, commands in PANELS.items() for name in commands}
 # A formula may begin with a minus, and is no option for that.
 CONTEXT_SETTINGS = {"factor": {"ignore_unknown_options": True}}
-CORES_AN_ARENA = 4
 
 
 @cache
@@ -145,18 +141,3 @@ def options(
     ] = False,
 ) -> None:
     """A research desk for the Korean stock market. New here? Start with `bokgi demo`."""
-
-
-def main() -> None:
-    # Imports make many long-lived objects. By default they are scanned over and over, and again at exit.
-    gc.set_threshold(200_000)
-    atexit.register(gc.freeze)
-    # A backtest pays to fault in each page that polars takes anew. So its allocator keeps freed memory for longer
-    # than half a second, and its threads share a few arenas, in which one can reuse what another has freed.
-    arenas = max((os.cpu_count() or 1) // CORES_AN_ARENA, 1)
-    os.environ.setdefault("_RJEM_MALLOC_CONF", f"dirty_decay_ms:3000,narenas:{arenas}")
-    # numpy's threads spin for a tenth of a second after it loads, and our matrices are too small to need them.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Otherwise pydantic reads the metadata of every installed package.
-    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "true")
-    app(prog_name="bokgi")

@@ -5,9 +5,9 @@ restates the earlier days in those units first, so that no corporate action show
 """
 
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field
 
 import polars as pl
+from msgspec import Struct
 from polars import col
 
 from bokgi.domain.formulas.functions import ACROSS_STOCKS, ARITHMETIC, COMPARISONS, LOGIC, OVER_TIME, PLAIN
@@ -18,21 +18,19 @@ FIGURES = 11
 FACTOR = col("factor")
 
 
-@dataclass(frozen=True)
-class Population:
+class Population(Struct, frozen=True):
     """The rows among which stocks are compared. Two with the same `key` have the same `mask`."""
 
     key: Hashable
-    mask: pl.Series = field(compare=False)
+    mask: pl.Series
 
 
-@dataclass(frozen=True)
-class Evaluator:
+class Evaluator(Struct, frozen=True):
     """Evaluates formulas on one frame, and keeps what is dear to work out. `column` gives a field for each row."""
 
     bars: pl.DataFrame
     column: Callable[[str], pl.Series]
-    _known: dict[tuple[Formula, Population | None], pl.Series] = field(default_factory=dict)
+    _known: dict[tuple[Formula, Hashable], pl.Series] = {}
 
     def values(self, formula: Formula, among: Population, rows: pl.Series | None = None) -> pl.Series:
         """Returns the formula's value on the rows that `rows` marks, by default those of the population.
@@ -71,7 +69,7 @@ class Evaluator:
         """Returns a field, a function over time or one across stocks, for every row."""
         if formula.operation == "field":
             return self.column(str(formula.value))
-        key = (formula, None if formula.ranks_back is None else among)
+        key = (formula, None if formula.ranks_back is None else among.key)
         if key not in self._known:
             work_out = self._over_time if formula.operation in OVER_TIME else self._across_stocks
             self._known[key] = work_out(formula, among)

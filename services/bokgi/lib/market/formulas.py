@@ -2,10 +2,11 @@
 
 import datetime as dt
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
+from msgspec import Struct
 from polars import col
 
 from bokgi.domain.errors import BadInput
@@ -49,14 +50,13 @@ FROM_BARS = {
 }
 
 
-@dataclass(frozen=True)
-class Panel:
+class Panel(Struct, frozen=True, dict=True):
     """A market's bars with the warm-up that some formulas need, and its other data for the last `sessions` of that."""
 
     market: "Market"
     screened: pl.DataFrame
     sessions: int
-    _cache: dict[Any, Any] = field(default_factory=dict, init=False, compare=False, repr=False)
+    _cache: dict[Any, Any] = {}
 
     @once
     def bars(self) -> pl.DataFrame:
