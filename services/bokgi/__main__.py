@@ -3,14 +3,30 @@
 import atexit
 import gc
 import os
+import sys
+from contextlib import suppress
 
 CORES_AN_ARENA = 4
 
 
 def main() -> None:
-    # Imports make many long-lived objects. By default they are scanned over and over, and again at exit.
+    status: object = None
+    # Registered first, so that it runs after every other exit handler, and after the threads have ended.
+    atexit.register(lambda: _leave(status))
+    _tune()
+    from bokgi.cli.main import app
+
+    try:
+        app(prog_name="bokgi")
+    except SystemExit as ending:
+        status = ending.code
+        raise
+
+
+def _tune() -> None:
+    """Changes the defaults that suit a short process badly. The user's own variables win."""
+    # Imports make many long-lived objects, which by default are scanned over and over.
     gc.set_threshold(200_000)
-    atexit.register(gc.freeze)
     # A backtest pays to fault in each page that polars takes anew. So its allocator keeps freed memory for longer
     # than half a second, and its threads share a few arenas, in which one can reuse what another has freed.
     arenas = max((os.cpu_count() or 1) // CORES_AN_ARENA, 1)
@@ -20,9 +36,17 @@ def main() -> None:
     # Otherwise pydantic reads the metadata of every installed package.
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "true")
 
-    from bokgi.cli.main import app
 
-    app(prog_name="bokgi")
+def _leave(status: object) -> None:
+    """Ends the process with the command's status, without freeing its objects one by one.
+
+    After a crash, or if the output cannot be written, Python ends as usual and reports it.
+    """
+    if isinstance(status, int):
+        with suppress(OSError, ValueError):
+            for stream in filter(None, (sys.stdout, sys.stderr)):
+                stream.flush()
+            os._exit(status)
 
 
 if __name__ == "__main__":

@@ -31,8 +31,8 @@ def modules_loaded_by(*arguments):
     script = (
         "import atexit, sys\n"
         "atexit.register(lambda: print(*sys.modules, file=sys.stderr))\n"
-        "from bokgi.__main__ import main\n"
-        "main()"
+        "from bokgi.cli.main import app\n"
+        "app()"
     )
     done = subprocess.run([sys.executable, "-c", script, *arguments], capture_output=True, text=True, check=True)
     return set(done.stderr.split())

@@ -10,7 +10,6 @@ from polars import col
 from bokgi.domain.calendar import DAY, Calendar
 from bokgi.domain.errors import data_unavailable
 from bokgi.domain.features.prices import SCREEN_BARS, YEAR_BARS
-from bokgi.domain.features.windows import DAY_AND_STOCK
 from bokgi.lib.market.completeness import first_incomplete_session, list_first_few, require_tables
 from bokgi.lib.market.features import Market
 from bokgi.lib.store.lake.store import Snapshot
@@ -108,7 +107,7 @@ def _gap_notes(snapshot: Snapshot, sessions: Sequence[dt.date], oldest: str) -> 
     if not sessions:
         return []
     # The bars of the `oldest` stock usually settle it, and are far fewer.
-    gaps = set(sessions).difference(snapshot.bars_of([oldest], sessions[0], sessions[-1], DAY_AND_STOCK)["date"])
+    gaps = set(sessions).difference(snapshot.bars_of([oldest], sessions[0], sessions[-1], ["date"])["date"])
     if gaps:
         gaps -= set(snapshot.scan("bars", min(gaps), max(gaps)).select(col("date").unique()).collect()["date"])
     return [Reason("note.old_gaps", {"dates": list_first_few(sorted(gaps))})] if gaps else []

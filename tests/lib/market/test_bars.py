@@ -1,6 +1,7 @@
 """The bars that a day's figures are computed from."""
 
 from contextlib import closing
+from dataclasses import replace
 
 import polars as pl
 import pytest
@@ -28,3 +29,17 @@ def test_a_gap_is_made_up_from_earlier_bars_whatever_the_listing_date(listed_aga
         load(desk, tables)
         found = desk.latest_market(LAST_DAY, desk.strategies.get("v6")).bars(WARM_UP, [code])
     assert found.height == 130 - 25
+
+
+def test_bars_cut_from_an_earlier_read_are_those_of_the_lake(tmp_path):
+    tables = small_market(sessions=130)
+    codes = tables["bars"]["code"].unique().sort().to_list()
+    with closing(desk_at(tmp_path)) as desk:
+        load(desk, tables)
+        market = desk.latest_market(LAST_DAY, desk.strategies.get("v6"))
+        market.bars(60, codes[:4])
+        # Within that read, further back than it, and of another stock too.
+        for warm_up, wanted in ((20, codes[1:3]), (90, codes[:2]), (20, codes[3:5])):
+            found = market.bars(warm_up, wanted)
+            assert found.height == warm_up * len(wanted)
+            assert found.equals(replace(market).bars(warm_up, wanted))
