@@ -11,7 +11,7 @@ CORES_AN_ARENA = 4
 
 def main() -> None:
     status: object = None
-    # Registered first, so that it runs after every other exit handler, and after the threads have ended.
+    # Registered before any library loads, so that it runs after their exit handlers, and after the threads have ended.
     atexit.register(lambda: _leave(status))
     _tune()
     from bokgi.cli.main import app

@@ -28,12 +28,7 @@ def test_a_front_end_reaches_no_store(front_end):
 
 
 def modules_loaded_by(*arguments):
-    script = (
-        "import atexit, sys\n"
-        "atexit.register(lambda: print(*sys.modules, file=sys.stderr))\n"
-        "from bokgi.cli.main import app\n"
-        "app()"
-    )
+    script = "import sys\nfrom bokgi.__main__ import main\ntry: main()\nfinally: print(*sys.modules, file=sys.stderr)"
     done = subprocess.run([sys.executable, "-c", script, *arguments], capture_output=True, text=True, check=True)
     return set(done.stderr.split())
 

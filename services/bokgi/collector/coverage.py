@@ -47,9 +47,9 @@ def check_coverage(snapshot: Snapshot, calendar: Calendar, day: dt.date) -> list
         earliest = calendar.shift(starts, SCREEN_BARS - 1)
         raise data_unavailable("problem.short_history", starts=str(starts), needed=SCREEN_BARS, earliest=str(earliest))
 
+    if snapshot.latest_day("bars", day) != day:
+        raise data_unavailable("problem.no_bars", date=str(day), latest=str(snapshot.latest_day("bars")))
     if fault := first_incomplete_session(snapshot, window):
-        if snapshot.latest_day("bars", day) != day:
-            raise data_unavailable("problem.no_bars", date=str(day), latest=str(snapshot.latest_day("bars")))
         raise fault[1]
 
     last_bars = snapshot.scan("bars", window[0], day).group_by("code").agg(col("date").max())
@@ -58,7 +58,7 @@ def check_coverage(snapshot: Snapshot, calendar: Calendar, day: dt.date) -> list
     return [
         *_stock_notes(stocks, day),
         *_theme_notes(snapshot, calendar, day),
-        *_gap_notes(snapshot, rest_of_year, oldest=stocks["code"][0]),
+        *_gap_notes(snapshot, rest_of_year, sample=stocks["code"][0]),
     ]
 
 
@@ -102,12 +102,12 @@ def _stock_notes(stocks: pl.DataFrame, day: dt.date) -> list[Reason]:
     ]
 
 
-def _gap_notes(snapshot: Snapshot, sessions: Sequence[dt.date], oldest: str) -> list[Reason]:
+def _gap_notes(snapshot: Snapshot, sessions: Sequence[dt.date], sample: str) -> list[Reason]:
     """Returns a note on those of these sessions that have no bars, if there are any."""
     if not sessions:
         return []
-    # The bars of the `oldest` stock usually settle it, and are far fewer.
-    gaps = set(sessions).difference(snapshot.bars_of([oldest], sessions[0], sessions[-1], ["date"])["date"])
+    # One stock's bars usually settle it, if the `sample` has long been listed, as the lowest code has.
+    gaps = set(sessions).difference(snapshot.bars_of([sample], sessions[0], sessions[-1], ["date"])["date"])
     if gaps:
         gaps -= set(snapshot.scan("bars", min(gaps), max(gaps)).select(col("date").unique()).collect()["date"])
     return [Reason("note.old_gaps", {"dates": list_first_few(sorted(gaps))})] if gaps else []

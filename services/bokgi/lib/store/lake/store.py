@@ -203,10 +203,10 @@ class Snapshot:
         return self._known_rows(table, first, last, until=col("known_at"))
 
     def bars_of(self, codes: Iterable[str], first: dt.date, last: dt.date, columns: Sequence[str]) -> pl.DataFrame:
-        """Reads these stocks' known bars from `first` to `last`. The `columns` must include the date."""
+        """Reads some columns of these stocks' known bars from `first` to `last`."""
         periods = self._periods_about("bars", first, last)
         is_known = self._is_known(periods, until=self._as_of_literal)
-        rows = self._stored_bars(codes, periods).select(*columns, *set(is_known.meta.root_names()))
+        rows = self._stored_bars(codes, periods).select(*{*columns, "date", *is_known.meta.root_names()})
         return rows.collect().filter(is_known, col("date").is_between(first, last))[list(columns)]
 
     def may_have_bars(self, codes: Iterable[str], first: dt.date, last: dt.date) -> bool:
