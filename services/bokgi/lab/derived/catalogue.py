@@ -6,7 +6,7 @@ import polars as pl
 
 from bokgi.domain.calendar import Calendar
 from bokgi.domain.formulas.fields import FIELDS, Source
-from bokgi.domain.formulas.tree import Formula
+from bokgi.domain.formulas.tree import Formula, lookback_of
 from bokgi.domain.portfolio import decision_days
 from bokgi.domain.strategy import AverageGate, Portfolio, Strategy, Universe
 from bokgi.lab.derived.store import Item
@@ -32,7 +32,8 @@ def members_of(universe: Universe) -> Table:
     """Returns the table of the universe's (date, stock) rows."""
     item = Item("members", _tables_read_by(universe.formulas), repr(universe))
     if not universe.most_traded:
-        return Table(item, lambda market: market.formula_values(universe, {}).select("date", "stock"))
+        warm_up = lookback_of(universe.formulas).bars
+        return Table(item, lambda market: market.formula_values(universe, {}).select("date", "stock"), warm_up=warm_up)
     return Table(item, lambda market: market.subjects.filter(market.inside(universe)).select("date", "stock"), universe)
 
 
@@ -54,7 +55,7 @@ def candidates_of(portfolio: Portfolio, calendar: Calendar) -> Table:
         return candidate_rows(due_among(calendar.sessions(market.first, market.last)), portfolio, market)
 
     item = Item("candidates", _tables_read_by(portfolio.formulas), portfolio.digest)
-    return Table(item, compute, days_among=due_among)
+    return Table(item, compute, days_among=due_among, warm_up=lookback_of(portfolio.formulas).bars)
 
 
 def _tables_read_by(formulas: list[Formula]) -> tuple[str, ...]:

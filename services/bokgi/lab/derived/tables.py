@@ -11,6 +11,7 @@ from typing import NamedTuple
 import polars as pl
 from polars import col
 
+from bokgi.domain.features.prices import SCREEN_BARS
 from bokgi.domain.strategy import Universe
 from bokgi.lab.derived.files import to_parquet
 from bokgi.lab.derived.prices import MONTHS_AT_A_TIME, by_month
@@ -34,6 +35,8 @@ class Table:
     """The one whose stocks it needs of the market."""
     days_among: Callable[[Days], Days] = field(default=list, compare=False)
     """Returns those of a month's sessions that it has rows on."""
+    warm_up: int = SCREEN_BARS
+    """How many bars of every stock its formulas read."""
 
 
 class _Month(NamedTuple):
@@ -83,7 +86,7 @@ class Tables:
                 if (due := ends & sessions)
             }
             if any(len(months) > FEW_MONTHS for months in work.values()):
-                self._complete_together(work)
+                self._complete_together(work, self._market(work))
                 self._part = self._whole
                 # A market's panels refer back to it, so its gigabyte would wait for the next collection.
                 gc.collect()
@@ -91,10 +94,10 @@ class Tables:
                 # One table that lacks a month must not make the others work out more than their day.
                 since = {table: min(_days_to_compute(months)) for table, months in work.items()}
                 for day in sorted(set(since.values())):
-                    self._complete_together({table: work[table] for table in work if since[table] == day})
+                    together = {table: work[table] for table in work if since[table] == day}
+                    self._complete_together(together, self._market(work).since(day))
 
-    def _complete_together(self, work: Mapping[Table, Sequence[_Month]]) -> None:
-        market = self._market(work)
+    def _complete_together(self, work: Mapping[Table, Sequence[_Month]], market: Market) -> None:
         for table, months in work.items():
             self._complete(table, months, market)
 
@@ -125,8 +128,9 @@ class Tables:
         days = [day for months in work.values() for day in _days_to_compute(months)]
         universes = (table.universe for table in work if table.universe)
         wanted = Market.of(whole.snapshot, whole.calendar, min(days), max(days), universes)
+        wanted = replace(wanted, given_scores=whole.given_scores, warm_up=max(table.warm_up for table in work))
         if wanted != self._part:
-            self._part = replace(wanted, given_scores=whole.given_scores)
+            self._part = wanted
         return self._part
 
     def _complete(self, table: Table, months: Sequence[_Month], market: Market) -> list[pl.LazyFrame]:

@@ -7,7 +7,7 @@ import datetime as dt
 from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, TypeVar
 
@@ -38,6 +38,8 @@ from bokgi.lib.store.once import get_or_compute, once
 T = TypeVar("T")
 # How far beyond its window to look for the bars of a stock that has had sessions without any.
 GAP_SESSIONS = 250
+# Over a longer span, reading every stock's year of warm-up is cheaper than reading the subjects' bars again.
+LONG_SPAN = dt.timedelta(days=90)
 READS_KEPT = 4
 # Thirteen quarters, and the 200 days for which the newest of them stays current.
 EARNINGS_HISTORY = dt.timedelta(days=13 * 92 + earnings.MAX_QUARTER_AGE_DAYS)
@@ -80,6 +82,10 @@ class Market:
     """Those that formulas choose. Their stocks are in the universe too."""
     given_scores: pl.DataFrame | None = field(default=None, compare=False, repr=False)
     """A caller's own `given` score for each (date, code)."""
+    warm_up: int = prices.SCREEN_BARS
+    """How many bars of every stock are read. Formulas that look no further back need no read of their own."""
+    wider: "Market | None" = field(default=None, compare=False, repr=False)
+    """The market that this one is the end of."""
     _cache: dict[Hashable, Any] = field(default_factory=dict, init=False, compare=False, repr=False)
     _reads: deque[_Read] = field(
         default_factory=lambda: deque(maxlen=READS_KEPT), init=False, compare=False, repr=False
@@ -95,6 +101,10 @@ class Market:
         return cls(
             snapshot, calendar, first, last, size, universes=tuple(one for one in distinct if not one.most_traded)
         )
+
+    def since(self, first: dt.date) -> "Market":
+        """Returns the market of the sessions from `first` on, which shares this one's bars."""
+        return self if first == self.first else replace(self, first=first, wider=self)
 
     def bars(self, warm_up: int, codes: Sequence[str] | None = None) -> pl.DataFrame:
         """Returns adjusted bars of the span, with at least `warm_up` bars up to its start where a stock has them."""
@@ -126,16 +136,8 @@ class Market:
         return rows
 
     @property
-    def _is_long(self) -> bool:
-        """Tells whether the span is over 90 days.
-
-        Over a long span, reading every stock's year of warm-up once is cheaper than reading twice.
-        """
-        return self.last - self.first > dt.timedelta(days=90)
-
-    @property
     def _screened_warm_up(self) -> int:
-        return prices.YEAR_BARS if self._is_long else prices.SCREEN_BARS
+        return max(self.warm_up, prices.YEAR_BARS) if self.last - self.first > LONG_SPAN else self.warm_up
 
     def _in_span(self, rows: pl.DataFrame) -> pl.DataFrame:
         """Drops the warm-up rows that come before the span."""
@@ -181,6 +183,8 @@ class Market:
     @once
     def screened_bars(self) -> pl.DataFrame:
         """Returns every stock's bars, warm-up included, with the figures that the universe is chosen by."""
+        if self.wider and self.wider.first <= self.first:
+            return self.wider.screened_bars
         return prices.with_screen_figures(self.bars(self._screened_warm_up))
 
     @once
@@ -235,7 +239,7 @@ class Market:
     @once
     def subject_bars(self) -> pl.DataFrame:
         """Returns the subjects' bars with a year of warm-up."""
-        if self._is_long:
+        if self._screened_warm_up >= prices.YEAR_BARS:
             bars = self.screened_bars.drop("market", "market_cap", "value_20d", "stk_ret_60d", "suspect")
             return bars.filter(col("stock").is_in(self.subjects["stock"].unique().implode()))
         return self.bars(prices.YEAR_BARS, self.subjects["code"].unique().to_list())
