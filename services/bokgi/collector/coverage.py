@@ -47,8 +47,9 @@ def check_coverage(snapshot: Snapshot, calendar: Calendar, day: dt.date) -> list
         earliest = calendar.shift(starts, SCREEN_BARS - 1)
         raise data_unavailable("problem.short_history", starts=str(starts), needed=SCREEN_BARS, earliest=str(earliest))
 
-    if snapshot.latest_day("bars", day) != day:
-        raise data_unavailable("problem.no_bars", date=str(day), latest=str(snapshot.latest_day("bars")))
+    latest = snapshot.latest_day("bars")
+    if latest is None or latest < day:
+        raise data_unavailable("problem.no_bars", date=str(day), latest=str(latest))
     if fault := first_incomplete_session(snapshot, window):
         raise fault[1]
 
@@ -107,7 +108,7 @@ def _gap_notes(snapshot: Snapshot, sessions: Sequence[dt.date], sample: str) -> 
     if not sessions:
         return []
     # One stock's bars usually settle it, if the `sample` has long been listed, as the lowest code has.
-    gaps = set(sessions).difference(snapshot.bars_of([sample], sessions[0], sessions[-1], ["date"])["date"])
+    gaps = set(sessions).difference(snapshot.bars(["date"], sessions[0], sessions[-1], [sample])["date"])
     if gaps:
         gaps -= set(snapshot.scan("bars", min(gaps), max(gaps)).select(col("date").unique()).collect()["date"])
     return [Reason("note.old_gaps", {"dates": list_first_few(sorted(gaps))})] if gaps else []

@@ -78,7 +78,8 @@ class Sheet:
 
     def lacks(self, table: Table) -> list[str]:
         """Returns the table's required columns that the header does not have."""
-        return [name for name in table.columns if name not in self.names and name not in table.optional]
+        at_hand = {*self.names, *table.optional}
+        return [name for name in table.columns if name not in at_hand]
 
     def opening(self, rows: int) -> list[tuple[object, ...]]:
         """Returns the cells of the first rows."""

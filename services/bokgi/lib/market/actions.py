@@ -30,13 +30,10 @@ RESET_COLUMNS = ("date", "code", "market", "open", "close", "volume", "change_pc
 
 
 def read_bars(
-    snapshot: Snapshot, first: dt.date | None, last: dt.date | None, codes: Iterable[str] | None, *more: pl.Expr
+    snapshot: Snapshot, first: dt.date | None, last: dt.date | None, codes: Iterable[str] | None, *more: str
 ) -> "ActionTable":
     """Reads the bars of these stocks, or of all, and returns the table of their actions. `more` are further columns."""
-    rows = snapshot.scan("bars", first, last)
-    if codes is not None:
-        rows = rows.filter(col("code").is_in(list(codes)))
-    return ActionTable(snapshot, rows.select(*prices.BAR_COLUMNS, *more).sort("code", "date").collect())
+    return ActionTable(snapshot, in_stock_order(snapshot.bars([*prices.BAR_COLUMNS, *more], first, last, codes)))
 
 
 def read_adjustments(snapshot: Snapshot, first: dt.date, last: dt.date, codes: pl.Series) -> pl.DataFrame:
@@ -179,7 +176,7 @@ class ActionTable(Struct, frozen=True, dict=True):
         if report.new_code is None:
             return report
         names = self.snapshot.scan("instruments").filter(code=report.new_code).collect()["name"]
-        closes = self.snapshot.scan("bars", day, day).filter(code=report.new_code).collect()["close"]
+        closes = self.snapshot.bars(["close"], day, day, [report.new_code])["close"]
         return replace(
             report, new_name=next(iter(names), report.new_code), new_close=_optional_decimal(next(iter(closes), None))
         )
@@ -194,9 +191,8 @@ class ActionTable(Struct, frozen=True, dict=True):
             return {}
         codes, dates, _ = zip(*new, strict=True)
         names = {(code, day): name for code, day, name in new}
-        bars = self.snapshot.scan("bars", min(dates), max(dates))
-        first_bars = bars.filter(col("date").is_in(dates), col("code").is_in(codes))
-        rows = first_bars.select("code", "date", col("market_cap") / col("close"), "close").collect().rows()
+        bars = self.snapshot.bars(("code", "date", "market_cap", "close"), min(dates), max(dates), codes)
+        rows = bars.select("code", "date", col("market_cap") / col("close"), "close").rows()
         listings = defaultdict(list)
         for code, day, shares, close in sorted(rows):
             if (code, day) in names:

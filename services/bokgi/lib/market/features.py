@@ -4,7 +4,6 @@ Each read takes only the history that its figures declare, so its cost does not 
 """
 
 import datetime as dt
-from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
@@ -12,7 +11,6 @@ from functools import partial
 from typing import Any, TypeVar
 
 import polars as pl
-from msgspec import Struct
 from polars import col
 
 from bokgi.domain.calendar import DAY, Calendar
@@ -40,7 +38,6 @@ T = TypeVar("T")
 GAP_SESSIONS = 250
 # Over a longer span, reading every stock's year of warm-up is cheaper than reading the subjects' bars again.
 LONG_SPAN = dt.timedelta(days=90)
-READS_KEPT = 4
 # Thirteen quarters, and the 200 days for which the newest of them stays current.
 EARNINGS_HISTORY = dt.timedelta(days=13 * 92 + earnings.MAX_QUARTER_AGE_DAYS)
 # A series that has been silent for longer is reported as missing instead of stale.
@@ -55,15 +52,6 @@ SOURCES = {
     "flows": (("D5",), ("has_30min", "ofm_cvd_z", "ofm_bvc_5bar")),
     "earnings": (("D6", "earnings_yield"), ("ea_z", "sue", "op_income_ttm")),
 }
-
-
-class _Read(Struct, frozen=True):
-    """Some stocks' unadjusted bars from `first` to `last`."""
-
-    codes: frozenset[str]
-    first: dt.date
-    last: dt.date
-    rows: pl.DataFrame
 
 
 @dataclass(frozen=True)
@@ -87,9 +75,6 @@ class Market:
     wider: "Market | None" = field(default=None, compare=False, repr=False)
     """The market that this one is the end of."""
     _cache: dict[Hashable, Any] = field(default_factory=dict, init=False, compare=False, repr=False)
-    _reads: deque[_Read] = field(
-        default_factory=lambda: deque(maxlen=READS_KEPT), init=False, compare=False, repr=False
-    )
 
     @classmethod
     def of(
@@ -110,30 +95,23 @@ class Market:
         """Returns adjusted bars of the span, with at least `warm_up` bars up to its start where a stock has them."""
         start = self.calendar.shift(self.first, 1 - warm_up)
         recent = self._raw_bars(start, self.last, codes)
-        short = self._short_of(warm_up, recent)
-        earlier = (self.calendar.shift(start, -GAP_SESSIONS), start - DAY)
-        if short and self.snapshot.may_have_bars(short, *earlier):
-            recent = pl.concat([self._raw_bars(*earlier, short), recent])
+        if short := self._with_gaps(recent, start, warm_up):
+            earlier = self._raw_bars(self.calendar.shift(start, -GAP_SESSIONS), start - DAY, short)
+            recent = pl.concat([earlier, recent])
         # Files are in date order and so are a stock's rows in each: a stable sort by code is enough.
         return ActionTable(self.snapshot, in_stock_order(recent)).adjusted()
 
-    def _short_of(self, warm_up: int, bars: pl.DataFrame) -> list[str]:
-        """Returns the span's stocks that have fewer than `warm_up` of these bars up to its start."""
-        stocks = bars.lazy().group_by("code").agg(ends=col("date").max(), warm=(col("date") <= self.first).sum())
-        return stocks.filter(col("ends") >= self.first, col("warm") < warm_up).collect()["code"].to_list()
+    def _with_gaps(self, bars: pl.DataFrame, start: dt.date, warm_up: int) -> list[str]:
+        """Returns the span's stocks whose bars since `start` fall short of `warm_up`, but not by a new listing."""
+        date = col("date")
+        stocks = bars.lazy().group_by("code").agg(begins=date.min(), ends=date.max(), warm=(date <= self.first).sum())
+        short = stocks.filter(col("ends") >= self.first, col("warm") < warm_up)
+        new = self.instruments.lazy().select("code", begins="listing_date").filter(col("begins") > start)
+        return short.join(new, on=["code", "begins"], how="anti").collect()["code"].to_list()
 
     def _raw_bars(self, first: dt.date, last: dt.date, codes: Sequence[str] | None) -> pl.DataFrame:
         """Reads the unadjusted bars of these stocks, or of all."""
-        board = col("market").cast(prices.MARKETS)
-        if codes is None:
-            return self.snapshot.scan("bars", first, last).select(prices.BAR_COLUMNS).with_columns(board).collect()
-        # The report's charts ask for less of the stocks that a gate has read.
-        for read in tuple(self._reads):
-            if read.first <= first and last <= read.last and read.codes.issuperset(codes):
-                return read.rows.filter(col("code").is_in(list(codes)), col("date").is_between(first, last))
-        rows = self.snapshot.bars_of(codes, first, last, prices.BAR_COLUMNS).with_columns(board)
-        self._reads.append(_Read(frozenset(codes), first, last, rows))
-        return rows
+        return self.snapshot.bars(prices.BAR_COLUMNS, first, last, codes).cast({"market": prices.MARKETS})
 
     @property
     def _screened_warm_up(self) -> int:

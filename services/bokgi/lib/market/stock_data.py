@@ -44,12 +44,12 @@ class StockData(Struct, frozen=True, dict=True):
 
     def _korean_bars(self, first: dt.date) -> pl.DataFrame:
         """Returns the market-wide table's adjusted bars, or the user's imported ones if those reach further."""
-        table = read_bars(self.snapshot, first, None, [self.code], GRADE)
+        table = read_bars(self.snapshot, first, None, [self.code], "grade")
         is_last = col("date") == col("date").last()
         whole_cap = (col("market_cap") * table.unlisted_steps()).round().cast(pl.Int64)
         rows = table.adjusted().with_columns(market_cap=pl.when(is_last).then(whole_cap).otherwise("market_cap"))
         latest = col("factor").last()
-        market_wide = rows.with_columns(col(OHLC) / latest, volume=col("volume") * latest)
+        market_wide = rows.with_columns(GRADE, col(OHLC) / latest, volume=col("volume") * latest)
         imported = self.snapshot.scan("stock_bars", first).filter(code=self.code).sort("date").collect()
         if imported.is_empty() or (rows.height and rows["date"][-1] >= imported["date"][-1]):
             return market_wide

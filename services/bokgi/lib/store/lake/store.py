@@ -5,7 +5,7 @@ import time
 from collections.abc import Hashable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache, partial
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -184,35 +184,38 @@ class Snapshot:
         tables = self.manifest.tables | {name: parts for name, parts in source.tables.items() if name == table}
         return Snapshot(self.lake, msgspec.structs.replace(self.manifest, tables=tables), self.as_of)
 
-    def periods(self, table: str) -> list[Period]:
+    def periods(self, table: str) -> Sequence[Period]:
         """Returns the table's periods, oldest first, without those that are wholly about the future."""
         today = self.as_of.date()
-        periods = get_or_compute(self._cache, ("periods", table), lambda: self.manifest.periods(table))
-        return [period for period in periods if period.first is None or period.first <= today]
+        return get_or_compute(
+            self._cache,
+            ("periods", table),
+            lambda: [period for period in self.manifest.periods(table) if (period.first or today) <= today],
+        )
 
     def scan(self, table: str, first: dt.date | None = None, last: dt.date | None = None) -> pl.LazyFrame:
         """Scans the known rows about the days from `first` to `last`. Other periods' files are not opened."""
-        rows = partial(self._known_rows, table, first, last, until=self._as_of_literal)
-        if TABLES[table].day is not None:
-            return rows()
-        # A listing is small, and much asked for.
-        return get_or_compute(self._cache, ("rows", table), lambda: rows().collect()).lazy()
+        if TABLES[table].day is None:
+            return self._listing(table).lazy()
+        return self._known_rows(table, first, last, until=self._as_of_literal)
 
     def vintages(self, table: str, first: dt.date, last: dt.date | None = None) -> pl.LazyFrame:
         """Scans a span's rows, revised values included, for a reader that goes by each row's `known_at`."""
         return self._known_rows(table, first, last, until=col("known_at"))
 
-    def bars_of(self, codes: Iterable[str], first: dt.date, last: dt.date, columns: Sequence[str]) -> pl.DataFrame:
-        """Reads some columns of these stocks' known bars from `first` to `last`."""
-        periods = self._periods_about("bars", first, last)
-        is_known = self._is_known(periods, until=self._as_of_literal)
-        rows = self._stored_bars(codes, periods).select(*{*columns, "date", *is_known.meta.root_names()})
-        return rows.collect().filter(is_known, col("date").is_between(first, last))[list(columns)]
-
-    def may_have_bars(self, codes: Iterable[str], first: dt.date, last: dt.date) -> bool:
-        """Tells whether the files have a bar of these stocks in the span, known or not. False saves reading them."""
-        days = self._stored_bars(codes, self._periods_about("bars", first, last)).select("date").collect()
-        return days.to_series().is_between(first, last).any()
+    def bars(
+        self, columns: Sequence[str], first: dt.date | None, last: dt.date | None, codes: Iterable[str] | None = None
+    ) -> pl.DataFrame:
+        """Reads some columns of the known bars from `first` to `last`: these stocks', or all."""
+        if codes is None:
+            return self.scan("bars", first, last).select(columns).collect()
+        span = (first or dt.date.min, last or dt.date.max)
+        periods = self._periods_about("bars", *span)
+        is_wanted = self._is_known(periods, until=self._as_of_literal) & col("date").is_between(*span)
+        needed = dict.fromkeys([*columns, *is_wanted.meta.root_names()])
+        # As a scan's only filter, this one is tried on distinct codes alone. So the other waits until it has run.
+        rows = self.lake.scan_periods("bars", self.manifest.version, periods).filter(col("code").is_in(list(codes)))
+        return rows.select(*needed).collect().filter(is_wanted)[list(columns)]
 
     def last_change(self, table: str, period: Period) -> pl.LazyFrame:
         """Scans for `changed_at`: the instant, which may be after `as_of`, from which a period's rows stay the same."""
@@ -226,10 +229,19 @@ class Snapshot:
             return None
 
         def find() -> dt.date | None:
-            scans = (self.scan(table, period.first, until) for period in reversed(self.periods(table)))
-            return next(filter(None, (rows.select(day.max()).collect().item() for rows in scans)), None)
+            for period in reversed(self.periods(table)):
+                latest: dt.date | None = self.scan(table, period.first, until).select(day.max()).collect().item()
+                if latest:
+                    return latest
+            return None
 
         return get_or_compute(self._cache, ("latest day", table, until), find)
+
+    def _listing(self, table: str) -> pl.DataFrame:
+        """Returns the known rows of a table without days. It is small and much asked for, so it is read once."""
+        return get_or_compute(
+            self._cache, ("rows", table), lambda: self._known_rows(table, None, None, self._as_of_literal).collect()
+        )
 
     def _periods_about(self, table: str, first: dt.date, last: dt.date) -> list[Period]:
         """Returns the table's periods that may have rows about the days from `first` to `last`."""
@@ -254,7 +266,3 @@ class Snapshot:
         # Finding an instant's day is dear, and whole files need no cutting.
         whole = all(period.lies_within(first, last) and not period.is_revised for period in periods)
         return rows if day is None or whole else rows.filter(day.is_between(first, last))
-
-    def _stored_bars(self, codes: Iterable[str], periods: Sequence[Period]) -> pl.LazyFrame:
-        """Scans every row of these stocks' bars. As a scan's only filter, this one is tried on distinct codes alone."""
-        return self.lake.scan_periods("bars", self.manifest.version, periods).filter(col("code").is_in(list(codes)))
