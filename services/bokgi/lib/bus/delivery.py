@@ -70,14 +70,12 @@ def deliver(route: Route, message: Message, desk: Desk) -> Sequence[Message]:
     """Handles a message, and returns the messages to publish. A repeated event yields what was stored."""
     if not isinstance(message, RunEvent):
         return [output for output in route.handler(message, desk) if isinstance(output, Message)]
-    return deliver_recorded(route, desk.journal.recorded(message), desk)
+    stored = desk.journal.stored_outputs(message, route.consumer)
+    return handle(route, desk.journal.recorded(message), desk) if stored is None else stored
 
 
-def deliver_recorded(route: Route, event: RunEvent, desk: Desk) -> Sequence[RunEvent]:
-    """Delivers an event that has been read from the journal."""
-    stored = desk.journal.stored_outputs(event, route.consumer)
-    if stored is not None:
-        return stored
+def handle(route: Route, event: RunEvent, desk: Desk) -> Sequence[RunEvent]:
+    """Handles an event that the journal has as unhandled. Returns the outputs that stand: the first to be stored."""
     try:
         with logging_for(event.run_id):
             outputs = route.handler(event, desk)

@@ -4,7 +4,7 @@ import threading
 import time
 from collections.abc import Sequence
 
-from bokgi.lib.bus.delivery import TRIES, Route, deliver_recorded, give_up, patience_seconds, retry_delay, stop_waiting
+from bokgi.lib.bus.delivery import TRIES, Route, deliver, give_up, handle, patience_seconds, retry_delay, stop_waiting
 from bokgi.lib.bus.sweeper import end_if_overdue
 from bokgi.lib.desk import Desk
 from bokgi.lib.store.outage import StoreUnavailable
@@ -34,14 +34,14 @@ def _deliver_together(work: Sequence[tuple[Route, RunEvent]], patience: float, d
     """Handles the events in threads. A route with a fallback is waited for only `patience` seconds."""
     errors: list[BaseException] = []
 
-    def handle(route: Route, event: RunEvent) -> None:
+    def attempt(route: Route, event: RunEvent) -> None:
         try:
             _deliver_with_retries(route, event, desk)
         except BaseException as error:
             errors.append(error)
 
     # Daemons, so that one that never returns does not keep the process from ending.
-    threads = [threading.Thread(target=handle, args=job, daemon=True) for job in work]
+    threads = [threading.Thread(target=attempt, args=job, daemon=True) for job in work]
     deadline = time.monotonic() + patience
     for thread in threads:
         thread.start()
@@ -57,7 +57,8 @@ def _deliver_with_retries(route: Route, event: RunEvent, desk: Desk) -> None:
     """Delivers the event, and gives up on it after `TRIES` failures. An outage of a store is raised at once."""
     for tries in range(1, TRIES + 1):
         try:
-            deliver_recorded(route, event, desk)
+            # Before another try, its fallback may have been stored.
+            (handle if tries == 1 else deliver)(route, event, desk)
             return
         except StoreUnavailable:
             raise

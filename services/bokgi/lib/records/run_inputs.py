@@ -6,7 +6,7 @@ records behind a property, or behind the run's order.
 """
 
 import datetime as dt
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Self
 
@@ -151,7 +151,7 @@ class DiscoveryInputs(AccountInputs):
         return {name: self.desk.strategies.get(name) for name in SHIPPED_PICKS if name != self.run.strategy}
 
     @cached_property
-    def signals(self) -> dict[str, SignalRecord]:
+    def signals(self) -> Mapping[str, SignalRecord]:
         return self._statistics().signals()
 
     @cached_property

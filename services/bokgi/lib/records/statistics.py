@@ -5,6 +5,7 @@ The one writer is `bokgi.lab.records`.
 
 import datetime as dt
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import TypeVar
 
 import msgspec
@@ -22,6 +23,7 @@ T = TypeVar("T")
 SIGNALS = "signals"
 MEASURED_LAKE = "measured:lake"
 LATEST_SIGNALS = "signals:latest"
+VERSIONS_KEPT = 8
 _LATEST = (
     select(statistics.c.body)
     .where(statistics.c.subject == bindparam("subject"))
@@ -89,9 +91,15 @@ class Statistics(Struct, frozen=True):
         """Tells whether the figures were measured on this version of the lake."""
         return self.read(MEASURED_LAKE, str) == lake.history
 
-    def signals(self) -> dict[str, SignalRecord]:
+    def signals(self) -> Mapping[str, SignalRecord]:
         """Returns, by name, the record of each signal that has been graded."""
-        return {record.name: record for record in self.read(SIGNALS, list[SignalRecord]) or () if record.grade}
+        return _graded_signals(self)
+
+
+@lru_cache(maxsize=VERSIONS_KEPT)
+def _graded_signals(known: Statistics) -> Mapping[str, SignalRecord]:
+    """Reads them once for all of a run's steps: what a version holds never changes."""
+    return {record.name: record for record in known.read(SIGNALS, list[SignalRecord]) or () if record.grade}
 
 
 def published(journal: Journal, subject: str, kind: type[T]) -> dict[dt.date, T]:

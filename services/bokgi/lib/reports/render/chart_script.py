@@ -1,7 +1,6 @@
 """The copy of plotly's script that the pages of all reports share."""
 
 import importlib.util
-import shutil
 from pathlib import Path
 
 from bokgi.lib.store.files import replacing
@@ -20,6 +19,6 @@ def chart_script(reports: Path) -> Path:
     shipped = shipped_chart_script()
     copy = reports / "assets" / f"plotly-{shipped.stat().st_size:x}.min.js"
     if not copy.exists():
-        with shipped.open("rb") as source, replacing(copy) as file:
-            shutil.copyfileobj(source, file)
+        with replacing(copy) as file:
+            file.write(shipped.read_bytes())
     return copy

@@ -46,6 +46,7 @@ _IS_HANDLED = exists().where(handled.c.event_id == events.c.id)
 _UNHANDLED = _OF_RUN.where(~_IS_HANDLED, _IS_ENDING | ~_HAS_ENDED)
 _LONG_UNHANDLED = _UNHANDLED.where(events.c.recorded_at < bindparam("before"))
 _OUTPUTS = select(handled.c.outputs).where(handled.c.event_id == bindparam("id"), handled.c.consumer == bindparam("by"))
+_OUTPUTS_AND_ENDING = select(_OUTPUTS.scalar_subquery(), _HAS_ENDED)
 _IS_OPEN = runs.c.id.in_(select(open_runs.c.run_id))
 # A run is admitted by storing its first event.
 _IS_ADMITTED = exists().where(events.c.run_id == runs.c.id)
@@ -191,7 +192,8 @@ class Journal:
     def stored_outputs(self, event: RunEvent, consumer: str) -> list[RunEvent] | None:
         """Returns what the consumer made of this event, or None if it has yet to handle it."""
         with self.database.reading() as connection:
-            return _outputs(connection, event, consumer)
+            stored = connection.scalar(_OUTPUTS, {"id": event.id, "by": consumer})
+            return None if stored is None else _load(connection, _EVENTS_BY_ID, ids=json.loads(stored))
 
     def commit(
         self, event: RunEvent, consumer: str, outputs: Sequence[RunEvent], writes: Sequence[Write] = ()
@@ -200,9 +202,11 @@ class Journal:
         # If the journal is the only queue, a step that a power cut undoes is done again, like one that was killed.
         flush = not self.is_only_queue or bool(writes) or isinstance(event, RunEnded)
         with self.database.writing(event.run_id, *(write.lock for write in writes), flush=flush) as connection:
-            if (stored := _outputs(connection, event, consumer)) is not None:
-                return stored
-            if not isinstance(event, RunEnded) and connection.scalar(_IS_STORED, {"id": _ending_id(event.run_id)}):
+            asked = {"id": event.id, "by": consumer, "ending": _ending_id(event.run_id)}
+            stored, has_ended = connection.execute(_OUTPUTS_AND_ENDING, asked).one()
+            if stored is not None:
+                return _load(connection, _EVENTS_BY_ID, ids=json.loads(stored))
+            if has_ended and not isinstance(event, RunEnded):
                 outputs = []
             new = [output for output in outputs if self._append(connection, output)]
             for write in writes if new else ():
@@ -330,9 +334,3 @@ def _decode_stored(body: str, kind: type[E]) -> E:
 def _load(connection: Connection, query: Select[str, str], **values: object) -> list[RunEvent]:
     """Returns the decoded events that a query of (subject, body) finds."""
     return [_decode_stored(body, EVENTS[subject]) for subject, body in connection.execute(query, values)]
-
-
-def _outputs(connection: Connection, event: RunEvent, consumer: str) -> list[RunEvent] | None:
-    """Returns the events that the consumer made of this one, or None if it has yet to handle it."""
-    ids = connection.scalar(_OUTPUTS, {"id": event.id, "by": consumer})
-    return None if ids is None else _load(connection, _EVENTS_BY_ID, ids=json.loads(ids))
