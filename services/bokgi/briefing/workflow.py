@@ -65,7 +65,7 @@ def answer(event: Asked, desk: Desk) -> list[ViewGiven]:
     board = _board(run.id, desk)
     earlier_stages = takewhile(lambda stage: event.agent not in stage, stages(board.facts))
     earlier_views = {name: board.views[name] for stage in earlier_stages for name in stage}
-    lake_version = desk.journal.events(run.id, BriefDataReady)[0].lake_version
+    lake_version = desk.journal.first(run.id, BriefDataReady).lake_version
     client = client_for(run, desk.lake.snapshot(run.as_of, lake_version), desk)
     view = run_agent(AGENTS[event.agent], Board(board.facts, earlier_views), client)
     return [ViewGiven(run_id=run.id, agent=event.agent, view=view)]
@@ -74,4 +74,4 @@ def answer(event: Asked, desk: Desk) -> list[ViewGiven]:
 def _board(run_id: str, desk: Desk) -> Board:
     """Returns the run's facts, with every view that is in the journal so far."""
     views = {given.agent: given.view for given in desk.journal.events(run_id, ViewGiven)}
-    return Board(desk.journal.events(run_id, FactsGathered)[0].facts, views)
+    return Board(desk.journal.first(run_id, FactsGathered).facts, views)

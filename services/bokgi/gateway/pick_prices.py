@@ -17,7 +17,7 @@ def pick_prices(result: Result, desk: Desk) -> PickHistory | None:
 def chart_ahead(choice: D7Verdicts, desk: Desk) -> None:
     """Loads the pick's price history early, so that the report need not wait for it."""
     if pick := choice.items[0].selected:
-        _history(choice.run_id, desk.journal.events(choice.run_id, DataReady)[0].lake_version, pick, desk)
+        _history(choice.run_id, desk.journal.first(choice.run_id, DataReady).lake_version, pick, desk)
 
 
 def _history(run_id: str, lake_version: int, pick: Candidate, desk: Desk) -> PickHistory:

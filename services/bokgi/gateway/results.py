@@ -63,7 +63,7 @@ def gather_result(ending: RunEnded, desk: Desk) -> Result:
             verdicts[agent] = next(iter(verdicts_of(journal, run_id, agent) or ()), None)
     if choice := verdicts["D7"]:
         counts = {gate: choice.gate_funnel.left_after(gate) for gate in STOCK_GATES}
-        contenders = journal.events(run_id, D7Packages)[0].items[0].blocks.candidates
+        contenders = journal.first(run_id, D7Packages).items[0].blocks.candidates
         result = replace(
             result,
             funnel=Funnel(universe=choice.gate_funnel.universe_size, **counts),
@@ -71,7 +71,7 @@ def gather_result(ending: RunEnded, desk: Desk) -> Result:
             selected=choice.selected,
             picks=choice.picks,
             candidates=tuple(map(candidate_of, contenders)),
-            suspects=journal.events(run_id, UniverseFormed)[0].suspects,
+            suspects=journal.first(run_id, UniverseFormed).suspects,
         )
     else:
         result = replace(result, stopped_at="D1")
@@ -79,14 +79,14 @@ def gather_result(ending: RunEnded, desk: Desk) -> Result:
         for gate in STOCK_GATES:
             answers = verdicts_of(journal, run_id, gate) or ()
             verdicts[gate] = next((answer for answer in answers if answer.code == result.selected.code), None)
-    made = journal.events(run_id, DecisionMade)[0]
+    made = journal.first(run_id, DecisionMade)
     inputs = DiscoveryInputs.of(run_id, desk)
     outdated = inputs.records_are_outdated(desk.lake.manifest(result.lake_version))
     decision = own_decision(made, run.strategy)
     others = (_with_records(other, inputs.other_strategies[other.strategy], inputs, outdated) for other in made.others)
     lagging = (reason for reason in verdicts["D1"].reasons if reason.key == "d1.lagging")
     standing = _with_records(decision, strategy, inputs, outdated)
-    macro_package = journal.events(run_id, D1Packages)[0].items[0]
+    macro_package = journal.first(run_id, D1Packages).items[0]
     return replace(
         result,
         notes=(*_timing_notes(run, decision, desk), *result.notes, *lagging),

@@ -28,7 +28,7 @@ def judge_batch(agent: Agent, batch: Batch[Any], desk: Desk) -> list[Batch[Any]]
     if batch.part:
         return []
     packages = desk.journal.items(run.id, PACKAGES[agent]) or []
-    market, _ = desk.market_of(run.id, desk.journal.events(run.id, DataReady)[0].lake_version)
+    market, _ = desk.market_of(run.id, desk.journal.first(run.id, DataReady).lake_version)
     verdicts = judge_packages(agent, packages, strategy, run.judge, client_for(run, market.snapshot, desk))
     return in_batches(VERDICTS[agent], run.id, verdicts)
 

@@ -43,7 +43,7 @@ def compute_book_ahead(request: MeasuresRequested, desk: Desk) -> None:
 def build_positions_package(event: DecisionMade, desk: Desk) -> list[D8Packages]:
     """Returns D8's package, once the day's decision is made."""
     run = desk.journal.run(event.run_id)
-    market, strategy = desk.market_of(run.id, desk.journal.events(run.id, DataReady)[0].lake_version)
+    market, strategy = desk.market_of(run.id, desk.journal.first(run.id, DataReady).lake_version)
     inputs = DiscoveryInputs(run, desk)
     package = positions_package(inputs.book, market, event.macro, strategy.macro_gate)
     is_followed = run.strategy in inputs.followed and not run.ignore_macro
@@ -54,7 +54,7 @@ def build_positions_package(event: DecisionMade, desk: Desk) -> list[D8Packages]
 
 def end_run(event: D8Verdicts, desk: Desk) -> list[RunEnded]:
     """Ends the run with the decision's status, now that the positions are reviewed."""
-    return [RunEnded(run_id=event.run_id, status=desk.journal.events(event.run_id, DecisionMade)[0].status)]
+    return [RunEnded(run_id=event.run_id, status=desk.journal.first(event.run_id, DecisionMade).status)]
 
 
 ROUTES = [

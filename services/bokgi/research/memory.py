@@ -167,7 +167,7 @@ def _lesson(run: Run, decided: DecisionReached, outcome: Outcome, desk: Desk) ->
     listing = order_of(run).listing
     rating = decided.decision.rating
     excess = outcome.excess
-    situation = desk.journal.events(run.id, Assessed)[0].situation
+    situation = desk.journal.first(run.id, Assessed).situation
     reports = voters([event.report for event in desk.journal.events(run.id, AnalystReported)])
     case: dict[str, Value] = {
         "name": listing.display_name,

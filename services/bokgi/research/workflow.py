@@ -53,7 +53,7 @@ def steps_of(team: Team) -> list[tuple[Stage, int]]:
 
 def _dossier(run: Run, desk: Desk) -> Dossier:
     """Returns the run's stock, read from the version of the lake that the run was given."""
-    return _cached_dossier(run.id, desk.journal.events(run.id, StockDataReady)[0].lake_version, desk)
+    return _cached_dossier(run.id, desk.journal.first(run.id, StockDataReady).lake_version, desk)
 
 
 @lru_cache(maxsize=4)
@@ -154,7 +154,7 @@ def assess(event: AnalystReported, desk: Desk) -> list[RunEvent | Write]:
 @lru_cache(maxsize=4)
 def _opening_table(run: Run, desk: Desk) -> Table:
     """Returns the table before any voice has spoken. Once a run has been assessed, this never changes."""
-    return Table(order_of(run).team, _reports(run, desk) or (), desk.journal.events(run.id, Assessed)[0])
+    return Table(order_of(run).team, _reports(run, desk) or (), desk.journal.first(run.id, Assessed))
 
 
 def _speaking_order(team: Team) -> list[list[Slot]]:

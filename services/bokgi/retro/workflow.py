@@ -54,7 +54,7 @@ def answer(event: Asked, desk: Desk) -> list[StageDone]:
     run = desk.journal.run(event.run_id)
     board = _board(run.id, desk)
     agent = AGENTS[event.agent]
-    lake_version = desk.journal.events(run.id, RetroDataReady)[0].lake_version
+    lake_version = desk.journal.first(run.id, RetroDataReady).lake_version
     client = client_for(run, desk.lake.snapshot(run.as_of, lake_version), desk)
     for _ in range(TRIES):
         stage = run_agent(agent, board, client)
@@ -90,13 +90,13 @@ def _result(run_id: str, board: Board, desk: Desk) -> Retro:
         ),
         lenses=lens_cards(desk, inputs.briefs, inputs.plans, inputs.book, week.monday, sunday, run.as_of),
     )
-    lake_version = desk.journal.events(run_id, RetroDataReady)[0].lake_version
+    lake_version = desk.journal.first(run_id, RetroDataReady).lake_version
     return with_own_week(retro, inputs, desk.lake.snapshot(run.as_of, lake_version))
 
 
 def _board(run_id: str, desk: Desk) -> Board:
     """Returns the run's week, with every stage's answer that is in the journal so far."""
-    week = desk.journal.events(run_id, WeekCollected)[0].week
+    week = desk.journal.first(run_id, WeekCollected).week
     stages = {done.agent: done.view for done in desk.journal.events(run_id, StageDone)}
     calendar = desk.calendar()
     return Board(week, calendar.shift(week.monday + 6 * DAY, 1), stages, calendar)

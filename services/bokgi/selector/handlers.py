@@ -87,7 +87,7 @@ def rank_survivors(event: CandidatesMeasured, desk: Desk) -> list[RunEvent]:
     strategy = _strategy(run_id, desk)
     package = selection_package(
         _macro_verdict(run_id, desk),
-        len(journal.events(run_id, UniverseFormed)[0].codes),
+        len(journal.first(run_id, UniverseFormed).codes),
         {gate: verdicts_of(journal, run_id, gate) or [] for gate in strategy.stock_gates},
         [stock for part in parts for stock in part.candidates],
         event.market,
@@ -125,7 +125,7 @@ def decide(event: OtherPicksFound, desk: Desk) -> list[RunEvent]:
 
 def _next_request(run_id: str, done: Gate, codes: tuple[str, ...], desk: Desk) -> RunEvent:
     """Returns the request that takes these stocks past the gate `done`: to the next gate, or to be measured."""
-    data = desk.journal.events(run_id, DataReady)[0]
+    data = desk.journal.first(run_id, DataReady)
     version = data.lake_version
     remaining = [gate for gate in _strategy(run_id, desk).stock_gates if order_of(gate) > order_of(done)]
     if remaining[:1] == ["D5"] and codes and data.live:
@@ -147,11 +147,11 @@ def _strategy(run_id: str, desk: Desk) -> Strategy:
 
 
 def _macro_verdict(run_id: str, desk: Desk) -> D1Output:
-    return desk.journal.events(run_id, D1Verdicts)[0].items[0]
+    return desk.journal.first(run_id, D1Verdicts).items[0]
 
 
 def _lake_version(run_id: str, desk: Desk) -> int:
-    return desk.journal.events(run_id, DataReady)[0].lake_version
+    return desk.journal.first(run_id, DataReady).lake_version
 
 
 ROUTES = [

@@ -93,7 +93,7 @@ def lenses(desk: Desk) -> Iterator[Metric]:
     """Yields each lens's scores in the latest retrospective."""
     if (run_id := recent.last_retro(desk.journal)) is None:
         return
-    retro = desk.journal.events(run_id, RetroPublished)[0].result
+    retro = desk.journal.first(run_id, RetroPublished).result
     cards = [card for card in retro.lenses if card.n]
     yield gauge("retro_as_of_seconds", "The end of the latest week reviewed", [], {(): retro.as_of.timestamp()})
     yield gauge("lens_scored", "A lens's calls that were scored in it", ["lens"], {card.lens: card.n for card in cards})

@@ -53,7 +53,7 @@ class BriefPolicy(CyclePolicy[BriefTrigger, Brief]):
         return desk.journal.run(brief.run_id) if brief and not brief.replayed else None
 
     def gather(self, run: Run, desk: Desk) -> Brief:
-        facts = desk.journal.events(run.id, FactsGathered)[0].facts
+        facts = desk.journal.first(run.id, FactsGathered).facts
         views = dict(sorted((given.agent, given.view) for given in desk.journal.events(run.id, ViewGiven)))
         brief = Brief(
             **asdict(replace(facts, leads=(), stocks=())),

@@ -35,6 +35,6 @@ class CyclePolicy(RunPolicy[T, R]):
         if ending.problem:
             failed: R = KINDS[run.kind].failed(run, ending.failure, ending.problem)
             return failed
-        ready = desk.journal.events(run.id, KINDS[run.kind].ready)[0]
+        ready = desk.journal.first(run.id, KINDS[run.kind].ready)
         spend = None if run.judge == "rules" else spend_of(desk.journal, run.id)
         return self.with_reports(replace(self.gather(run, desk), lake_version=ready.lake_version, spend=spend), desk)

@@ -38,7 +38,7 @@ class PlanPolicy(RunPolicy[PlanTrigger, Plan]):
             return PLAN.failed(run, ending.failure, ending.problem)
         calendar = desk.calendar()
         sealed = is_sealed(run, calendar.opens_at(calendar.shift(run.date, 1)), desk)
-        return self.with_reports(replace(desk.journal.events(run.id, PlanWritten)[0].result, sealed=sealed), desk)
+        return self.with_reports(replace(desk.journal.first(run.id, PlanWritten).result, sealed=sealed), desk)
 
     def document(self, result: Plan, words: Words, desk: Desk, *, charts: bool) -> Document:
         return plan_report(result, words)

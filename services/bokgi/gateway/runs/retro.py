@@ -34,7 +34,7 @@ class RetroPolicy(CyclePolicy[RetroTrigger, Retro]):
         return mode.new_run(RETRO.name, monday, as_of, WEEK, "[]", mode.rules_or_llm)
 
     def gather(self, run: Run, desk: Desk) -> Retro:
-        return desk.journal.events(run.id, WeekReviewed)[0].result
+        return desk.journal.first(run.id, WeekReviewed).result
 
     def document(self, result: Retro, words: Words, desk: Desk, *, charts: bool) -> Document:
         return retro_report(result, words)

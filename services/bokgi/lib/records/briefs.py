@@ -35,7 +35,7 @@ def official_runs(journal: Journal, edition: str, first: dt.date, last: dt.date)
 def briefs_between(journal: Journal, edition: Edition, first: dt.date, last: dt.date) -> dict[dt.date, Brief]:
     """Returns, by date, the brief of this edition that counts."""
     run_ids = official_runs(journal, edition, first, last)
-    return {day: journal.events(run_id, BriefPublished)[0].result for day, run_id in run_ids.items()}
+    return {day: journal.first(run_id, BriefPublished).result for day, run_id in run_ids.items()}
 
 
 def brief_of(journal: Journal, edition: Edition, day: dt.date) -> Brief | None:

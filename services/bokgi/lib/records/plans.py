@@ -18,7 +18,7 @@ def plan_ids(journal: Journal, first: dt.date, last: dt.date) -> dict[dt.date, s
 
 def stored_plan(journal: Journal, run_id: str) -> Plan:
     """Returns the plan that this run published."""
-    return journal.events(run_id, PlanPublished)[0].result
+    return journal.first(run_id, PlanPublished).result
 
 
 def plans_between(journal: Journal, first: dt.date, last: dt.date) -> dict[dt.date, Plan]:

@@ -337,7 +337,7 @@ class RetroInputs(AccountInputs):
 
     def last_week(self) -> Retro | None:
         """Returns the previous week's retrospective, if there is one."""
-        return self.desk.journal.events(self.last_week_id, RetroPublished)[0].result if self.last_week_id else None
+        return self.desk.journal.first(self.last_week_id, RetroPublished).result if self.last_week_id else None
 
     def registry_entries(self) -> list[AnyEntry]:
         """Returns every entry, for a caller that then takes the week's own view of them."""
@@ -369,4 +369,4 @@ def account_entries(desk: Desk, day: dt.date) -> list[Entry]:
 
 
 def _brief(run_id: str, desk: Desk) -> Brief:
-    return desk.journal.events(run_id, BriefPublished)[0].result
+    return desk.journal.first(run_id, BriefPublished).result

@@ -48,7 +48,7 @@ def cohort_of(day: BookDay, journal: Journal) -> Cohort:
         for verdict in verdicts_of(journal, day.run_id, gate) or ()
         if not passes(gate, verdict.verdict, verdict.confidence)
     }
-    candidates = journal.events(day.run_id, D7Packages)[0].items[0].blocks.candidates
+    candidates = journal.first(day.run_id, D7Packages).items[0].blocks.candidates
     factors = {stock.code: {**stock.raw_metrics, "final_score": stock.final_score} for stock in candidates}
     return Cohort(day, {**rejected, **dict.fromkeys(factors, "D7"), **picked}, factors, choice[0].runners_up)
 

@@ -101,8 +101,9 @@ class Journal:
         self.clock = clock
         self.real_time = real_time
         self.is_only_queue = is_only_queue
-        # A run's row never changes, and every handler asks for it.
+        # Neither a run's row nor its first event of a type ever changes, and every handler asks for them.
         self._run = lru_cache(RUNS_KEPT)(lambda run_id: self._runs(runs.c.id == run_id)[0])
+        self._first = lru_cache(EVENTS_KEPT)(lambda run_id, kind: self.events(run_id, kind)[0])
 
     def run(self, run_id: str) -> Run:
         return self._run(run_id)
@@ -225,6 +226,11 @@ class Journal:
         with self.database.reading() as connection:
             found = _load(connection, _OF_SUBJECT, run_id=run_id, subject=kind.subject())
         return [event for event in found if isinstance(event, kind)]
+
+    def first(self, run_id: str, kind: type[E]) -> E:
+        """Returns the run's first stored event of this type, which must exist."""
+        event: E = self._first(run_id, kind)
+        return event
 
     def event(self, run_id: str, kind: type[E]) -> E | None:
         """Returns the run's first stored event of this type, or None."""
