@@ -15,7 +15,8 @@ from bokgi_contracts.discovery.events import Trigger
 
 # After each query the thread needs the interpreter back, and by default would wait up to 5 ms for it.
 SWITCH_SECONDS = 0.0001
-BARS_READ = dt.timedelta(days=365)
+# A year of bars for the figures, and the year before it for the stocks that have had a gap.
+BARS_READ = dt.timedelta(days=2 * 365)
 
 
 @contextmanager

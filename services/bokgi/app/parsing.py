@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from bokgi.domain.instrument import Instrument
     from bokgi.lib.desk import Desk
 
+# These stay text until they are used: most commands load this module, and read no number.
 DIGITS = r"(?:\d{1,3}(?:,\d{3})+|\d{1,18})(?:\.\d{1,8})?"
 # Korean counts in groups of four digits, each of which may be spelt with its own thousands, hundreds and tens.
 GROUP = rf"(?:(?:\d(?:\.\d)?)?천 ?)?(?:\d?백 ?)?(?:\d?십 ?)?(?:{DIGITS} ?)?"

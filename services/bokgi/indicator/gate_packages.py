@@ -6,7 +6,7 @@ from typing import NamedTuple
 import polars as pl
 from polars import col
 
-from bokgi.domain.features.chart import area_position, scenario, with_moving_averages
+from bokgi.domain.features.chart import area_position, scenario
 from bokgi.domain.features.windows import DAY_AND_STOCK, z_within
 from bokgi.domain.packages import build_package
 from bokgi.domain.signals import CHART_SIGNALS, Evidence, fired_signals, flow_signals
@@ -14,7 +14,7 @@ from bokgi.domain.strategy import AverageGate, ChartGate, Strategy, require_gate
 from bokgi.indicator.candidates import in_won, rows_of
 from bokgi.indicator.macro_package import macro_packages
 from bokgi.indicator.theme_package import theme_packages
-from bokgi.lib.market.features import AVERAGE_COLUMNS, Market
+from bokgi.lib.market.features import Market
 from bokgi_contracts.core.common import Gate, Package
 from bokgi_contracts.discovery.agents.chart import D2Input
 from bokgi_contracts.discovery.agents.earnings import D6Input
@@ -32,9 +32,7 @@ def chart_packages(market: Market, strategy: Strategy, codes: Sequence[str], evi
     if isinstance(gate, AverageGate):
         average_bars = gate.average_bars
         trend_bars = gate.trend_bars
-    averaged = with_moving_averages(market.subject_bars, average_bars, trend_bars).select(
-        *DAY_AND_STOCK, *AVERAGE_COLUMNS
-    )
+    averaged = market.subjects.select(DAY_AND_STOCK).hstack(market.averages(average_bars, trend_bars))
     figures = market.charts.join(averaged, on=DAY_AND_STOCK).with_columns(
         average_bars=average_bars,
         trend_bars=trend_bars,

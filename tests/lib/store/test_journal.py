@@ -65,6 +65,27 @@ def test_first_stored_wins_among_racing_replicas(desk, started):
     assert outputs == [stored] * 6
 
 
+def test_a_first_event_is_found_once_it_is_stored(desk, started):
+    with pytest.raises(IndexError):
+        desk.journal.first(started.run_id, DataReady)
+    desk.journal.commit(started, "collector", [ready(started, 1)])
+    assert desk.journal.first(started.run_id, DataReady) == ready(started, 1)
+
+
+def test_a_failed_step_is_not_tried_again_once_another_has_answered_for_it(desk, started):
+    tries = []
+
+    def fail_after_the_other(event, desk):
+        tries.append(event)
+        desk.journal.commit(event, route.consumer, [])
+        raise RuntimeError("planted fault")
+
+    route = Route("collector", RunStarted, fail_after_the_other)
+    local.finish(started.run_id, desk, [route])
+    assert tries == [started]
+    assert desk.journal.dead_letters() == []
+
+
 def test_racing_triggers_share_one_run(desk):
     desk.journal.open_runs()
     assert len(set(at_once(lambda _: accept(Trigger(date=LAST_DAY), desk)))) == 1

@@ -13,29 +13,20 @@ from typing import Any, TypeVar
 import polars as pl
 from polars import col
 
-from bokgi.domain.calendar import DAY, Calendar
+from bokgi.domain.calendar import Calendar
 from bokgi.domain.errors import BadInput
 from bokgi.domain.features import chart, earnings, macro, orderflow, patterns, prices, strength, themes
-from bokgi.domain.features.windows import (
-    DAY_AND_STOCK,
-    DECIMALS,
-    in_stock_order,
-    look_up_columns,
-    quotient,
-    trailing_windows,
-)
+from bokgi.domain.features.windows import DAY_AND_STOCK, DECIMALS, look_up_columns, quotient, trailing_windows
 from bokgi.domain.formulas.tree import Formula, lookback_of
 from bokgi.domain.selection import Selection, select_picks
 from bokgi.domain.strategy import GIVEN, AverageGate, Rules, Strategy, Universe
-from bokgi.lib.market.actions import ActionTable
+from bokgi.lib.market.bars import BarReader
 from bokgi.lib.market.formulas import Panel
 from bokgi.lib.store.lake.store import Snapshot
 from bokgi.lib.store.lake.tables import TABLES
 from bokgi.lib.store.once import get_or_compute, once
 
 T = TypeVar("T")
-# How far beyond its window to look for the bars of a stock that has had sessions without any.
-GAP_SESSIONS = 250
 # Over a longer span, reading every stock's year of warm-up is cheaper than reading the subjects' bars again.
 LONG_SPAN = dt.timedelta(days=90)
 # Thirteen quarters, and the 200 days for which the newest of them stays current.
@@ -93,25 +84,11 @@ class Market:
 
     def bars(self, warm_up: int, codes: Sequence[str] | None = None) -> pl.DataFrame:
         """Returns adjusted bars of the span, with at least `warm_up` bars up to its start where a stock has them."""
-        start = self.calendar.shift(self.first, 1 - warm_up)
-        recent = self._raw_bars(start, self.last, codes)
-        if short := self._with_gaps(recent, start, warm_up):
-            earlier = self._raw_bars(self.calendar.shift(start, -GAP_SESSIONS), start - DAY, short)
-            recent = pl.concat([earlier, recent])
-        # Files are in date order and so are a stock's rows in each: a stable sort by code is enough.
-        return ActionTable(self.snapshot, in_stock_order(recent)).adjusted()
+        return self._bar_reader.adjusted(warm_up, codes)
 
-    def _with_gaps(self, bars: pl.DataFrame, start: dt.date, warm_up: int) -> list[str]:
-        """Returns the span's stocks whose bars since `start` fall short of `warm_up`, but not by a new listing."""
-        date = col("date")
-        stocks = bars.lazy().group_by("code").agg(begins=date.min(), ends=date.max(), warm=(date <= self.first).sum())
-        short = stocks.filter(col("ends") >= self.first, col("warm") < warm_up)
-        new = self.instruments.lazy().select("code", begins="listing_date").filter(col("begins") > start)
-        return short.join(new, on=["code", "begins"], how="anti").collect()["code"].to_list()
-
-    def _raw_bars(self, first: dt.date, last: dt.date, codes: Sequence[str] | None) -> pl.DataFrame:
-        """Reads the unadjusted bars of these stocks, or of all."""
-        return self.snapshot.bars(prices.BAR_COLUMNS, first, last, codes).cast({"market": prices.MARKETS})
+    @once
+    def _bar_reader(self) -> BarReader:
+        return BarReader(self.snapshot, self.calendar, self.first, self.last)
 
     @property
     def _screened_warm_up(self) -> int:
@@ -292,14 +269,16 @@ class Market:
         gate = strategy.gates.D2
         rows = self.terms(needs - {"D2"} if isinstance(gate, AverageGate) else needs)
         if isinstance(gate, AverageGate):
-            sizes = (gate.average_bars, gate.trend_bars)
-            rows = rows.hstack(
-                self._subject_columns(
-                    sizes, lambda: chart.with_moving_averages(self.subject_bars, *sizes), AVERAGE_COLUMNS
-                )
-            )
+            rows = rows.hstack(self.averages(gate.average_bars, gate.trend_bars))
         rows = self.with_score_figures(rows, strategy)
         return rows if self.chosen else rows.filter(self.subjects.select(self.inside(strategy.universe)).to_series())
+
+    def averages(self, average_bars: int, trend_bars: int) -> pl.DataFrame:
+        """Returns where the close stands against these moving averages, in the order of the subjects."""
+        sizes = (average_bars, trend_bars)
+        return self._subject_columns(
+            sizes, lambda: chart.with_moving_averages(self.subject_bars, *sizes), AVERAGE_COLUMNS
+        )
 
     def with_score_figures(self, rows: pl.DataFrame, rules: Rules) -> pl.DataFrame:
         """Adds to (date, code, stock) rows the figures that the score reads and that they lack."""
