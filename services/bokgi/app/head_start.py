@@ -47,13 +47,11 @@ def _steps(trigger: Trigger, desk: Desk) -> Iterator[Callable[[], object]]:
 
     from bokgi.collector.coverage import coverage_of
     from bokgi.indicator.ahead import steps_ahead
-    from bokgi.lib.reports.render.chart_script import chart_script
 
     day = desk.session(trigger.date)
     strategy = desk.strategies.get(trigger.strategy)
     yield partial(coverage_of, desk.latest_market(day, strategy))
     yield from steps_ahead(day, strategy, desk)
-    yield partial(chart_script, desk.reports)
 
 
 def _open_bars(snapshot: Snapshot) -> None:

@@ -11,6 +11,7 @@ from bokgi.lab.freshness import is_measured
 from bokgi.lib.desk import Desk
 from bokgi.lib.market.completeness import require_tables
 from bokgi.lib.records.statistics import LATEST_SIGNALS, SIGNALS, Statistics
+from bokgi.lib.reports.render.chart_script import chart_script
 from bokgi.lib.text.words import Words
 from bokgi_contracts.core.evidence import SignalRecord
 
@@ -30,7 +31,9 @@ def import_market_files(desk: Desk, paths: Sequence[Path], options: "ImportOptio
 
     imported = import_files(paths, desk.lake, desk.calendar(), options, desk.clock())
     if not options.dry_run:
-        desk.journal.open_runs()  # Sets the journal up now, so that the first run does not wait for it.
+        # A home needs these made once, and its first run should not wait for that.
+        desk.journal.open_runs()
+        chart_script(desk.reports)
     return imported
 
 
