@@ -27,6 +27,13 @@ def test_import_then_status_shows_each_tables_span_and_staleness(bokgi, tmp_path
     assert all(text in bokgi("status").stdout for text in (str(T0), "stale", "empty"))
 
 
+def test_an_import_needs_no_folder_for_reports_and_leaves_a_sound_home(bokgi, tmp_path):
+    (tmp_path / "home").mkdir()
+    (tmp_path / "home" / "reports").touch()
+    assert bokgi("import", write_files(one_leader(), tmp_path / "files"), "--json")["tables"][0]["added"] == 210
+    assert "No damage was found" in bokgi("doctor").stdout
+
+
 def test_status_of_an_empty_home_says_how_to_begin(bokgi):
     assert "bokgi import" in bokgi("status").stdout
 

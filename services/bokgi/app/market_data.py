@@ -2,7 +2,7 @@
 
 import datetime as dt
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -33,7 +33,9 @@ def import_market_files(desk: Desk, paths: Sequence[Path], options: "ImportOptio
     if not options.dry_run:
         # A home needs these made once, and its first run should not wait for that.
         desk.journal.open_runs()
-        chart_script(desk.reports)
+        # The stack's collector cannot write the reports' folder. The first report then makes the copy.
+        with suppress(OSError):
+            chart_script(desk.reports)
     return imported
 
 

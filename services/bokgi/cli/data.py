@@ -92,7 +92,7 @@ def status(as_json: AsJson = False) -> None:
 
 
 def compact(lang: Lang = None, as_json: AsJson = False) -> None:
-    """Shrink the lake, keeping all that stored runs read, and delete old reports. The services may keep running."""
+    """Shrink the lake, keeping all that stored runs read, and delete old reports. It waits a minute for readers."""
     with command(as_json, lang) as cli:
         from bokgi.app.upkeep import compact_home
 

@@ -98,6 +98,8 @@ def doctor_page(found: "Diagnosis", words: Words) -> Document:
     if found.damage:
         title = "The lake or the journal cannot be read"
         sections.append(Section("", [Notice(damage) for damage in found.damage]))
+    else:
+        sections.append(Section("", [Paragraph("No damage was found in the lake or the journal.")]))
     if found.problem:
         sections.append(Section("", [Notice(words.reason(found.problem))]))
     sections += [Section(name, blocks) for name, blocks in _findings(found) if blocks]

@@ -18,7 +18,7 @@ def finish(run_id: str, desk: Desk, routes: Sequence[Route]) -> None:
         work = [(by_kind[type(event)], event) for event in waiting]
         for route, event in work:
             if not route.concurrent:
-                _deliver_with_retries(route, event, desk)
+                _deliver_with_retries(route, event, desk, just_listed=len(work) == 1)
         if together := [(route, event) for route, event in work if route.concurrent]:
             _deliver_together(together, patience_seconds(desk.journal.run(run_id), desk), desk)
 
@@ -53,12 +53,17 @@ def _deliver_together(work: Sequence[tuple[Route, RunEvent]], patience: float, d
         raise errors[0]
 
 
-def _deliver_with_retries(route: Route, event: RunEvent, desk: Desk) -> None:
-    """Delivers the event, and gives up on it after `TRIES` failures. An outage of a store is raised at once."""
+def _deliver_with_retries(route: Route, event: RunEvent, desk: Desk, *, just_listed: bool = False) -> None:
+    """Delivers the event, and gives up on it after `TRIES` failures. An outage of a store is raised at once.
+
+    If the journal has `just_listed` it as unhandled, the first try does not ask again.
+    """
     for tries in range(1, TRIES + 1):
         try:
-            # Before another try, its fallback may have been stored.
-            (handle if tries == 1 else deliver)(route, event, desk)
+            if just_listed and tries == 1:
+                handle(route, event, desk)
+            else:
+                deliver(route, event, desk)
             return
         except StoreUnavailable:
             raise

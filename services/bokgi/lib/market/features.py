@@ -61,7 +61,7 @@ class Market:
     """Those that formulas choose. Their stocks are in the universe too."""
     given_scores: pl.DataFrame | None = field(default=None, compare=False, repr=False)
     """A caller's own `given` score for each (date, code)."""
-    warm_up: int = prices.SCREEN_BARS
+    warm_up: int = field(default=prices.SCREEN_BARS, compare=False)
     """How many bars of every stock are read. Formulas that look no further back need no read of their own."""
     wider: "Market | None" = field(default=None, compare=False, repr=False)
     """The market that this one is the end of."""
@@ -138,6 +138,7 @@ class Market:
     @once
     def screened_bars(self) -> pl.DataFrame:
         """Returns every stock's bars, warm-up included, with the figures that the universe is chosen by."""
+        # A copy of this market may have been made to begin earlier still.
         if self.wider and self.wider.first <= self.first:
             return self.wider.screened_bars
         return prices.with_screen_figures(self.bars(self._screened_warm_up))
