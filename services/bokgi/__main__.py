@@ -25,8 +25,9 @@ def main() -> None:
 
 def _tune() -> None:
     """Changes the defaults that suit a short process badly. The user's own variables win."""
-    # Imports make many long-lived objects, which by default are scanned over and over.
-    gc.set_threshold(200_000)
+    # Imports make many long-lived objects, which by default are scanned over and over. A day's commands keep about
+    # 200,000, so they end before the first collection.
+    gc.set_threshold(300_000)
     # A backtest pays to fault in each page that polars takes anew. So its allocator keeps freed memory for longer
     # than half a second, and its threads share a few arenas, in which one can reuse what another has freed.
     arenas = max((os.cpu_count() or 1) // CORES_AN_ARENA, 1)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import TypedDict
 
 import msgspec
@@ -56,8 +57,8 @@ class Outcomes:
 
     @classmethod
     def of(cls, outcomes: Iterable[Outcome]) -> "Outcomes":
-        values = [value for outcome in outcomes for value in astuple(outcome)]
-        fields = np.array(values, np.float64).reshape(-1, len(Outcome.__struct_fields__)).T
+        values = np.fromiter(chain.from_iterable(map(astuple, outcomes)), np.float64)
+        fields = values.reshape(-1, len(Outcome.__struct_fields__)).T
         column, signal, hold, leave = np.nan_to_num(fields[:4], nan=NEVER).astype(np.int64)
         return cls(column, signal, hold, leave, *fields[4:])
 

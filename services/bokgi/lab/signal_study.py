@@ -22,6 +22,7 @@ TWO_STAR_MARGINS = 1.5  # Of the 95% interval's half-width: about three standard
 def signal_records(history: History, strategy: Strategy, dates: Iterable[dt.date]) -> dict[dt.date, list[SignalRecord]]:
     """Returns every signal's record as of each of these days, from the windows that had closed by then."""
     rows = all_tallies(strategy, history)
+    by_probe = rows.partition_by("probe", as_dict=True)
 
     def record(probe: Probe, by_horizon: Floats, day: dt.date) -> SignalRecord:
         measure = _macro_horizon if probe.group == "macro" else _stock_horizon
@@ -36,7 +37,7 @@ def signal_records(history: History, strategy: Strategy, dates: Iterable[dt.date
 
     records: dict[dt.date, list[SignalRecord]] = {day: [] for day in dates}
     for number, probe in enumerate(probes_of(strategy)):
-        by_horizon = _as_array(rows.filter(probe=number), len(history.sessions))
+        by_horizon = _as_array(by_probe.get((number,), rows.clear()), len(history.sessions))
         for day, found in records.items():
             found.append(record(probe, by_horizon, day))
     return records
@@ -70,7 +71,7 @@ def _macro_horizon(tally: dict[str, Floats], hold: int) -> Horizon:
     # With one case a day, the rank correlation is the mean product of the standardised ranks.
     products = np.zeros_like(known)
     present = known > 0
-    ranks = [_ranks(tally[name][present]) for name in ("value", "all_gain")]
+    ranks = [pl.Series(tally[name][present]).rank().to_numpy() for name in ("value", "all_gain")]
     varies = present.sum() >= MIN_CROSS_SECTION and all(rank.std() > 0 for rank in ranks)
     if varies:
         products[present] = np.prod([(rank - rank.mean()) / rank.std() for rank in ranks], axis=0)
@@ -83,12 +84,6 @@ def _macro_horizon(tally: dict[str, Floats], hold: int) -> Horizon:
         excess_vs_base=excess,
         rank_ic=estimate(products, known if varies else np.zeros_like(known), hold),
     )
-
-
-def _ranks(values: Floats) -> Floats:
-    """Returns the values' ranks. Equal values share the mean of theirs."""
-    ordered = np.sort(values)
-    return (ordered.searchsorted(values, "left") + ordered.searchsorted(values, "right")) / 2
 
 
 def _grade(lift: Estimate, side: str) -> str | None:
