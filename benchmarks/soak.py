@@ -41,14 +41,18 @@ def measure(workspace: Workspace, rounds: int) -> tuple[list[Timing], list[Goal]
         for day in islice(days, MARKED_SESSIONS):
             answered(stack, [(day, strategy) for strategy in strategies])
         for part in range(1, PARTS + 1):
-            name = f"soak, {STRATEGIES} runs at once, up to run {workspace.soak_runs * part // PARTS}"
+            name = f"soak, to run {workspace.soak_runs * part // PARTS}"
             progress(name)
             samples = []
             memories = []
             for day in islice(days, dates_a_part):
                 samples.append(answered(stack, [(day, strategy) for strategy in strategies]))
                 memories.append(resident_mb(stack))
-            timings.append(Timing(name, samples))
+            # A date without a pick is half the work, and some parts have more of those than others.
+            with_a_pick = [sample for sample in samples if sample.output]
+            if not with_a_pick:
+                raise BenchmarkError(f"{name} has no date with a pick. Give more --runs.")
+            timings.append(Timing(f"{name} ({len(with_a_pick)} of {len(samples)} dates with a pick)", with_a_pick))
             sizes.append({service: median(memory[service] for memory in memories) for service in stack.services})
     # Memory is compared with the second part: in the first, the caches still fill.
     memory_goals = [
