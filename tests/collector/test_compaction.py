@@ -30,7 +30,7 @@ from bokgi.lib.store.lake.manifest import LakeDamaged
 from bokgi.lib.store.lake.store import Lake
 from bokgi.lib.store.lake.tables import TABLES
 from bokgi_contracts.discovery.events import Trigger
-from tests.support.markets import LATER, desk_at, load, small_market
+from tests.support.markets import LATER, desk_at, files_under, load, small_market
 from tests.support.stack import answer_of, bokgi_here
 from tests.support.stored import HOMES
 
@@ -201,6 +201,23 @@ lake = Lake(pathlib.Path(sys.argv[1]))
 compaction.compact(lake, lambda: {3, 7})
 compaction.reclaim(lake)
 """
+
+
+def test_a_second_compaction_writes_nothing_and_so_has_nothing_to_wait_for(daily, monkeypatch):
+    compact(daily, {7})
+    files = files_under(daily.root)
+    monkeypatch.setattr(compaction, "SCAN_SECONDS", 60)
+    compact(daily, {7})
+    assert files_under(daily.root) == files
+
+
+def test_a_second_compaction_still_removes_what_a_killed_writer_left(tmp_path):
+    lake = Lake(tmp_path)
+    write(lake, bars([0]), fetched_at=evening(0))
+    compact(lake)
+    stray = shutil.copy(next(tmp_path.glob("bars/*.parquet")), tmp_path / "bars/2025-01.uncommitted.parquet")
+    compact(lake)
+    assert not stray.exists()
 
 
 @pytest.mark.parametrize("steps", [2, 5, 6, 14], ids=["one pack", "all packs", "committed", "half deleted"])

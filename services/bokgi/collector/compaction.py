@@ -45,6 +45,8 @@ def compact(lake: Lake, pinned: Callable[[], Collection[int]]) -> None:
         lake.check_files()
         packing = _Packing(draft)
         packing.add(_versions_to_keep(lake, current, pinned()))
+        if packing.is_needless():
+            return
         while not draft.commit(packing.next_manifest(current)):
             last = current.version
             current = lake.manifest()
@@ -99,8 +101,21 @@ class _Packing:
             if len(files) > 1 and files <= present:
                 self.written[name] = _pack(self.draft, name, self.histories[name])
 
+    def is_needless(self) -> bool:
+        """Tells whether the lake's last version is a compaction already, and this one would free no rows."""
+        base = self.draft.base
+        is_compacted = self.before.version == base.version
+        return is_compacted and not any(name.endswith(".parquet") for name in self._packs_after(base).retired)
+
     def next_manifest(self, current: Manifest) -> Manifest:
         """Writes which packs stand in for what, and returns the version after `current` that would commit that."""
+        after = self._packs_after(current)
+        name = new_packs_file(current.version)
+        self.draft.put(name, encode_with_checksum(after))
+        return replace(current, format=FORMAT, version=after.version, packs=name)
+
+    def _packs_after(self, current: Manifest) -> Packs:
+        """Returns what this compaction would leave, as the version after `current`."""
         in_use = {name for history in self.histories.values() for name in _file_names(history)}
         packs = {period: pack for period, pack in self.before.by_period.items() if pack.file in in_use}
         after = Packs(version=current.version + 1, kept=frozenset(self.versions), by_period=packs | self.written)
@@ -109,9 +124,7 @@ class _Packing:
             needed |= {part.file for parts in history.values() for part in after.resolve(parts)}
         # A writer whose files are among these has yet to commit. It will find this version first, and begin again.
         retired = frozenset(filter(RETIRABLE.fullmatch, self.draft.lake.objects.list().keys() - needed))
-        name = new_packs_file(current.version)
-        self.draft.put(name, encode_with_checksum(replace(after, retired=retired)))
-        return replace(current, format=FORMAT, version=after.version, packs=name)
+        return replace(after, retired=retired)
 
 
 def _versions_to_keep(lake: Lake, current: Manifest, pinned: Collection[int]) -> list[int]:
