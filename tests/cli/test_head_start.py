@@ -12,6 +12,7 @@ from bokgi.app.demo.market import LAST_DAY
 from bokgi.app.head_start import head_start
 from bokgi.app.submit import run_here
 from bokgi.domain.errors import BadInput
+from bokgi.indicator.ahead import steps_ahead
 from bokgi.lib.store.lake.store import Snapshot
 from bokgi_contracts.discovery.events import Trigger
 from tests.support.runs import desk_on_lake, record
@@ -26,16 +27,19 @@ def desk(tmp_path, lake):
         yield desk
 
 
-def wait_for_the_last_step(desk):
-    eventually(lambda: list(desk.reports.glob("assets/*.js")), "the chart script")
+@pytest.fixture
+def wait_for_the_last_step(monkeypatch):
+    done = threading.Event()
+    monkeypatch.setattr("bokgi.indicator.ahead.steps_ahead", lambda *given: [*steps_ahead(*given), done.set])
+    return lambda: eventually(done.is_set, "the head start's last step")
 
 
-def test_the_run_does_not_read_again_what_the_head_start_has(desk, undisturbed, monkeypatch):
+def test_the_run_does_not_read_again_what_the_head_start_has(desk, undisturbed, wait_for_the_last_step, monkeypatch):
     tables = []
     scan = Snapshot.scan
     monkeypatch.setattr(Snapshot, "scan", lambda self, table, *span: tables.append(table) or scan(self, table, *span))
     with head_start(TRIGGER, desk):
-        wait_for_the_last_step(desk)
+        wait_for_the_last_step()
         ahead = set(tables)
         tables.clear()
         run_here(TRIGGER, desk)
@@ -43,7 +47,7 @@ def test_the_run_does_not_read_again_what_the_head_start_has(desk, undisturbed, 
     assert record(desk, LAST_DAY) == undisturbed()
 
 
-def test_a_step_that_fails_changes_nothing(desk, undisturbed, monkeypatch):
+def test_a_step_that_fails_changes_nothing(desk, undisturbed, wait_for_the_last_step, monkeypatch):
     failed = []
     scan = Snapshot.scan
 
@@ -53,7 +57,7 @@ def test_a_step_that_fails_changes_nothing(desk, undisturbed, monkeypatch):
 
     monkeypatch.setattr(Snapshot, "scan", fails)
     with head_start(TRIGGER, desk):
-        wait_for_the_last_step(desk)
+        wait_for_the_last_step()
         monkeypatch.setattr(Snapshot, "scan", scan)
         run_here(TRIGGER, desk)
     assert failed
