@@ -15,12 +15,10 @@ from bokgi.app.submit import run_here
 from bokgi.domain.calendar import Calendar, in_seoul
 from bokgi.lab.backtest import BacktestRequest, backtest
 from bokgi.lab.derived.inputs import Inputs
-from bokgi.lab.derived.store import FOLDER
+from bokgi.lab.derived.store import FOLDER, DerivedStore
 from bokgi.lab.records import measure
-from bokgi.lab.signal_tallies import all_tallies, tallies_of
-from bokgi.lab.span import Span
 from bokgi.lib.market.features import Market
-from bokgi.lib.records.statistics import LATEST_SIGNALS
+from bokgi.lib.records.statistics import LATEST_SIGNALS, Statistics
 from bokgi.lib.store.journal.schema import statistics
 from bokgi.lib.store.lake.tables import TABLES
 from bokgi_contracts.discovery.events import Trigger
@@ -231,20 +229,61 @@ def test_a_new_session_works_out_no_record_of_an_earlier_one(tmp_path, monkeypat
     assert {date for values in records for date in values} == {day}
 
 
-def test_a_finished_years_tallies_are_read_from_one_file_and_follow_a_revision(tmp_path):
+def test_a_new_session_reads_no_tallies_and_checks_no_record_of_an_earlier_month(tmp_path, monkeypatch):
     tables = eventful_market(Random(0))
-    desk = desk_at(tmp_path)
-    v6 = desk.strategies.get("v6")
-    in_december = dt.date(2025, 12, 1)
-    found = []
-    for revised in ({}, revise(tables, "indices", in_december, Random(0))):
-        measure(load(desk, tables | revised))
-        span = Span(desk)
-        history = span.history(span.earliest(), span.ends, [v6])
-        found.append(all_tallies(v6, history))
-        assert found[-1].equals(history.rows(tallies_of(v6, history)).drop("date"))
-        assert [path.stem for path in (tmp_path / FOLDER).glob("signal-tallies-by-year-*/*")] == ["2025-12-30"]
-    assert not found[0].equals(found[1])
+    desk = load(desk_at(tmp_path), listed_by(tables, SESSIONS[-4]))
+    measure(desk)
+    load(desk, listed_by(tables, SESSIONS[-3]))
+    months = {"tallies": set(), "keys": set()}
+    read_file = DerivedStore.read_any
+    read_value = Statistics.read
+
+    def file(store, item, day):
+        months["tallies"] |= {day.month} if item.name == "signal-tallies" else set()
+        return read_file(store, item, day)
+
+    def value(known, subject, kind):
+        months["keys"] |= {known.date.month} if subject.startswith("inputs:") else set()
+        return read_value(known, subject, kind)
+
+    monkeypatch.setattr(DerivedStore, "read_any", file)
+    monkeypatch.setattr(Statistics, "read", value)
+    measure(desk)
+    assert months == {"tallies": {LAST_DAY.month}, "keys": {LAST_DAY.month - 1, LAST_DAY.month}}
+
+
+def test_records_go_back_with_a_lake_that_had_a_revision_and_a_later_gap(tmp_path):
+    tables = eventful_market(Random(0))
+    desk = load(desk_at(tmp_path), tables)
+    measure(desk)
+    records = records_of(desk)
+
+    one_board = pl.when(date=SESSIONS[-45]).then(pl.lit("KOSPI")).otherwise("market")
+    wrong = {
+        "bars": tables["bars"].with_columns(market=one_board),
+        "indices": tables["indices"].with_columns(col("close") * pl.when(date=SESSIONS[-70]).then(1.01).otherwise(1)),
+    }
+    assert measure(load(desk, wrong)).through == SESSIONS[-46]
+    assert records_of(desk) != records
+
+    measure(load(desk, tables))
+    assert records_of(desk) == records
+
+
+def test_records_go_back_with_a_calendar_that_had_a_months_first_session_closed(tmp_path):
+    desk = load(desk_at(tmp_path), eventful_market(Random(0)))
+    measure(desk)
+    records = records_of(desk)
+
+    months_first = next(day for day in SESSIONS if day.month == LAST_DAY.month)
+    corrections = tmp_path / "calendar.toml"
+    corrections.write_text(f"closed = [{SESSIONS[-70]}, {months_first}]")
+    measure(desk_at(tmp_path))
+    assert not records.items() <= records_of(desk).items()
+
+    corrections.unlink()
+    measure(desk_at(tmp_path))
+    assert records.items() <= records_of(desk).items()
 
 
 def test_a_backtest_reads_no_bars_for_what_is_prepared_and_leaves_nothing_behind(lab_desk, spans):
@@ -316,3 +355,22 @@ def test_a_vendor_that_confirms_an_imported_dividend_changes_the_fingerprint(tmp
     imported = fingerprint()
     fetch(lake, in_seoul(LAST_DAY, dt.time(9)), "dividends", paid)
     assert fingerprint() != imported
+
+
+def test_a_stock_whose_first_filing_is_taken_back_counts_from_its_next(tmp_path):
+    tables = small_market(sessions=len(SESSIONS))
+    code = tables["instruments"]["code"][0]
+    filings = tables["financials"].filter(code=code).sort("filed")
+    desk = load(desk_at(tmp_path), {"instruments": tables["instruments"], "financials": filings})
+    whole = desk.lake.snapshot(YEARS_LATER)
+    Inputs(whole, tmp_path / "inputs").remember()
+
+    first_period = whole.periods("financials")[0].name
+    later = {key: part for key, part in whole.manifest.tables["financials"].items() if part.period != first_period}
+    cut = whole.with_table("financials", replace(whole.manifest, tables={"financials": later}))
+
+    def fingerprints(snapshot, name):
+        inputs = Inputs(snapshot, tmp_path / name)
+        return [inputs.through("instruments", day) for day in (*filings["filed"] + dt.timedelta(days=5), LAST_DAY)]
+
+    assert fingerprints(cut, "inputs") == fingerprints(cut, "none") != fingerprints(whole, "none")

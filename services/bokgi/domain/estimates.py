@@ -41,7 +41,8 @@ def estimate(sums: Floats, counts: Floats, overlap: int, *, share: bool = False)
     if n == 0:
         return Estimate()
     mean = sums.sum() / n
-    return _with_interval(mean, (sums - mean * counts) / n, _count_periods(counts, overlap), overlap, int(n), share)
+    squares = _squares((sums - mean * counts) / n, overlap)
+    return with_interval(mean, squares, _count_periods(counts, overlap), overlap, int(n), share)
 
 
 def estimate_by_date(
@@ -72,7 +73,7 @@ def estimate_difference(first: tuple[Floats, Floats], second: tuple[Floats, Floa
     other_mean = other_sums.sum() / other_n
     errors = (sums - mean * counts) / n - (other_sums - other_mean * other_counts) / other_n
     periods = min(_count_periods(counts, overlap), _count_periods(other_counts, overlap))
-    return _with_interval(mean - other_mean, errors, periods, overlap, int(n + other_n), share=False)
+    return with_interval(mean - other_mean, _squares(errors, overlap), periods, overlap, int(n + other_n), share=False)
 
 
 def _count_periods(counts: Floats, overlap: int) -> int:
@@ -81,13 +82,29 @@ def _count_periods(counts: Floats, overlap: int) -> int:
     return 1 + int(np.count_nonzero(np.diff((occupied - occupied[0]) // overlap)))
 
 
-def _with_interval(mean: float, errors: Floats, periods: int, overlap: int, n: int, share: bool) -> Estimate:
-    """Returns the estimate, with an interval from each session's `errors` unless the periods are too few."""
-    # Squaring moving sums gives Bartlett's weights to the covariances.
-    width = 2 * overlap
-    moving = np.concatenate([errors, np.zeros(width - 1)]).cumsum()
-    moving[width:] -= moving[:-width]
-    spread = math.sqrt(float(moving @ moving) / width)
+def window_of(overlap: int) -> int:
+    """Returns over how many sessions errors are summed: two holding periods."""
+    return 2 * overlap
+
+
+def moving_sums(series: Floats, overlap: int) -> Floats:
+    """Returns the sum of every window that has a session of a series in it. The last axis is the sessions."""
+    width = window_of(overlap)
+    padding = np.zeros((*series.shape[:-1], width - 1))
+    moving = np.concatenate([series, padding], axis=-1).cumsum(axis=-1)
+    moving[..., width:] -= moving[..., :-width]
+    return moving
+
+
+def _squares(errors: Floats, overlap: int) -> float:
+    """Returns the sum of the errors' squared moving sums, which gives Bartlett's weights to their covariances."""
+    moving = moving_sums(errors, overlap)
+    return float(moving @ moving)
+
+
+def with_interval(mean: float, squares: float, periods: int, overlap: int, n: int, share: bool) -> Estimate:
+    """Returns the estimate, with an interval from its errors' squared moving sums unless the periods are too few."""
+    spread = math.sqrt(squares / window_of(overlap))
     if periods < MIN_PERIODS or spread < 1e-12:
         return Estimate(rounded(mean), None, None, n)
     # Taking out the mean uses up about one window, which is two periods.

@@ -62,6 +62,9 @@ class Outcomes:
         column, signal, hold, leave = np.nan_to_num(fields[:4], nan=NEVER).astype(np.int64)
         return cls(column, signal, hold, leave, *fields[4:])
 
+    def __add__(self, later: "Outcomes") -> "Outcomes":
+        return Outcomes(*map(np.concatenate, zip(vars(self).values(), vars(later).values(), strict=True)))
+
     def open_on(self, session: int) -> int:
         """Returns how many purchases are held, wholly or in part, at this session's close."""
         is_open = (self.signal < session) & (self.leave > session)

@@ -6,14 +6,17 @@ from decimal import Decimal
 from functools import partial
 
 import msgspec
+import numpy as np
 from msgspec.structs import replace
 
+from bokgi.domain.estimates import Floats
 from bokgi.domain.fills import KRX
 from bokgi.domain.strategy import Portfolio, Strategy
 from bokgi.lab.account import DEFAULT_CAPITAL_KRW, Intent, Opening, intent_of, intents_of, simulate_account
+from bokgi.lab.derived.files import from_msgpack, to_msgpack
 from bokgi.lab.derived.store import Item
 from bokgi.lab.history import History
-from bokgi.lab.outcomes import Outcome, outcome_of_lot, outcome_of_pick
+from bokgi.lab.outcomes import Outcome, Outcomes, outcome_of_lot, outcome_of_pick
 from bokgi.lab.rebalancing import Holdings, Rebalancer, decisions_of, decisions_on
 from bokgi.lib.records.model_book import model_book
 from bokgi.lib.store.journal.store import Journal
@@ -40,8 +43,8 @@ class Progress(msgspec.Struct, frozen=True, kw_only=True):
     through: int
     first: int | None = None
     """The session of the first signal, once there has been one."""
-    equity: list[float] = []
-    closed: list[Outcome] = []
+    equity: Floats = np.zeros(0)
+    closed: Outcomes = Outcomes.of([])
     open: list[Outcome] = []
     cash: Decimal = Decimal(DEFAULT_CAPITAL_KRW)
     lots: list[tuple[str, int, Decimal]] = []
@@ -60,11 +63,11 @@ def follow(history: History, item: Item, start: int, step: Step) -> Progress:
     stops = stops_of(history)
     progress = Progress(through=start)
     if stored := store.latest(item, history.sessions[-1]):
-        progress = msgspec.msgpack.decode(stored[1], type=Progress)
+        progress = from_msgpack(stored[1], Progress)
     for day in stops:
         if history.session_of[day] > progress.through:
             progress = step(progress, history.session_of[day])
-            store.write(item, day, partial(msgspec.msgpack.encode, progress))
+            store.write(item, day, partial(to_msgpack, progress))
     store.keep_only(item, stops)
     end = len(history.sessions) - 1
     return step(progress, end) if end > progress.through else progress
@@ -82,15 +85,15 @@ def trade_picks(strategy: Strategy, history: History, before: Progress, until: i
     """Takes the account that buys a strategy's picks on to the session `until`."""
     picks = history.select(strategy, range(before.through, until)).picks
     held = [(intent_of(code, signal, strategy, history), shares) for code, signal, shares in before.lots]
-    equity = before.equity or [float(DEFAULT_CAPITAL_KRW)]
-    opening = Opening(before.through, before.cash, equity[-1], held)
+    equity = before.equity if len(before.equity) else np.array([float(DEFAULT_CAPITAL_KRW)])
+    opening = Opening(before.through, before.cash, float(equity[-1]), held)
     account = simulate_account(intents_of(picks, strategy, history), history, KRX, opening, until)
     outcomes = [outcome_of_lot(lot, history, until) for lot in account.lots]
     still_held = (lot for lot, outcome in zip(account.lots, outcomes, strict=True) if outcome.leave is None)
     return replace(
         _with_outcomes(before, outcomes, until),
         first=before.through if before.first is None else before.first,
-        equity=[*equity, *account.equity[1:].tolist()],
+        equity=np.concatenate([equity, account.equity[1:]]),
         cash=account.cash,
         lots=[(lot.intent.order.code, lot.intent.signal, lot.shares) for lot in still_held],
     )
@@ -111,7 +114,7 @@ def hold_portfolio(portfolio: Portfolio, history: History, before: Progress, unt
     return replace(
         _with_outcomes(before, [outcome_of_lot(lot, history, until) for lot in account.lots], until),
         first=sessions[0] if before.first is None else before.first,
-        equity=[*before.equity, *account.equity.tolist()],
+        equity=np.concatenate([before.equity, account.equity]),
         holdings=rebalancer.holdings,
     )
 
@@ -147,6 +150,6 @@ def score_sealed(
 
 def _with_outcomes(before: Progress, outcomes: Sequence[Outcome], until: int) -> Progress:
     """Returns the progress at `until`, given what has become of the trades that were open and of the new ones."""
-    closed = [outcome for outcome in outcomes if outcome.leave is not None]
+    closed = Outcomes.of(outcome for outcome in outcomes if outcome.leave is not None)
     still_open = [outcome for outcome in outcomes if outcome.leave is None]
-    return replace(before, through=until, closed=[*before.closed, *closed], open=still_open)
+    return replace(before, through=until, closed=before.closed + closed, open=still_open)

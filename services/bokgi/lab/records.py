@@ -8,6 +8,7 @@ import datetime as dt
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import takewhile
 
 import numpy as np
 from msgspec.structs import replace
@@ -24,7 +25,7 @@ from bokgi.lab.holdout import Holdout
 from bokgi.lab.outcomes import Outcomes
 from bokgi.lab.progress import Progress, Step, follow, hold_portfolio, score_sealed, stops_of, trade_picks
 from bokgi.lab.signal_study import signal_records
-from bokgi.lab.signal_tallies import signal_figures_of, tallies_of, yearly_tallies_of
+from bokgi.lab.signal_tallies import signal_figures_of, tallies_of
 from bokgi.lab.span import COMPLETE, Span, warm_up_sessions
 from bokgi.lab.trials import Trial, record_trials, tried_digests
 from bokgi.lib.desk import Desk
@@ -33,9 +34,10 @@ from bokgi.lib.records.statistics import (
     LATEST_SIGNALS,
     MEASURED_LAKE,
     SIGNALS,
+    Statistics,
     backtest_subject,
     publish,
-    published,
+    published_dates,
     sealed_subject,
 )
 from bokgi.lib.store.journal.store import Journal
@@ -120,7 +122,7 @@ def _prepare(history: History, v6: Strategy, strategies: Strategies) -> None:
             store.write(COMPLETE, day, lambda: b"complete")
     store.keep_only(COMPLETE, stops)
     history.prices.prepare()
-    tables = [MACRO, signal_figures_of(v6), tallies_of(v6, history), yearly_tallies_of(v6, history)]
+    tables = [MACRO, signal_figures_of(v6), tallies_of(v6, history)]
     monthly = []
     for rules in strategies.values():
         if isinstance(rules, Strategy):
@@ -171,7 +173,7 @@ class _Update:
         progress = follow(history, item, start, step)
         if progress.first is None:
             return False
-        equity = np.array(progress.equity)
+        equity = progress.equity
         kospi = history.kospi_close[progress.first :]
         worst = np.minimum.accumulate(drawdowns(equity))
         curves = Curves(history.sessions[progress.first :], equity, kospi, rules.found)
@@ -205,12 +207,11 @@ class _Update:
         if progress.first is None:
             return
         sessions = self.history.sessions
-        outcomes = Outcomes.of([*progress.closed, *progress.open])
-        leaving = set(outcomes.leave.tolist())
+        outcomes = progress.closed + Outcomes.of(progress.open)
         records = {}
         means = None
         for session in range(max(self._first_outdated(subject, item), progress.first + 1), len(sessions)):
-            if means is None or session in leaving:
+            if means is None or session in outcomes.leave:
                 means = outcomes.means(outcomes.leave <= session)
             record = TrackRecord(
                 since=sessions[progress.first],
@@ -225,19 +226,29 @@ class _Update:
         self.subjects[subject] = records
 
     def _first_outdated(self, subject: str, item: Item) -> int:
-        """Returns the first session that was not published from the present inputs, and adds the months' new keys."""
+        """Returns the first session that was not published from the present inputs, and adds the months' new keys.
+
+        A key covers all the months up to its own, so the search goes back only to the last that still stands.
+        """
         history = self.history
+        keys = f"inputs:{subject}"
 
         def key(day: dt.date) -> str:
             return f"{history.store.key(item, day):x}"
 
-        # So that deleting the derived data has every record worked out afresh.
-        stored = {} if history.store.is_new else published(self.journal, f"inputs:{subject}", str)
-        outdated = [days for days in history.months if stored.get(days[0]) != key(days[-1])]
-        self.subjects[f"inputs:{subject}"] = {days[0]: key(days[-1]) for days in outdated}
+        def stored(month: dt.date) -> str | None:
+            # So that deleting the derived data has every record worked out afresh.
+            return None if history.store.is_new else Statistics.latest(self.journal, month).read(keys, str)
+
+        months = {days[0].replace(day=1): days for days in history.months}
+        outdated = list(takewhile(lambda month: stored(month) != key(months[month][-1]), reversed(months)))
+        # The months beyond a new gap must not vouch for these, should the lake go back to what it was.
+        beyond = dict.fromkeys(published_dates(self.journal, keys, after=history.sessions[-1]), "")
+        self.subjects[keys] = beyond | {month: key(months[month][-1]) for month in outdated}
         if not outdated:
             return len(history.sessions)
         # A month that has only grown has the key of the day on which it then ended.
-        days = outdated[0]
-        after_unchanged = (history.session_of[day] + 1 for day in reversed(days) if stored.get(days[0]) == key(day))
+        days = months[outdated[-1]]
+        ended_with = stored(outdated[-1])
+        after_unchanged = (history.session_of[day] + 1 for day in reversed(days) if key(day) == ended_with)
         return next(after_unchanged, history.session_of[days[0]])

@@ -5,85 +5,145 @@ cannot flatter it. A macro signal is compared with all days.
 """
 
 import datetime as dt
-from collections.abc import Iterable
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from bokgi.domain.estimates import Floats, estimate, estimate_difference, rounded
+from bokgi.domain.calendar import DAY
+from bokgi.domain.estimates import Floats, estimate
+from bokgi.domain.moments import Moments
 from bokgi.domain.strategy import Strategy
+from bokgi.lab.derived.files import from_msgpack, to_msgpack
 from bokgi.lab.history import History
-from bokgi.lab.signal_tallies import HORIZONS, MIN_CROSS_SECTION, TALLIES, Probe, all_tallies, probes_of
+from bokgi.lab.progress import stops_of
+from bokgi.lab.signal_tallies import HORIZONS, MIN_CROSS_SECTION, TALLIES, Probe, probes_of, tallies_of
 from bokgi_contracts.core.evidence import Estimate, Horizon, SignalRecord
 
 TWO_STAR_MARGINS = 1.5  # Of the 95% interval's half-width: about three standard errors.
+SUMS = ("hits", "expected", "lift", "gain", "gain_over_base", "rose", "all_gain", "ic")
+COUNTS = ("fired", "known", "has_ic")
 
 
-def signal_records(history: History, strategy: Strategy, dates: Iterable[dt.date]) -> dict[dt.date, list[SignalRecord]]:
-    """Returns every signal's record as of each of these days, from the windows that had closed by then."""
-    rows = all_tallies(strategy, history)
-    by_probe = rows.partition_by("probe", as_dict=True)
+class Evidence(NamedTuple):
+    """What has followed one signal over one horizon."""
 
-    def record(probe: Probe, by_horizon: Floats, day: dt.date) -> SignalRecord:
-        measure = _macro_horizon if probe.group == "macro" else _stock_horizon
-        d5, d20 = (
-            measure(dict(zip(TALLIES, sums[:, : max(history.session_of[day] - hold, 0)], strict=True)), hold)
-            for hold, sums in zip(HORIZONS, by_horizon, strict=True)
-        )
-        grade = _grade(d20.lift, probe.side)
-        return SignalRecord(
-            name=probe.name, group=probe.group, side=probe.side, through=day, grade=grade, d5=d5, d20=d20
-        )
+    moments: Moments
+    cases: Floats
+    """A macro signal's value and KOSPI's return, by session, or NaN. Each new case changes their ranks."""
 
-    records: dict[dt.date, list[SignalRecord]] = {day: [] for day in dates}
-    for number, probe in enumerate(probes_of(strategy)):
-        by_horizon = _as_array(by_probe.get((number,), rows.clear()), len(history.sessions))
-        for day, found in records.items():
-            found.append(record(probe, by_horizon, day))
+
+Study = list[list[Evidence]]
+"""By probe and horizon."""
+
+
+def signal_records(
+    history: History, strategy: Strategy, dates: Collection[dt.date]
+) -> dict[dt.date, list[SignalRecord]]:
+    """Returns every signal's record as of each of these days, from the windows that had closed by then.
+
+    It goes on from the last stored month's end before them, and always by whole months, so that sums round alike.
+    """
+    store = history.store
+    probes = list(probes_of(strategy))
+    table = tallies_of(strategy, history)
+    item = replace(table.item, name="signal-study")
+    stops = {days[-1] for days in history.months[:-1]}.intersection(stops_of(history))
+    through = dt.date.min
+    study = [[Evidence(Moments.empty(SUMS, COUNTS, hold), np.zeros((2, 0))) for hold in HORIZONS] for _ in probes]
+    if stored := store.latest(item, min(dates) - DAY):
+        through = stored[0]
+        study = from_msgpack(stored[1], Study)
+
+    records = {}
+    for days in (days for days in history.months if days[0] > through):
+        sessions = range(history.session_of[days[0]], history.session_of[days[-1]] + 1)
+        tallies = _as_array(history.rows(table, sessions), len(probes), sessions)
+        for count, day in enumerate(days, 1):
+            if day in dates:
+                records[day] = list(_records(probes, _extended(probes, study, tallies[..., :count]), day))
+        if days is not history.months[-1]:
+            study = _extended(probes, study, tallies)
+        if days[-1] in stops:
+            store.write(item, days[-1], partial(to_msgpack, study))
+    store.keep_only(item, stops)
     return records
 
 
-def _as_array(rows: pl.DataFrame, sessions: int) -> Floats:
-    """Returns one signal's tallies by horizon, tally and session. They are 0 where it has no row."""
-    tallies = np.zeros((len(HORIZONS), len(TALLIES), sessions))
-    horizons = np.searchsorted(HORIZONS, rows["hold"].to_numpy())
-    tallies[horizons, :, rows["session"].to_numpy()] = rows[list(TALLIES)].to_numpy()
+def _as_array(rows: pl.DataFrame, probes: int, sessions: range) -> Floats:
+    """Returns tallies by probe, horizon, tally and the session on which their window closes. Missing rows are 0."""
+    tallies = np.zeros((probes, len(HORIZONS), len(TALLIES), len(sessions)))
+    probe, hold, session = (rows[name].to_numpy() for name in ("probe", "hold", "session"))
+    tallies[probe, np.searchsorted(HORIZONS, hold), :, session + 1 + hold - sessions.start] = rows[TALLIES].to_numpy()
     return tallies
 
 
-def _stock_horizon(tally: dict[str, Floats], hold: int) -> Horizon:
+def _extended(probes: Sequence[Probe], study: Study, tallies: Floats) -> Study:
+    """Returns the study with the next sessions' tallies."""
+    return [
+        [_with_tallies(probe, *horizon) for horizon in zip(evidence, added, strict=True)]
+        for probe, evidence, added in zip(probes, study, tallies, strict=True)
+    ]
+
+
+def _with_tallies(probe: Probe, before: Evidence, tallies: Floats) -> Evidence:
+    series = dict(zip(TALLIES, tallies, strict=True))
+    series["lift"] = series["hits"] - series["expected"]
+    series["gain_over_base"] = series["gain"] - series["fired"] * series["all_gain"] / np.maximum(series["known"], 1)
+    cases = before.cases
+    if probe.group == "macro":
+        cases = np.hstack([cases, np.where(series["known"] > 0, [series["value"], series["all_gain"]], np.nan)])
+    return Evidence(before.moments.extended(series), cases)
+
+
+def _records(probes: Sequence[Probe], study: Study, day: dt.date) -> Iterator[SignalRecord]:
+    for probe, evidence in zip(probes, study, strict=True):
+        d5, d20 = map(_macro_horizon if probe.group == "macro" else _stock_horizon, evidence)
+        grade = _grade(d20.lift, probe.side)
+        yield SignalRecord(
+            name=probe.name, group=probe.group, side=probe.side, through=day, grade=grade, d5=d5, d20=d20
+        )
+
+
+def _stock_horizon(evidence: Evidence) -> Horizon:
     """Returns a stock signal's record over one horizon, against the same days' universe."""
-    fired = tally["fired"]
+    moments = evidence.moments
     return Horizon(
-        hit_rate=estimate(tally["hits"], fired, hold, share=True),
-        base_rate=estimate(tally["expected"], fired, hold).mean,
-        lift=estimate(tally["hits"] - tally["expected"], fired, hold),
-        excess_return=estimate(tally["gain"], fired, hold),
-        rank_ic=estimate(tally["ic"], tally["has_ic"], hold),
-        excess_vs_base=estimate(tally["gain"] - fired * tally["all_gain"] / np.maximum(tally["known"], 1), fired, hold),
+        hit_rate=moments.estimate("hits", "fired", share=True),
+        base_rate=moments.estimate("expected", "fired").mean,
+        lift=moments.estimate("lift", "fired"),
+        excess_return=moments.estimate("gain", "fired"),
+        rank_ic=moments.estimate("ic", "has_ic"),
+        excess_vs_base=moments.estimate("gain_over_base", "fired"),
     )
 
 
-def _macro_horizon(tally: dict[str, Floats], hold: int) -> Horizon:
+def _macro_horizon(evidence: Evidence) -> Horizon:
     """Returns a macro signal's record over one horizon, against all days."""
-    fired = tally["fired"]
-    known = tally["known"]
-    # With one case a day, the rank correlation is the mean product of the standardised ranks.
-    products = np.zeros_like(known)
-    present = known > 0
-    ranks = [pl.Series(tally[name][present]).rank().to_numpy() for name in ("value", "all_gain")]
-    varies = present.sum() >= MIN_CROSS_SECTION and all(rank.std() > 0 for rank in ranks)
-    if varies:
-        products[present] = np.prod([(rank - rank.mean()) / rank.std() for rank in ranks], axis=0)
-    excess = estimate_difference((tally["gain"], fired), (tally["all_gain"], known), hold)
+    moments = evidence.moments
+    excess = moments.estimate_difference(("gain", "fired"), ("all_gain", "known"))
     return Horizon(
-        hit_rate=estimate(tally["hits"], fired, hold, share=True),
-        base_rate=rounded(tally["rose"].sum() / known.sum()) if present.any() else None,
-        lift=estimate_difference((tally["hits"], fired), (tally["rose"], known), hold),
+        hit_rate=moments.estimate("hits", "fired", share=True),
+        base_rate=moments.estimate("rose", "known").mean,
+        lift=moments.estimate_difference(("hits", "fired"), ("rose", "known")),
         excess_return=excess,
         excess_vs_base=excess,
-        rank_ic=estimate(products, known if varies else np.zeros_like(known), hold),
+        rank_ic=_rank_correlation(evidence.cases, moments.overlap),
     )
+
+
+def _rank_correlation(cases: Floats, hold: int) -> Estimate:
+    """Returns the rank correlation of two series with one case a day: the mean product of their standardised ranks."""
+    present = ~np.isnan(cases[1])
+    ranks = [pl.Series(values[present]).rank().to_numpy() for values in cases]
+    if present.sum() < MIN_CROSS_SECTION or not all(rank.std() > 0 for rank in ranks):
+        return Estimate()
+    products = np.zeros(len(present))
+    products[present] = np.prod([(rank - rank.mean()) / rank.std() for rank in ranks], axis=0)
+    return estimate(products, present.astype(np.float64), hold)
 
 
 def _grade(lift: Estimate, side: str) -> str | None:

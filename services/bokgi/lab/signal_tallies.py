@@ -1,9 +1,8 @@
 """The signals that are measured, and what followed each on every session, as sums that a record is made of."""
 
 import datetime as dt
-from bisect import bisect_left
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
@@ -73,37 +72,6 @@ def tallies_of(strategy: Strategy, history: History) -> Table:
     """
     item = Item("signal-tallies", (*DISCOVERY_TABLES, *MACRO.item.tables), strategy.digest)
     return Table(item, lambda market: _tallies(history, strategy, market.first, market.last))
-
-
-def yearly_tallies_of(strategy: Strategy, history: History) -> Table:
-    """Returns the table of each finished year's tallies, dated on its last session."""
-    monthly = tallies_of(strategy, history)
-    # Each year keeps the last of its sessions.
-    year_ends = {day.year: day for day in history.sessions if day.year < history.sessions[-1].year}
-
-    def compute(market: Market) -> pl.DataFrame:
-        sessions = range(_first_session_of(market.first.year, history), history.session_of[market.last] + 1)
-        year_end = col("date").dt.year().replace_strict(year_ends, default=None, return_dtype=pl.Date)
-        return history.rows(monthly, sessions).with_columns(date=year_end)
-
-    def year_end_in(month: list[dt.date]) -> list[dt.date]:
-        last = month[-1]
-        return [last] if last == year_ends.get(last.year) else []
-
-    return Table(replace(monthly.item, name="signal-tallies-by-year"), compute, days_among=year_end_in)
-
-
-def all_tallies(strategy: Strategy, history: History) -> pl.DataFrame:
-    """Returns the whole history's tallies, without dates. Finished years come from one file each."""
-    since = _first_session_of(history.sessions[-1].year, history)
-    this_year = history.rows(tallies_of(strategy, history), range(since, len(history.sessions)))
-    earlier = [history.rows(yearly_tallies_of(strategy, history))] if since else []
-    return pl.concat([*earlier, this_year], how="vertical_relaxed").drop("date")
-
-
-def _first_session_of(year: int, history: History) -> int:
-    """Returns the index of the history's first session in this year."""
-    return bisect_left(history.sessions, dt.date(year, 1, 1))
 
 
 def _stock_figures(market: Market, strategy: Strategy) -> pl.DataFrame:

@@ -3,11 +3,16 @@
 import io
 import zlib
 from pathlib import Path
+from typing import Any, TypeVar
 
+import msgspec
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from bokgi.lib.store.files import replacing
 
+T = TypeVar("T")
 CHECKSUM_BYTES = 4
 
 
@@ -32,6 +37,20 @@ def to_parquet(rows: pl.DataFrame, **metadata: str) -> bytes:
     buffer = io.BytesIO()
     rows.write_parquet(buffer, compression="lz4", statistics=False, metadata=metadata)
     return buffer.getvalue()
+
+
+def to_msgpack(value: object) -> bytes:
+    """Returns a value as MessagePack. Its arrays are kept as they lie in memory, so that their size hardly matters."""
+    return msgspec.msgpack.encode(value, enc_hook=lambda array: (array.dtype.str, array.shape, array.tobytes()))
+
+
+def from_msgpack(content: bytes, kind: type[T]) -> T:
+    return msgspec.msgpack.decode(content, type=kind, dec_hook=_array_of)
+
+
+def _array_of(kind: type, stored: tuple[str, list[int], bytes]) -> NDArray[Any]:
+    dtype, shape, cells = stored
+    return np.frombuffer(cells, dtype).reshape(shape)
 
 
 def _checksum(content: bytes) -> bytes:

@@ -5,14 +5,14 @@ so a compaction, or a vendor's confirmation of the same figures, changes no fing
 """
 
 import datetime as dt
-from bisect import bisect_right
 from collections.abc import Callable
 from functools import cached_property
-from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 from polars import col
 
 from bokgi.domain.actions.reported import RESET_BEFORE
@@ -79,30 +79,47 @@ class Inputs:
         if table == "actions":
             # A schedule may date an action a few days after the price moved. It applies once its date has come.
             day = min(day + RESET_BEFORE, self.snapshot.as_of.date())
-        days, sums = self._running_sums.get(table, ([], [0]))
-        return sums[bisect_right(days, day)] % 2**64
+        if table not in self._running_sums:
+            return 0
+        days, sums = self._running_sums[table]
+        count = days.searchsorted(np.datetime64(day), "right")
+        return int(sums[count - 1]) if count else 0
 
     def remember(self) -> None:
-        """Stores the fingerprints of the periods that hold nothing from after the snapshot's instant."""
-        settled = self._by_period.filter(col("changed_at") <= self.snapshot.as_of)
-        write_checked(self._path, to_parquet(settled))
+        """Stores the periods' fingerprints, and each stock only on its first day of all."""
+        firsts = _stock_days(self._by_period).filter(col("day") == col("day").min().over("stock"))
+        stocks = firsts.group_by("files", "day").agg(stocks="stock")
+        rows = self._by_period.drop("stocks").join(stocks, on=["files", "day"], how="left")
+        # A period that has rows from after the snapshot's instant must be read again, so it goes unnamed.
+        settled = pl.when(col("changed_at") <= self.snapshot.as_of).then("files")
+        write_checked(self._path, to_parquet(rows.with_columns(settled)))
 
     @cached_property
-    def _running_sums(self) -> dict[str, tuple[list[dt.date], list[int]]]:
-        """By table, its days in order, and the sum of the hashes before each and of all."""
-        rows = pl.concat([self._by_period.select("table", "day", "hash"), self._listing()])
-        by_table = rows.sort("day").group_by("table").agg("day", "hash")
-        return {table: (days, list(accumulate(hashes, initial=0))) for table, days, hashes in by_table.iter_rows()}
+    def _running_sums(self) -> dict[str, tuple[NDArray[np.datetime64], NDArray[np.uint64]]]:
+        """By table, its days in order, and the sum of the hashes up to each, which wraps around."""
+        rows = pl.concat([self._by_period.select("table", "day", "hash"), self._listing()]).sort("day")
+        return {
+            table: (part["day"].to_numpy(), part["hash"].to_numpy().cumsum())
+            for (table,), part in rows.partition_by("table", as_dict=True).items()
+        }
 
     @cached_property
     def _by_period(self) -> pl.DataFrame:
-        """A row for each period and day, with its hash and the stocks that the period first has on it."""
+        """A row for each period and day, with its hash and the stocks that may have their first row on it."""
         periods = {_files_of(period): (table, period) for table in INPUTS for period in self.snapshot.periods(table)}
         content = read_checked(self._path)
         remembered = pl.read_parquet(content) if content else pl.DataFrame(schema=SCHEMA)
-        known = remembered.filter(col("files").is_in(list(periods)), col("changed_at") <= self.snapshot.as_of)
-        unread = periods.keys() - set(known["files"].unique())
-        return pl.concat([known, *(self._read(*periods[files]) for files in unread)], rechunk=True)
+
+        def completed(known: pl.DataFrame) -> pl.DataFrame:
+            unread = periods.keys() - set(known["files"].unique())
+            return pl.concat([known, *(self._read(*periods[files]) for files in unread)], rechunk=True)
+
+        rows = completed(remembered.filter(col("files").is_in(list(periods)), col("changed_at") <= self.snapshot.as_of))
+        # If a revision took a stock's first row away, any period may have its next.
+        before = _first_days(remembered).filter(col("day") <= self.snapshot.as_of.date())
+        compared = before.join(_first_days(rows), on="stock", how="left", suffix="_now")
+        is_whole = (compared["day_now"] <= compared["day"]).fill_null(False).all()
+        return rows if is_whole else completed(remembered.clear())
 
     def _read(self, table: str, period: Period) -> pl.DataFrame:
         """Returns one period's rows of `_by_period`."""
@@ -123,12 +140,11 @@ class Inputs:
 
     def _listing(self) -> pl.DataFrame:
         """Returns the listing's hashes by day. A stock counts only once the lake has it, and a name never does."""
-        first_days = self._by_period.select("day", stock="stocks").explode("stock").group_by("stock").min()
         rows = (
             self.snapshot.scan("instruments")
             .with_columns(stock=stock_number(col("code")), is_theme=pl.len().over("industry") >= MIN_MEMBERS)
             .collect()
-            .join(first_days, on="stock", how="left")
+            .join(_first_days(self._by_period), on="stock", how="left")
         )
         facts = {"day": ("kind", "industry", "is_theme"), "listing_date": (), "delisting_date": ()}
         hashes = (
@@ -136,6 +152,16 @@ class Inputs:
             for seed, (day, more) in enumerate(facts.items())
         )
         return pl.concat(hashes).drop_nulls("day")
+
+
+def _stock_days(by_period: pl.DataFrame) -> pl.DataFrame:
+    """Returns a row for each `stock` that a period has, with its first `day` there."""
+    return by_period.select("files", "day", stock="stocks").explode("stock").drop_nulls("stock")
+
+
+def _first_days(by_period: pl.DataFrame) -> pl.DataFrame:
+    """Returns each `stock` with the `day` of its first row."""
+    return _stock_days(by_period).group_by("stock").agg(col("day").min())
 
 
 def _files_of(period: Period) -> str:

@@ -5,10 +5,11 @@ a month follows from the one before it and its own bars.
 """
 
 import datetime as dt
+from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from itertools import groupby, takewhile
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -151,9 +152,16 @@ class Prices:
         return self._months[wanted]
 
 
-def by_month(days: Sequence[dt.date]) -> list[list[dt.date]]:
+def by_month(days: list[dt.date]) -> list[list[dt.date]]:
     """Returns days that are in order as one list for each month."""
-    return [list(month) for _, month in groupby(days, lambda day: (day.year, day.month))]
+    months = []
+    start = 0
+    while start < len(days):
+        next_month = (days[start].replace(day=1) + 31 * DAY).replace(day=1)
+        end = bisect_left(days, next_month, start)
+        months.append(days[start:end])
+        start = end
+    return months
 
 
 def _numbers(days: Sequence[dt.date]) -> Ints:

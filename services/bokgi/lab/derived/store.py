@@ -69,6 +69,7 @@ class DerivedStore:
         self.is_new = not (self._root / FINGERPRINTS).exists()
         """Whether no measuring had finished here, as after the folder has been deleted."""
         self._lake_through = cache(self._read_lake_through)
+        self._found = cache(lambda folder: _files_in(self._root / folder))
         self._files: dict[str, dict[tuple[int, int], Stored]] = {}
 
     def key(self, item: Item, day: dt.date) -> int:
@@ -114,6 +115,7 @@ class DerivedStore:
             stored = Stored(day, self.key(item, day))
             write_checked(self._root / item.folder / stored.name, encode())
             self._by_month(item)[_month(day)] = stored
+            self._found(item.folder).append(stored)
 
     def keep_only(self, item: Item, days: Collection[dt.date]) -> None:
         """Lets `finish` delete the item's files of any other days."""
@@ -123,7 +125,7 @@ class DerivedStore:
         """Remembers the inputs' fingerprints, and deletes the replaced files and the items that nobody asked for."""
         self._inputs.remember()
         for folder in self._root.glob("*-*"):
-            for stored in set(_files_in(folder)).difference(self._files.get(folder.name, {}).values()):
+            for stored in set(self._found(folder.name)).difference(self._files.get(folder.name, {}).values()):
                 (folder / stored.name).unlink(missing_ok=True)
             if folder.name not in self._files:
                 with suppress(OSError):
@@ -131,7 +133,7 @@ class DerivedStore:
 
     def _by_month(self, item: Item) -> dict[tuple[int, int], Stored]:
         if item.folder not in self._files:
-            self._files[item.folder] = {_month(stored.day): stored for stored in _files_in(self._root / item.folder)}
+            self._files[item.folder] = {_month(stored.day): stored for stored in self._found(item.folder)}
         return self._files[item.folder]
 
 
@@ -139,10 +141,13 @@ def _files_in(folder: Path) -> list[Stored]:
     """Returns a folder's files in the order of their days. Whatever is named otherwise is not ours."""
     files = []
     with suppress(FileNotFoundError, NotADirectoryError):
-        for day, _, key in (entry.name.partition(".") for entry in os.scandir(folder)):
-            with suppress(ValueError):
+        for name in sorted(entry.name for entry in os.scandir(folder)):
+            day, _, key = name.partition(".")
+            try:
                 files.append(Stored(dt.date.fromisoformat(day), int(key, 16)))
-    return sorted(files)
+            except ValueError:
+                continue
+    return files
 
 
 def _month(day: dt.date) -> tuple[int, int]:

@@ -102,11 +102,11 @@ def _graded_signals(known: Statistics) -> Mapping[str, SignalRecord]:
     return {record.name: record for record in known.read(SIGNALS, list[SignalRecord]) or () if record.grade}
 
 
-def published(journal: Journal, subject: str, kind: type[T]) -> dict[dt.date, T]:
-    """Returns the subject's latest value for each date that has one."""
+def published_dates(journal: Journal, subject: str, after: dt.date) -> list[dt.date]:
+    """Returns the later dates for which the subject has a value."""
+    query = select(statistics.c.date).where(statistics.c.subject == subject, statistics.c.date > after)
     with journal.database.reading() as connection:
-        bodies = _bodies(connection, subject, dt.date.min)
-    return {date: msgspec.json.decode(body, type=kind) for date, body in bodies.items()}
+        return list(connection.scalars(query.distinct()))
 
 
 def publish(journal: Journal, subjects: Mapping[str, Mapping[dt.date, object]]) -> int:
