@@ -37,9 +37,11 @@ def test_values_that_never_vary_have_no_interval_although_their_products_are_rou
     random = np.random.default_rng(seed)
     counts = random.integers(1, 300, 5000).astype(float)
     noisy = counts * random.normal(0.3, 0.2, 5000)
-    moments = in_pieces({"sums": counts / 3, "counts": counts, "other_sums": noisy, "other_counts": counts}, 20, [700])
+    moments = in_pieces(
+        {"sums": counts * 0.0123, "counts": counts, "other_sums": noisy, "other_counts": counts}, 20, [700]
+    )
 
     flat = moments.estimate("sums", "counts")
-    assert (flat.mean, flat.low) == (0.333333, None)
+    assert (flat.mean, flat.low) == (0.0123, None)
     same = moments.estimate_difference(("other_sums", "counts"), ("other_sums", "other_counts"))
     assert (same.mean, same.low) == (0, None)

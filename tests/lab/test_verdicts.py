@@ -19,7 +19,6 @@ from bokgi.lab.placebos import persistence
 from bokgi.lab.rebalancing import Holdings, Rebalancer, decisions_of
 from bokgi.lab.records import measure
 from bokgi.lab.span import Span
-from bokgi.lab.summary import curves_of
 from bokgi.lib.store.lake.tables import TABLES
 from tests.support.hand_made import T0, day, kospi, market_tables, sessions
 from tests.support.strategies import add_strategy
@@ -77,7 +76,7 @@ def test_of_200_random_strategies_few_are_proven_and_a_planted_edge_is(random_de
 
     def grade(rules):
         account = Rebalancer(rules, history, KRX, Holdings(cash=Decimal(10**9))).account(decisions_of(rules, history))
-        return curves_of(account, history, rules).grade()
+        return history.curves(account.first, account.equity, rules).grade()
 
     planted, *grades = map(grade, strategies)
     assert planted == "proven"
@@ -101,7 +100,8 @@ def test_a_planted_edge_beats_its_placebos_and_is_graded_where_strategies_are_li
 
 def curves(daily_lead, days=1_000, found=None):
     noise = np.random.default_rng(1).normal(0, 0.002, days)
-    return Curves(sessions(days), 1e9 * np.exp(np.cumsum(noise - noise.mean() + daily_lead)), np.ones(days), found)
+    equity = 1e9 * np.exp(np.cumsum(noise - noise.mean() + daily_lead))
+    return Curves(np.array(sessions(days), "datetime64[D]"), equity, np.ones(days), found)
 
 
 def test_each_grade_has_its_own_condition():
@@ -109,7 +109,9 @@ def test_each_grade_has_its_own_condition():
     cases = [curves(-1e-4), curves(3e-5), curves(1e-3, 700), curves(1e-3, found=long_ago), curves(1e-3)]
     assert [case.grade() for case in cases] == ["behind", "unproven", "unproven", "unproven", "proven"]
     assert curves(1e-3).grade(500) == "unproven"
-    assert Curves(sessions(3), np.ones(3), np.array([3.0, 2, 1]), None).grade() == "unmeasured"
+    assert (
+        Curves(np.array(sessions(3), "datetime64[D]"), np.ones(3), np.array([3.0, 2, 1]), None).grade() == "unmeasured"
+    )
 
 
 def test_placebos_change_as_slowly_as_the_scores_that_they_stand_in_for():

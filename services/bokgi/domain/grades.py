@@ -1,8 +1,6 @@
 """An account's lead over KOSPI, and the grade that it earns."""
 
-import datetime as dt
 import math
-from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,15 +18,14 @@ OVERLAP = 5
 class Curves:
     """An account and KOSPI over the same sessions, as each day's log return. `found` is where its rules were found."""
 
-    def __init__(self, sessions: Sequence[dt.date], equity: Floats, kospi: Floats, found: Found | None) -> None:
-        days = np.array([day.toordinal() for day in sessions])
-        self._years = np.diff(days) / DAYS_A_YEAR
+    def __init__(self, days: NDArray[np.datetime64], equity: Floats, kospi: Floats, found: Found | None) -> None:
+        self._years = np.diff(days).astype(np.int64) / DAYS_A_YEAR
         self._own = np.diff(np.log(np.maximum(equity, 1)))
         self._kospi = np.diff(np.log(kospi))
         self.all = np.ones(len(self._own), bool)
         self.seen = ~self.all
         if found:
-            self.seen = (days[1:] >= found.first.toordinal()) & (days[1:] <= found.last.toordinal())
+            self.seen = (days[1:] >= np.datetime64(found.first)) & (days[1:] <= np.datetime64(found.last))
 
     def lead(self, among: NDArray[np.bool_]) -> Lead | None:
         """Returns the lead over these days, or None if there are none."""

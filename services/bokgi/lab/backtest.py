@@ -34,7 +34,7 @@ from bokgi.lab.placebos import (
 from bokgi.lab.rebalancing import Holdings, Rebalancer, decisions_of
 from bokgi.lab.results import Backtest, Fold, GateEffect, Placebos, TradeMeans
 from bokgi.lab.span import Span, warm_up_sessions
-from bokgi.lab.summary import by_regime, by_year, curves_of, equity_points, metrics_of, trades_of
+from bokgi.lab.summary import by_regime, by_year, equity_points, metrics_of, trades_of
 from bokgi.lab.trials import Trial, count_looks, has_been_tested_from, record_trials, tried_sharpes
 from bokgi.lab.walk_forward import earliest_test, walk_forward
 from bokgi.lib.desk import Desk
@@ -203,7 +203,7 @@ def _summarise(
     manifest = history.market.snapshot.manifest
     means = TradeMeans(**outcomes.means())
     points = equity_points(account, history, strategy.universe)
-    curves = curves_of(account, history, strategy)
+    curves = history.curves(account.first, account.equity, strategy)
     lead = curves.lead(curves.all)
     assert lead
     grade = curves.grade()

@@ -16,6 +16,7 @@ from bokgi.domain.estimates import Floats, Ints
 from bokgi.domain.features.windows import stock_number
 from bokgi.domain.fills import Bar, FillRules, PlannedTrade, Trip, price_at_open, settlement_day, simulate_trade
 from bokgi.domain.formulas.fields import TERMS
+from bokgi.domain.grades import Curves
 from bokgi.domain.selection import Selection, select_picks
 from bokgi.domain.strategy import Rules, Strategy, Universe
 from bokgi.lab.derived.catalogue import MACRO, figures_of, members_of
@@ -51,15 +52,15 @@ class History:
         self.calendar = market.calendar
         self.prices = Prices(store, market.first, market.last)
         self.tables = Tables(store, market)
-        month_of = {day: month for month, days in enumerate(self.prices.sessions) for day in days}
-        self.sessions = [day for day in month_of if day >= market.first]
+        self.sessions = self.calendar.sessions(max(market.first, store.starts), market.last)
         self.months = by_month(self.sessions)
         self.session_of = {day: index for index, day in enumerate(self.sessions)}
         self.session_table = pl.DataFrame({"date": self.sessions}).with_row_index("session").cast({"session": pl.Int64})
         kospi = self.session_table.join(market.kospi, on="date", how="left", maintain_order="left")
         self.kospi_open: Floats = kospi["kospi_open"].to_numpy()
         self.kospi_close: Floats = kospi["kospi_close"].to_numpy()
-        self._month_of = [month_of[day] for day in self.sessions]
+        first_month = len(self.prices.sessions) - len(self.months)
+        self._month_of = [month for month, days in enumerate(self.months, first_month) for _ in days]
         self._whole_tables: dict[str, pl.DataFrame] = {}
         self._courses: dict[tuple[PlannedTrade, FillRules], ValuedTrip] = {}
         self._places: dict[int, tuple[MonthPrices, int]] = {}
@@ -172,6 +173,10 @@ class History:
         bars = map(Bar._make, flat.select(Bar._fields).iter_rows())
         refused = [isinstance(price_at_open(bar, bar.date, rules, buying=True), str) for bar in bars]
         return flat.filter(pl.Series(refused, dtype=pl.Boolean)).select("session", "column")
+
+    def curves(self, first: int, equity: Floats, rules: Rules) -> Curves:
+        """Returns an account's curve from the session `first` on beside KOSPI's, to be compared and graded."""
+        return Curves(self.session_table["date"].to_numpy()[first:], equity, self.kospi_close[first:], rules.found)
 
     def kospi_return(self, entry: int, leave: int, at_open: bool) -> float:
         """Returns KOSPI's return from the open of session `entry` to the open, or else the close, of `leave`."""

@@ -15,7 +15,6 @@ from msgspec.structs import replace
 
 from bokgi.domain.errors import RunStop
 from bokgi.domain.estimates import drawdowns, rounded
-from bokgi.domain.grades import Curves
 from bokgi.domain.strategy import Portfolio, Strategy
 from bokgi.lab.derived.catalogue import MACRO, candidates_of, figures_of, members_of
 from bokgi.lab.derived.store import Item
@@ -176,7 +175,7 @@ class _Update:
         equity = progress.equity
         kospi = history.kospi_close[progress.first :]
         worst = np.minimum.accumulate(drawdowns(equity))
-        curves = Curves(history.sessions[progress.first :], equity, kospi, rules.found)
+        curves = history.curves(progress.first, equity, rules)
 
         def with_account(record: TrackRecord, days: int) -> TrackRecord:
             return replace(

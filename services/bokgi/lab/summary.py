@@ -7,9 +7,8 @@ import numpy as np
 import polars as pl
 
 from bokgi.domain.estimates import deflated_sharpe, drawdowns, rounded, sharpe
-from bokgi.domain.grades import Curves
 from bokgi.domain.returns import annual_rate, years_between
-from bokgi.domain.strategy import Rules, Universe
+from bokgi.domain.strategy import Universe
 from bokgi.lab.account import SimulatedAccount
 from bokgi.lab.history import History
 from bokgi.lab.outcomes import Outcomes
@@ -63,11 +62,6 @@ def equity_points(account: SimulatedAccount, history: History, universe: Univers
     )
     values = map(_int_if_whole, account.equity.tolist())
     return tuple(map(EquityPoint, history.sessions[account.first :], values, in_kospi, in_universe))
-
-
-def curves_of(account: SimulatedAccount, history: History, rules: Rules) -> Curves:
-    """Returns the account's curve beside KOSPI's, to be compared and graded."""
-    return Curves(history.sessions[account.first :], account.equity, history.kospi_close[account.first :], rules.found)
 
 
 def metrics_of(

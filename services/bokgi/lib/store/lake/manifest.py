@@ -26,6 +26,7 @@ CHECKSUM_FIELD = b',"manifest_crc32":'
 CHECKSUM_VALUE = re.compile(rb"(\d{1,10})}")
 FILES_REMEMBERED = 16_384
 MANIFESTS_REMEMBERED = 8
+TABLES_REMEMBERED = 64
 # A copy of a recent manifest, from which the current one is found without listing them all.
 LATEST_COPY = "manifest.json"
 
@@ -131,6 +132,13 @@ class Period:
         return bool(self.first and self.last and first <= self.first and self.last <= last)
 
 
+@lru_cache(maxsize=TABLES_REMEMBERED)
+def _periods_of(*parts: Part) -> list[Period]:
+    """Returns the periods of one table's files. Most tables are the same from one version to the next."""
+    period_of = attrgetter("period")
+    return [Period(list(same)) for _, same in groupby(sorted(parts, key=period_of), key=period_of)]
+
+
 class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     """One version of the lake: each table's files."""
 
@@ -154,9 +162,8 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
 
     def periods(self, table: str | None = None) -> list[Period]:
         """Returns the periods of this table, or of all, each table's oldest first."""
-        parts = self.tables.get(table, {}).values() if table else self.parts()
-        period_of = attrgetter("period")
-        return [Period(list(same)) for _, same in groupby(sorted(parts, key=period_of), key=period_of)]
+        tables = [table] if table else sorted(self.tables)
+        return [period for name in tables for period in _periods_of(*self.tables.get(name, {}).values())]
 
     @property
     def history(self) -> str:
