@@ -37,9 +37,8 @@ def test_values_that_never_vary_have_no_interval_although_their_products_are_rou
     random = np.random.default_rng(seed)
     counts = random.integers(1, 300, 5000).astype(float)
     noisy = counts * random.normal(0.3, 0.2, 5000)
-    moments = in_pieces(
-        {"sums": counts * 0.0123, "counts": counts, "other_sums": noisy, "other_counts": counts}, 20, [700]
-    )
+    series = {"sums": counts * 0.0123, "counts": counts, "other_sums": noisy, "other_counts": counts}
+    moments = in_pieces(series, 20, [700])
 
     flat = moments.estimate("sums", "counts")
     assert (flat.mean, flat.low) == (0.0123, None)

@@ -109,9 +109,8 @@ def test_each_grade_has_its_own_condition():
     cases = [curves(-1e-4), curves(3e-5), curves(1e-3, 700), curves(1e-3, found=long_ago), curves(1e-3)]
     assert [case.grade() for case in cases] == ["behind", "unproven", "unproven", "unproven", "proven"]
     assert curves(1e-3).grade(500) == "unproven"
-    assert (
-        Curves(np.array(sessions(3), "datetime64[D]"), np.ones(3), np.array([3.0, 2, 1]), None).grade() == "unmeasured"
-    )
+    unmoved = Curves(np.array(sessions(3), "datetime64[D]"), np.ones(3), np.array([3.0, 2, 1]), None)
+    assert unmoved.grade() == "unmeasured"
 
 
 def test_placebos_change_as_slowly_as_the_scores_that_they_stand_in_for():

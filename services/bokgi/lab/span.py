@@ -15,6 +15,8 @@ from bokgi.lab.history import History
 from bokgi.lib.desk import Desk
 from bokgi.lib.market.completeness import first_incomplete_session, require_tables
 from bokgi.lib.market.features import Market
+from bokgi.lib.store.lake.manifest import Period
+from bokgi.lib.store.lake.store import Snapshot
 
 # Stored for a day up to which no session lacks its bars or its index.
 COMPLETE = Item("complete")
@@ -25,6 +27,15 @@ def warm_up_sessions(rules: Rules) -> int:
     gate = rules.gates.D2 if isinstance(rules, Strategy) else None
     needs = [SCREEN_BARS, gate.trend_bars if isinstance(gate, AverageGate) else 0]
     return max(*needs, *(formula.warm_up for formula in rules.formulas))
+
+
+def _kospi_days(snapshot: Snapshot, periods: Iterable[Period]) -> list[dt.date]:
+    """Returns the days that have KOSPI, in the first of these periods that has any."""
+    for period in periods:
+        days = snapshot.scan("indices", period.first, period.last).filter(index="KOSPI").select("date")
+        if found := days.collect(engine="in-memory")["date"].to_list():
+            return found
+    return []
 
 
 class Span:
@@ -38,10 +49,11 @@ class Span:
         snapshot = desk.snapshot(desk.session(None))
         require_tables(snapshot)
         self.manifest = snapshot.manifest
-        kospi = snapshot.scan("indices").filter(index="KOSPI").select("date").collect()["date"].sort()
+        years = snapshot.periods("indices")
+        kospi = sorted([*_kospi_days(snapshot, years), *_kospi_days(snapshot, reversed(years))])
         bars = snapshot.periods("bars")
         latest = snapshot.latest_day("bars")
-        if kospi.is_empty() or latest is None:
+        if not kospi or latest is None:
             raise data_unavailable("problem.no_table", table="bars" if latest is None else "indices")
         self.starts: dt.date = max(bars[0].first or latest, kospi[0], dt.date(FIRST_YEAR, 1, 1))
         self.ends = self.calendar.shift(min(latest, kospi[-1]) + DAY, -1)

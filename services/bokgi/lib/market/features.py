@@ -112,7 +112,8 @@ class Market:
     def kospi(self) -> pl.DataFrame:
         """Returns KOSPI's closes and returns, with a year of warm-up."""
         start = self.calendar.shift(self.first, -prices.YEAR_BARS)
-        return prices.kospi_figures(self.snapshot.scan("indices", start, self.last).filter(index="KOSPI").collect())
+        bars = self.snapshot.scan("indices", start, self.last).filter(index="KOSPI").select("date", "open", "close")
+        return prices.kospi_figures(bars.collect(engine="in-memory"))
 
     @once
     def macro_samples(self) -> pl.DataFrame:
