@@ -18,7 +18,7 @@ from bokgi_contracts.core.runs import Run
 from bokgi_contracts.kinds import kind_of
 
 # Raise this when a correction changes what the same data yields, so that finished runs are not reused.
-METHOD_REVISION = 4
+METHOD_REVISION = 5
 # While a run's data is still arriving, a finished run answers only for this long.
 EARLY_ANSWER_SECONDS = 1_800
 HALF_DIGEST = 16

@@ -8,6 +8,8 @@ from bokgi.domain.features.prices import YEAR_BARS
 from bokgi.domain.features.windows import (
     DECIMALS,
     bars_ago,
+    exceeds,
+    falls_short,
     if_window_has,
     once_warmed_up,
     quotient,
@@ -24,8 +26,6 @@ TREND_BARS = 60
 # Each slope, and the bars of its moving average.
 SLOPES = {f"ma_{size}_slope": size for size in (20, 60, 120)}
 TREND_COLUMNS = ("close", "year_high", "year_low", *SLOPES)
-# A close that equals the edge of the area must not get above it by a rounding error.
-EDGE_TOLERANCE = 1e-9
 
 
 def with_value_area(bars: pl.DataFrame) -> pl.DataFrame:
@@ -43,7 +43,7 @@ def with_value_area(bars: pl.DataFrame) -> pl.DataFrame:
     )
     rows = window_sums(rows, FAST_BARS, fast=gain)
     row = pl.int_range(pl.len(), dtype=pl.Int32)
-    above = (col("close") > col("area_high") * (1 + EDGE_TOLERANCE)).fill_null(False)
+    above = exceeds(col("close"), col("area_high")).fill_null(False)
     acceleration = quotient(col("fast"), col("slow"))
     return (
         rows.with_columns(
@@ -62,7 +62,7 @@ def with_value_area(bars: pl.DataFrame) -> pl.DataFrame:
 
 def area_position() -> pl.Expr:
     """Returns whether the close is above, below or inside its value area."""
-    below = col("close") < col("area_low") * (1 - EDGE_TOLERANCE)
+    below = falls_short(col("close"), col("area_low"))
     return first_match({"above_vah": col("run") > 0, "below_val": below, "inside": col("run") == 0})
 
 

@@ -12,6 +12,8 @@ from bokgi.domain.features.patterns import CANDLES, LOWER_WICK, SPREAD, UPPER_WI
 from bokgi.domain.features.windows import (
     DAY_AND_STOCK,
     DECIMALS,
+    direction,
+    falls_short,
     newest,
     quotient,
     summarise,
@@ -35,12 +37,13 @@ def flow_figures(windows: pl.DataFrame) -> pl.DataFrame:
     standardised = quotient(col("move"), col("move").std().round(12).over("window"))
     effort_beyond_result = (z_within(volume) - z_within(SPREAD / col("close"))).clip(lower_bound=0)
     lean = 2 * col("close") - col("high") - col("low")
+    side = direction(2 * col("close"), col("high") + col("low"))
     bars = (
         windows.lazy()
         .filter(pl.len().over("window") == FLOW_BARS)
         .with_columns(
             move=move,
-            absorption=effort_beyond_result.over("window") * lean.sign(),
+            absorption=effort_beyond_result.over("window") * side,
             pressure=quotient(lean, SPREAD).fill_null(0),
         )
         .with_columns(share=(1 + (standardised / math.sqrt(2)).erf()) / 2)
@@ -57,8 +60,8 @@ def flow_figures(windows: pl.DataFrame) -> pl.DataFrame:
     delta = col("delta")
     close = col("close")
     cvd_direction = (cvd.last() - newest(cvd, 21).first()).sign()
-    price_direction = (close.last() - newest(close, 21).first()).sign()
-    at_peak = col("high").last() == col("high").max()
+    price_direction = direction(close.last(), newest(close, 21).first())
+    at_peak = ~falls_short(col("high").last(), col("high").max())
     return summarise(
         bars,
         cvd_last=cvd.last(),
@@ -73,7 +76,7 @@ def flow_figures(windows: pl.DataFrame) -> pl.DataFrame:
         absorption_count_20bar=pl.when(col("absorption").count() > 0).then(
             (newest(col("absorption"), 20) > STRONG_ABSORPTION).sum()
         ),
-        exhaustion_flag=at_peak & (z_within(volume).last() > 2) & (col("pressure").last() < 0),
+        exhaustion_flag=at_peak & (z_within(volume).last() > 2) & (side.last() < 0),
     )
 
 

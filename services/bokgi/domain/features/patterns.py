@@ -6,7 +6,18 @@ None of it decides a gate. It shapes D2's confidence and reasoning.
 import polars as pl
 from polars import col
 
-from bokgi.domain.features.windows import bars_ago, if_window_has, newest, once_warmed_up, quotient, summarise
+from bokgi.domain.features.windows import (
+    TIE_TOLERANCE,
+    bars_ago,
+    direction,
+    exceeds,
+    falls_short,
+    if_window_has,
+    newest,
+    once_warmed_up,
+    quotient,
+    summarise,
+)
 
 PIVOT_SIDE = 3
 SWING_BARS = 120
@@ -41,7 +52,7 @@ def first_match(cases: dict[str, pl.Expr]) -> pl.Expr:
 def is_spring() -> pl.Expr:
     """Returns whether a bar broke below the last 20 bars' low and closed back above it, in its upper half."""
     floor = once_warmed_up(VSA_BARS + 1, bars_ago(col("low").rolling_min(VSA_BARS)))
-    return (col("low") < floor) & (col("close") > floor) & (CLOSE_POSITION > 0.5)
+    return falls_short(col("low"), floor) & exceeds(col("close"), floor) & exceeds(CLOSE_POSITION, 0.5)
 
 
 def mark_bars(bars: pl.DataFrame) -> pl.DataFrame:
@@ -51,16 +62,18 @@ def mark_bars(bars: pl.DataFrame) -> pl.DataFrame:
     def pivot(price: pl.Expr, extreme: pl.Expr) -> pl.Expr:
         # A pivot is known only three bars later, and is recorded there. Of equal prices the first counts.
         centre = price.shift(PIVOT_SIDE)
-        return once_warmed_up(width, pl.when((centre == extreme) & (centre != centre.shift())).then(centre))
+        is_pivot = (direction(centre, extreme) == 0) & (direction(centre, centre.shift()) != 0)
+        return once_warmed_up(width, pl.when(is_pivot).then(centre))
 
     def recent_mean(value: pl.Expr) -> pl.Expr:
         return value.rolling_mean(VSA_BARS).shift().over("stock")
 
+    usual_spread = recent_mean(SPREAD)
     return bars.with_columns(
         pivot_high=pivot(col("high"), col("high").rolling_max(width)),
         pivot_low=pivot(col("low"), col("low").rolling_min(width)),
         effort=quotient(col("volume"), recent_mean(col("volume")).round(6)),
-        width=quotient(SPREAD, recent_mean(SPREAD).round(6)),
+        width=quotient(SPREAD, pl.when(usual_spread.round(6) > 0).then(usual_spread)),
         spring=is_spring(),
         ceiling=once_warmed_up(VSA_BARS + 1, bars_ago(col("high").rolling_max(VSA_BARS))),
         close_pos=CLOSE_POSITION,
@@ -72,16 +85,17 @@ def _vsa_signal() -> pl.Expr:
     up = col("ret") > 0
     down = col("ret") < 0
     position = col("close_pos")
-    forceful = (col("width") > 1.2) & (col("effort") > 1.5)
-    listless = (col("width") < 0.7) & (col("effort") < 0.7) & ~col("halted")
+    forceful = exceeds(col("width"), 1.2) & (col("effort") > 1.5)
+    listless = falls_short(col("width"), 0.7) & (col("effort") < 0.7) & ~col("halted")
+    is_rejected = exceeds(col("high"), col("ceiling")) & falls_short(col("close"), col("ceiling"))
     return first_match(
         {
             "SPRING": col("spring"),
-            "UPTHRUST": (col("high") > col("ceiling")) & (col("close") < col("ceiling")) & (position < 0.5),
-            "SOS": up & forceful & (position > 0.7),
-            "SOW": down & forceful & (position < 0.3),
-            "STOPPING_VOLUME": down & (col("effort") > 2) & (position > 0.5),
-            "BUYING_CLIMAX": up & (col("effort") > 2) & (position < 0.5),
+            "UPTHRUST": is_rejected & falls_short(position, 0.5),
+            "SOS": up & forceful & exceeds(position, 0.7),
+            "SOW": down & forceful & falls_short(position, 0.3),
+            "STOPPING_VOLUME": down & (col("effort") > 2) & exceeds(position, 0.5),
+            "BUYING_CLIMAX": up & (col("effort") > 2) & falls_short(position, 0.5),
             "NO_SUPPLY": down & listless,
             "NO_DEMAND": up & listless,
         }
@@ -92,15 +106,16 @@ def _candle() -> pl.Expr:
     """Returns the name of a bar's candle shape."""
     rising = col("close") > col("open")
     body = col("body_ratio")
+    is_long = ~falls_short(body, 0.7)
     return first_match(
         {
             "halted": col("halted"),
             "flat": SPREAD == 0,
-            "hammer": LOWER_WICK >= 0.6 * SPREAD,
-            "shooting_star": UPPER_WICK >= 0.6 * SPREAD,
-            "doji": body <= 0.1,
-            "long_bullish": rising & (body >= 0.7),
-            "long_bearish": body >= 0.7,
+            "hammer": ~falls_short(LOWER_WICK, 0.6 * SPREAD),
+            "shooting_star": ~falls_short(UPPER_WICK, 0.6 * SPREAD),
+            "doji": ~exceeds(body, 0.1),
+            "long_bullish": rising & is_long,
+            "long_bearish": is_long,
             "bullish": rising,
             "bearish": pl.lit(True),
         }
@@ -158,10 +173,10 @@ def summarise_swings(windows: pl.DataFrame) -> pl.DataFrame:
     lows = col("pivot_low").drop_nulls()
     summary = summarise(
         windows,
-        higher_high=highs.diff().last() > 0,
-        higher_low=lows.diff().last() > 0,
-        above_swing=col("close").last() > highs.last(),
-        below_swing=col("close").last() < lows.last(),
+        higher_high=exceeds(highs, highs.shift()).last(),
+        higher_low=exceeds(lows, lows.shift()).last(),
+        above_swing=exceeds(col("close").last(), highs.last()),
+        below_swing=falls_short(col("close").last(), lows.last()),
     )
     rising = col("higher_high") & col("higher_low")
     falling = ~col("higher_high") & ~col("higher_low")
@@ -195,7 +210,7 @@ def volume_profile(windows: pl.DataFrame) -> pl.DataFrame:
     height = (col("high").max().over("window") - low) / PROFILE_BINS
 
     def bin_of(price: pl.Expr) -> pl.Expr:
-        return quotient(price - col("bottom"), col("height")).floor().clip(0, PROFILE_BINS - 1)
+        return (quotient(price - col("bottom"), col("height")) + TIE_TOLERANCE).floor().clip(0, PROFILE_BINS - 1)
 
     bins = (
         windows.lazy()
@@ -212,5 +227,5 @@ def volume_profile(windows: pl.DataFrame) -> pl.DataFrame:
         bins,
         poc_dist_atr=quotient(col("close").first() - point_of_control, col("atr").first()),
         in_lvn=pl.when(col("height").first() > 0).then(at_close < LOW_VOLUME_NODE / PROFILE_BINS),
-        overhang_below_pct=quotient((value * (col("typical") < col("close"))).sum(), value.sum()),
+        overhang_below_pct=quotient((value * falls_short(col("typical"), col("close"))).sum(), value.sum()),
     )

@@ -8,6 +8,8 @@ from polars import col
 DAY_AND_STOCK = ["date", "code"]
 # Figures that meet a threshold are rounded, so that the order of a sum cannot tip a tie.
 DECIMALS = 10
+# Above the rounding error of adjusted prices, and far below a tick.
+TIE_TOLERANCE = 1e-9
 
 
 def quotient(top: pl.Expr, bottom: pl.Expr) -> pl.Expr:
@@ -18,6 +20,21 @@ def quotient(top: pl.Expr, bottom: pl.Expr) -> pl.Expr:
 def rounded(figure: pl.Expr) -> pl.Expr:
     """Rounds a figure of adjusted prices with halves up, since its last bit depends on where their factor began."""
     return (figure * (1 + 1e-14)).round(DECIMALS)
+
+
+def exceeds(value: pl.Expr, level: pl.Expr | float) -> pl.Expr:
+    """Returns whether a value is above a level that is not negative. Adjusting prices must not break their tie."""
+    return value > level * (1 + TIE_TOLERANCE)
+
+
+def falls_short(value: pl.Expr, level: pl.Expr | float) -> pl.Expr:
+    """Returns whether a value is below a level that is not negative, by more than a tie."""
+    return value < level * (1 - TIE_TOLERANCE)
+
+
+def direction(value: pl.Expr, level: pl.Expr) -> pl.Expr:
+    """Returns 1 where a value `exceeds` a level, -1 where it `falls_short`, and 0 for a tie."""
+    return exceeds(value, level).cast(pl.Int8) - falls_short(value, level).cast(pl.Int8)
 
 
 def z_of(value: pl.Expr, mean: pl.Expr, deviation: pl.Expr) -> pl.Expr:
