@@ -2,6 +2,7 @@
 
 import datetime as dt
 import shutil
+import sys
 from random import Random
 
 import polars as pl
@@ -16,9 +17,10 @@ from bokgi.domain.calendar import Calendar, in_seoul
 from bokgi.lab.backtest import BacktestRequest, backtest
 from bokgi.lab.derived.inputs import Inputs
 from bokgi.lab.derived.store import FOLDER, DerivedStore
+from bokgi.lab.freshness import is_measured
 from bokgi.lab.records import measure
 from bokgi.lib.market.features import Market
-from bokgi.lib.records.statistics import LATEST_SIGNALS, Statistics
+from bokgi.lib.records.statistics import LATEST_SIGNALS, Statistics, publish
 from bokgi.lib.store.journal.schema import statistics
 from bokgi.lib.store.lake.tables import TABLES
 from bokgi_contracts.discovery.events import Trigger
@@ -141,6 +143,22 @@ def records_of(desk):
     return {key: body for key, body in latest.items() if key[0] != LATEST_SIGNALS or key[1] == LAST_DAY}
 
 
+def as_read(desk):
+    """What a reader is given of each subject on every day, whether or not that has a row of its own."""
+    records = records_of(desk)
+    latest = {}
+    found = {}
+    for day in pl.date_range(SESSIONS[0], LAST_DAY, eager=True):
+        latest |= {subject: body for (subject, date), body in records.items() if date == day}
+        found[day] = {subject: body for subject, body in latest.items() if subject != LATEST_SIGNALS}
+    return found, Statistics.latest(desk.journal, LAST_DAY).read(LATEST_SIGNALS, list)
+
+
+def with_wrong_kospi(tables, day):
+    close = col("close") * pl.when(date=day).then(1.01).otherwise(1)
+    return tables | {"indices": tables["indices"].with_columns(close)}
+
+
 def afresh(desk, home):
     """The same lake and runs, with no derived data and no record."""
     desk.journal.database.engine.dispose()
@@ -223,13 +241,13 @@ def test_a_new_session_works_out_no_record_of_an_earlier_one(tmp_path, monkeypat
     desk = load(desk_at(tmp_path), listed_by(tables, SESSIONS[-4]))
     measure(desk)
     subjects = {}
-    monkeypatch.setattr("bokgi.lab.records.publish", lambda journal, values: subjects.update(values))
+    monkeypatch.setattr("bokgi.lab.records.publish", lambda known, values: subjects.update(values) or 0)
     measure(load(desk, listed_by(tables, day)))
     records = (values for subject, values in subjects.items() if subject.startswith(("backtest:", "signals")))
     assert {date for values in records for date in values} == {day}
 
 
-def test_a_new_session_reads_no_tallies_and_checks_no_record_of_an_earlier_month(tmp_path, monkeypatch):
+def test_a_new_session_reads_only_its_months_tallies_and_checks_only_the_month_before(tmp_path, monkeypatch):
     tables = eventful_market(Random(0))
     desk = load(desk_at(tmp_path), listed_by(tables, SESSIONS[-4]))
     measure(desk)
@@ -243,47 +261,95 @@ def test_a_new_session_reads_no_tallies_and_checks_no_record_of_an_earlier_month
         return read_file(store, item, day)
 
     def value(known, subject, kind):
-        months["keys"] |= {known.date.month} if subject.startswith("inputs:") else set()
+        months["keys"] |= {known.date.month} if subject.startswith("inputs:") and known.date < LAST_DAY else set()
         return read_value(known, subject, kind)
 
     monkeypatch.setattr(DerivedStore, "read_any", file)
     monkeypatch.setattr(Statistics, "read", value)
     measure(desk)
-    assert months == {"tallies": {LAST_DAY.month}, "keys": {LAST_DAY.month - 1, LAST_DAY.month}}
+    assert months == {"tallies": {LAST_DAY.month}, "keys": {LAST_DAY.month - 1}}
 
 
-def test_records_go_back_with_a_lake_that_had_a_revision_and_a_later_gap(tmp_path):
+@pytest.mark.parametrize(("is_revised", "gap"), [(True, SESSIONS[-45]), (False, dt.date(2026, 2, 2))])
+def test_records_end_at_a_new_gap_and_come_back_once_it_is_filled(is_revised, gap, tmp_path):
     tables = eventful_market(Random(0))
-    desk = load(desk_at(tmp_path), tables)
+    desk = load(desk_at(tmp_path / "home"), tables)
     measure(desk)
     records = records_of(desk)
 
-    one_board = pl.when(date=SESSIONS[-45]).then(pl.lit("KOSPI")).otherwise("market")
-    wrong = {
-        "bars": tables["bars"].with_columns(market=one_board),
-        "indices": tables["indices"].with_columns(col("close") * pl.when(date=SESSIONS[-70]).then(1.01).otherwise(1)),
-    }
-    assert measure(load(desk, wrong)).through == SESSIONS[-46]
-    assert records_of(desk) != records
+    one_board = tables["bars"].with_columns(market=pl.when(date=gap).then(pl.lit("KOSPI")).otherwise("market"))
+    wrong = with_wrong_kospi(tables, SESSIONS[-70]) if is_revised else tables
+    assert measure(load(desk, wrong | {"bars": one_board})).through == CALENDAR.shift(gap, -1)
+    fresh = afresh(desk, tmp_path / "fresh")
+    measure(fresh)
+    assert as_read(desk) == as_read(fresh)
+    assert measure(desk).rows_published == 0
 
     measure(load(desk, tables))
     assert records_of(desk) == records
 
 
-def test_records_go_back_with_a_calendar_that_had_a_months_first_session_closed(tmp_path):
-    desk = load(desk_at(tmp_path), eventful_market(Random(0)))
+def test_records_follow_a_calendar_that_closes_a_months_first_session_and_opens_it_again(tmp_path):
+    desk = load(desk_at(tmp_path / "home"), eventful_market(Random(0)))
     measure(desk)
-    records = records_of(desk)
+    before = as_read(desk)
 
     months_first = next(day for day in SESSIONS if day.month == LAST_DAY.month)
-    corrections = tmp_path / "calendar.toml"
+    corrections = desk.settings.home / "calendar.toml"
     corrections.write_text(f"closed = [{SESSIONS[-70]}, {months_first}]")
-    measure(desk_at(tmp_path))
-    assert not records.items() <= records_of(desk).items()
+    fresh = afresh(desk, tmp_path / "fresh")
+    measure(fresh)
+    measure(desk_at(desk.settings.home))
+    assert as_read(desk) == as_read(fresh) != before
 
     corrections.unlink()
-    measure(desk_at(tmp_path))
-    assert records.items() <= records_of(desk).items()
+    measure(desk_at(desk.settings.home))
+    assert as_read(desk) == before
+
+
+@pytest.mark.parametrize("is_wrong_one_slower", [True, False])
+def test_a_measuring_that_another_has_overtaken_begins_again(is_wrong_one_slower, tmp_path, monkeypatch):
+    tables = small_market(sessions=len(SESSIONS))
+    wrong = cut_after(with_wrong_kospi(tables, SESSIONS[80]), SESSIONS[130])
+    desk = load(desk_at(tmp_path / "home"), wrong)
+
+    def overtaken(known, subjects):
+        monkeypatch.undo()
+        if is_wrong_one_slower:
+            measure(load(desk, tables))
+        else:
+            publish(*held)
+        return publish(known, subjects)
+
+    if not is_wrong_one_slower:
+        measure(load(desk, cut_after(tables, SESSIONS[130])))
+        held = []
+        monkeypatch.setattr("bokgi.lab.records.publish", lambda *arguments: held.extend(arguments) or 0)
+        measure(load(desk, wrong))
+        load(desk, tables)
+    monkeypatch.setattr("bokgi.lab.records.publish", overtaken)
+    measure(desk)
+
+    fresh = afresh(desk, tmp_path / "fresh")
+    measure(fresh)
+    assert is_measured(desk)
+    assert records_of(desk) == records_of(fresh)
+
+
+def test_a_measuring_that_was_killed_before_it_tidied_up_leaves_no_outdated_file_in_use(tmp_path, monkeypatch):
+    tables = eventful_market(Random(0))
+    desk = load(desk_at(tmp_path), tables)
+    measure(desk)
+    files = set((tmp_path / FOLDER).rglob("*"))
+
+    with monkeypatch.context() as patch:
+        patch.setattr(DerivedStore, "finish", lambda store: sys.exit())
+        with pytest.raises(SystemExit):
+            measure(load(desk, with_wrong_kospi(tables, SESSIONS[70])))
+    assert set((tmp_path / FOLDER).rglob("*")) > files
+
+    measure(load(desk, tables))
+    assert set((tmp_path / FOLDER).rglob("*")) == files
 
 
 def test_a_backtest_reads_no_bars_for_what_is_prepared_and_leaves_nothing_behind(lab_desk, spans):

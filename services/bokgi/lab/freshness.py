@@ -11,7 +11,7 @@ from bokgi_contracts.core.common import Reason
 
 MEASURED = "measured"
 # Raise this when a correction changes what the same data yields, so that records and derived data are made again.
-METHOD_REVISION = 7
+METHOD_REVISION = 8
 
 
 def valid_strategies(desk: Desk, notes: list[Reason]) -> dict[str, Strategy | Portfolio]:

@@ -36,10 +36,8 @@ from bokgi.lib.records.statistics import (
     Statistics,
     backtest_subject,
     publish,
-    published_dates,
     sealed_subject,
 )
-from bokgi.lib.store.journal.store import Journal
 from bokgi.lib.store.strategy_files import SHIPPED
 from bokgi_contracts.core.common import Reason
 from bokgi_contracts.core.evidence import TrackRecord
@@ -63,6 +61,17 @@ def measure(desk: Desk) -> Measured:
 
     It stops before the first gap in the data. What it cannot measure becomes a note, not an error.
     """
+    while True:
+        # Before the lake is read, so that whoever publishes later has also seen the later data.
+        known = Statistics.latest(desk.journal, dt.date.max)
+        done, subjects = _changes(desk, known)
+        if (rows := publish(known, subjects)) is not None:
+            done.rows_published = rows
+            return done
+
+
+def _changes(desk: Desk, known: Statistics) -> tuple[Measured, dict[str, Values]]:
+    """Returns what was measured, and the subjects to publish on top of the `known` statistics."""
     done = Measured()
     subjects: dict[str, Values] = {
         MEASURED: {dt.date.min: inputs_digest(desk)},
@@ -82,14 +91,15 @@ def measure(desk: Desk) -> Measured:
     else:
         if first < last:
             done.through = last
-            subjects |= _measure_span(span, last, strategies, done.strategies)
+            subjects |= _measure_span(span, known, last, strategies, done.strategies)
         if short := [name for name in strategies if name not in done.strategies]:
             done.notes.append(Reason("lab.short_history", {"names": ", ".join(short)}))
-    done.rows_published = publish(desk.journal, subjects)
-    return done
+    return done, subjects
 
 
-def _measure_span(span: Span, last: dt.date, strategies: Strategies, backtested: list[str]) -> dict[str, Values]:
+def _measure_span(
+    span: Span, known: Statistics, last: dt.date, strategies: Strategies, backtested: list[str]
+) -> dict[str, Values]:
     """Returns the subjects to publish for the sessions up to `last`, and adds to the names of the `backtested`."""
     journal = span.desk.journal
     v6 = span.desk.strategies.get("v6")
@@ -97,7 +107,7 @@ def _measure_span(span: Span, last: dt.date, strategies: Strategies, backtested:
     starts = {name: span.earliest(warm_up_sessions(rules)) for name, rules in strategies.items()}
     testable = {name: rules for name, rules in strategies.items() if starts[name] < last}
     _prepare(history, v6, testable)
-    update = _Update(journal, history)
+    update = _Update(known, history)
     update.add_signals(v6)
     unseen = min(Holdout.of(span).first, last)
     for name, rules in strategies.items():
@@ -140,7 +150,7 @@ def _prepare(history: History, v6: Strategy, strategies: Strategies) -> None:
 class _Update:
     """Gathers the `subjects` whose values the journal lacks, or has from other inputs."""
 
-    journal: Journal
+    known: Statistics
     history: History
     subjects: dict[str, Values] = field(default_factory=dict)
 
@@ -191,9 +201,10 @@ class _Update:
 
     def add_sealed(self, name: str, strategy: Strategy) -> None:
         """Adds the record of the strategy's sealed picks."""
+        journal = self.known.journal
         tables = members_of(strategy.universe).item.tables
-        item = Item("sealed", tables, repr((name, strategy.universe)), sealed_through(self.journal, name))
-        progress = follow(self.history, item, 0, partial(score_sealed, name, strategy, self.journal, self.history))
+        item = Item("sealed", tables, repr((name, strategy.universe)), sealed_through(journal, name))
+        progress = follow(self.history, item, 0, partial(score_sealed, name, strategy, journal, self.history))
         self._add_records(sealed_subject(name), item, progress, lambda record, days: record)
 
     def _add_records(
@@ -235,15 +246,18 @@ class _Update:
         def key(day: dt.date) -> str:
             return f"{history.store.key(item, day):x}"
 
+        months = {days[0].replace(day=1): days for days in history.months}
+        last_month = max(months)
+
         def stored(month: dt.date) -> str | None:
             # So that deleting the derived data has every record worked out afresh.
-            return None if history.store.is_new else Statistics.latest(self.journal, month).read(keys, str)
+            if history.store.is_new:
+                return None
+            # The last month is outdated too while there are records beyond it, as after a new gap.
+            return replace(self.known, date=month if month < last_month else dt.date.max).read(keys, str)
 
-        months = {days[0].replace(day=1): days for days in history.months}
         outdated = list(takewhile(lambda month: stored(month) != key(months[month][-1]), reversed(months)))
-        # The months beyond a new gap must not vouch for these, should the lake go back to what it was.
-        beyond = dict.fromkeys(published_dates(self.journal, keys, after=history.sessions[-1]), "")
-        self.subjects[keys] = beyond | {month: key(months[month][-1]) for month in outdated}
+        self.subjects[keys] = {month: key(months[month][-1]) for month in outdated}
         if not outdated:
             return len(history.sessions)
         # A month that has only grown has the key of the day on which it then ended.

@@ -15,7 +15,7 @@ import polars as pl
 
 from bokgi.domain.calendar import DAY
 from bokgi.domain.estimates import Floats, estimate
-from bokgi.domain.moments import Moments
+from bokgi.domain.running_sums import RunningSums
 from bokgi.domain.strategy import Strategy
 from bokgi.lab.derived.files import from_msgpack, to_msgpack
 from bokgi.lab.history import History
@@ -28,15 +28,15 @@ SUMS = ("hits", "expected", "lift", "gain", "gain_over_base", "rose", "all_gain"
 COUNTS = ("fired", "known", "has_ic")
 
 
-class Evidence(NamedTuple):
+class Aftermath(NamedTuple):
     """What has followed one signal over one horizon."""
 
-    moments: Moments
+    running: RunningSums
     cases: Floats
     """A macro signal's value and KOSPI's return, by session, or NaN. Each new case changes their ranks."""
 
 
-Study = list[list[Evidence]]
+SignalStudy = list[list[Aftermath]]
 """By probe and horizon."""
 
 
@@ -52,11 +52,13 @@ def signal_records(
     table = tallies_of(strategy, history)
     item = replace(table.item, name="signal-study")
     stops = {days[-1] for days in history.months[:-1]}.intersection(stops_of(history))
+    # First, since a newer list of holidays can put a session after what was a month's end.
+    store.keep_only(item, stops)
     through = dt.date.min
-    study = [[Evidence(Moments.empty(SUMS, COUNTS, hold), np.zeros((2, 0))) for hold in HORIZONS] for _ in probes]
+    study = [[Aftermath(RunningSums.empty(SUMS, COUNTS, hold), np.zeros((2, 0))) for hold in HORIZONS] for _ in probes]
     if stored := store.latest(item, min(dates) - DAY):
         through = stored[0]
-        study = from_msgpack(stored[1], Study)
+        study = from_msgpack(stored[1], SignalStudy)
 
     records = {}
     for days in (days for days in history.months if days[0] > through):
@@ -65,11 +67,9 @@ def signal_records(
         for count, day in enumerate(days, 1):
             if day in dates:
                 records[day] = list(_records(probes, _extended(probes, study, tallies[..., :count]), day))
-        if days is not history.months[-1]:
-            study = _extended(probes, study, tallies)
+        study = _extended(probes, study, tallies)
         if days[-1] in stops:
             store.write(item, days[-1], partial(to_msgpack, study))
-    store.keep_only(item, stops)
     return records
 
 
@@ -81,57 +81,57 @@ def _as_array(rows: pl.DataFrame, probes: int, sessions: range) -> Floats:
     return tallies
 
 
-def _extended(probes: Sequence[Probe], study: Study, tallies: Floats) -> Study:
+def _extended(probes: Sequence[Probe], study: SignalStudy, tallies: Floats) -> SignalStudy:
     """Returns the study with the next sessions' tallies."""
     return [
-        [_with_tallies(probe, *horizon) for horizon in zip(evidence, added, strict=True)]
-        for probe, evidence, added in zip(probes, study, tallies, strict=True)
+        [_with_tallies(probe, *horizon) for horizon in zip(aftermaths, added, strict=True)]
+        for probe, aftermaths, added in zip(probes, study, tallies, strict=True)
     ]
 
 
-def _with_tallies(probe: Probe, before: Evidence, tallies: Floats) -> Evidence:
+def _with_tallies(probe: Probe, before: Aftermath, tallies: Floats) -> Aftermath:
     series = dict(zip(TALLIES, tallies, strict=True))
     series["lift"] = series["hits"] - series["expected"]
     series["gain_over_base"] = series["gain"] - series["fired"] * series["all_gain"] / np.maximum(series["known"], 1)
     cases = before.cases
     if probe.group == "macro":
         cases = np.hstack([cases, np.where(series["known"] > 0, [series["value"], series["all_gain"]], np.nan)])
-    return Evidence(before.moments.extended(series), cases)
+    return Aftermath(before.running.extended(series), cases)
 
 
-def _records(probes: Sequence[Probe], study: Study, day: dt.date) -> Iterator[SignalRecord]:
-    for probe, evidence in zip(probes, study, strict=True):
-        d5, d20 = map(_macro_horizon if probe.group == "macro" else _stock_horizon, evidence)
+def _records(probes: Sequence[Probe], study: SignalStudy, day: dt.date) -> Iterator[SignalRecord]:
+    for probe, aftermaths in zip(probes, study, strict=True):
+        d5, d20 = map(_macro_horizon if probe.group == "macro" else _stock_horizon, aftermaths)
         grade = _grade(d20.lift, probe.side)
         yield SignalRecord(
             name=probe.name, group=probe.group, side=probe.side, through=day, grade=grade, d5=d5, d20=d20
         )
 
 
-def _stock_horizon(evidence: Evidence) -> Horizon:
+def _stock_horizon(aftermath: Aftermath) -> Horizon:
     """Returns a stock signal's record over one horizon, against the same days' universe."""
-    moments = evidence.moments
+    running = aftermath.running
     return Horizon(
-        hit_rate=moments.estimate("hits", "fired", share=True),
-        base_rate=moments.estimate("expected", "fired").mean,
-        lift=moments.estimate("lift", "fired"),
-        excess_return=moments.estimate("gain", "fired"),
-        rank_ic=moments.estimate("ic", "has_ic"),
-        excess_vs_base=moments.estimate("gain_over_base", "fired"),
+        hit_rate=running.estimate("hits", "fired", share=True),
+        base_rate=running.estimate("expected", "fired").mean,
+        lift=running.estimate("lift", "fired"),
+        excess_return=running.estimate("gain", "fired"),
+        rank_ic=running.estimate("ic", "has_ic"),
+        excess_vs_base=running.estimate("gain_over_base", "fired"),
     )
 
 
-def _macro_horizon(evidence: Evidence) -> Horizon:
+def _macro_horizon(aftermath: Aftermath) -> Horizon:
     """Returns a macro signal's record over one horizon, against all days."""
-    moments = evidence.moments
-    excess = moments.estimate_difference(("gain", "fired"), ("all_gain", "known"))
+    running = aftermath.running
+    excess = running.estimate_difference(("gain", "fired"), ("all_gain", "known"))
     return Horizon(
-        hit_rate=moments.estimate("hits", "fired", share=True),
-        base_rate=moments.estimate("rose", "known").mean,
-        lift=moments.estimate_difference(("hits", "fired"), ("rose", "known")),
+        hit_rate=running.estimate("hits", "fired", share=True),
+        base_rate=running.estimate("rose", "known").mean,
+        lift=running.estimate_difference(("hits", "fired"), ("rose", "known")),
         excess_return=excess,
         excess_vs_base=excess,
-        rank_ic=_rank_correlation(evidence.cases, moments.overlap),
+        rank_ic=_rank_correlation(aftermath.cases, running.overlap),
     )
 
 

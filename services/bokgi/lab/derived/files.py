@@ -40,12 +40,18 @@ def to_parquet(rows: pl.DataFrame, **metadata: str) -> bytes:
 
 
 def to_msgpack(value: object) -> bytes:
-    """Returns a value as MessagePack. Its arrays are kept as they lie in memory, so that their size hardly matters."""
-    return msgspec.msgpack.encode(value, enc_hook=lambda array: (array.dtype.str, array.shape, array.tobytes()))
+    """Returns a value as MessagePack. Its arrays are copied as they lie in memory, and not number by number."""
+    return msgspec.msgpack.encode(value, enc_hook=_as_stored)
 
 
 def from_msgpack(content: bytes, kind: type[T]) -> T:
     return msgspec.msgpack.decode(content, type=kind, dec_hook=_array_of)
+
+
+def _as_stored(array: object) -> tuple[str, tuple[int, ...], bytes]:
+    if not isinstance(array, np.ndarray):
+        raise NotImplementedError(f"{type(array)} cannot be stored.")
+    return array.dtype.str, array.shape, array.tobytes()
 
 
 def _array_of(kind: type, stored: tuple[str, list[int], bytes]) -> NDArray[Any]:

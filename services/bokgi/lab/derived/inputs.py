@@ -90,9 +90,9 @@ class Inputs:
         firsts = _stock_days(self._by_period).filter(col("day") == col("day").min().over("stock"))
         stocks = firsts.group_by("files", "day").agg(stocks="stock")
         rows = self._by_period.drop("stocks").join(stocks, on=["files", "day"], how="left")
-        # A period that has rows from after the snapshot's instant must be read again, so it goes unnamed.
+        # A period with rows from after the snapshot's instant is read again. Unnamed, it only keeps its first days.
         settled = pl.when(col("changed_at") <= self.snapshot.as_of).then("files")
-        write_checked(self._path, to_parquet(rows.with_columns(settled)))
+        write_checked(self._path, to_parquet(rows.with_columns(files=settled)))
 
     @cached_property
     def _running_sums(self) -> dict[str, tuple[NDArray[np.datetime64], NDArray[np.uint64]]]:
@@ -116,10 +116,13 @@ class Inputs:
 
         rows = completed(remembered.filter(col("files").is_in(list(periods)), col("changed_at") <= self.snapshot.as_of))
         # If a revision took a stock's first row away, any period may have its next.
-        before = _first_days(remembered).filter(col("day") <= self.snapshot.as_of.date())
-        compared = before.join(_first_days(rows), on="stock", how="left", suffix="_now")
-        is_whole = (compared["day_now"] <= compared["day"]).fill_null(False).all()
-        return rows if is_whole else completed(remembered.clear())
+        return rows if self._keeps_first_days(remembered, rows) else completed(remembered.clear())
+
+    def _keeps_first_days(self, before: pl.DataFrame, now: pl.DataFrame) -> bool:
+        """Tells whether every stock that had begun by the snapshot's day still begins as early."""
+        begun = _first_days(before).filter(col("day") <= self.snapshot.as_of.date())
+        compared = begun.join(_first_days(now), on="stock", how="left", suffix="_now")
+        return (compared["day_now"] <= compared["day"]).fill_null(False).all()
 
     def _read(self, table: str, period: Period) -> pl.DataFrame:
         """Returns one period's rows of `_by_period`."""

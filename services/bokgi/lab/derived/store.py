@@ -69,7 +69,7 @@ class DerivedStore:
         self.is_new = not (self._root / FINGERPRINTS).exists()
         """Whether no measuring had finished here, as after the folder has been deleted."""
         self._lake_through = cache(self._read_lake_through)
-        self._found = cache(lambda folder: _files_in(self._root / folder))
+        self._listings: dict[str, list[Stored]] = {}
         self._files: dict[str, dict[tuple[int, int], Stored]] = {}
 
     def key(self, item: Item, day: dt.date) -> int:
@@ -115,7 +115,7 @@ class DerivedStore:
             stored = Stored(day, self.key(item, day))
             write_checked(self._root / item.folder / stored.name, encode())
             self._by_month(item)[_month(day)] = stored
-            self._found(item.folder).append(stored)
+            self._listing(item.folder).append(stored)
 
     def keep_only(self, item: Item, days: Collection[dt.date]) -> None:
         """Lets `finish` delete the item's files of any other days."""
@@ -125,16 +125,29 @@ class DerivedStore:
         """Remembers the inputs' fingerprints, and deletes the replaced files and the items that nobody asked for."""
         self._inputs.remember()
         for folder in self._root.glob("*-*"):
-            for stored in set(self._found(folder.name)).difference(self._files.get(folder.name, {}).values()):
+            unwanted = set(self._listing(folder.name)).difference(self._files.get(folder.name, {}).values())
+            # Newest first: after a kill, a file that is left must still have its earlier months.
+            for stored in sorted(unwanted, reverse=True):
                 (folder / stored.name).unlink(missing_ok=True)
             if folder.name not in self._files:
                 with suppress(OSError):
                     folder.rmdir()
 
     def _by_month(self, item: Item) -> dict[tuple[int, int], Stored]:
+        """Returns the item's file of each month. Where a kill has left several, it is the latest that still stands."""
         if item.folder not in self._files:
-            self._files[item.folder] = {_month(stored.day): stored for stored in self._found(item.folder)}
+            files = self._files[item.folder] = {}
+            for stored in self._listing(item.folder):
+                month = _month(stored.day)
+                if month not in files or stored.key == self.key(item, stored.day):
+                    files[month] = stored
         return self._files[item.folder]
+
+    def _listing(self, folder: str) -> list[Stored]:
+        """Returns the files that a folder had when it was first asked about, and those written since."""
+        if folder not in self._listings:
+            self._listings[folder] = _files_in(self._root / folder)
+        return self._listings[folder]
 
 
 def _files_in(folder: Path) -> list[Stored]:

@@ -59,7 +59,7 @@ class Statistics(Struct, frozen=True):
     def latest(cls, journal: Journal, date: dt.date) -> "Statistics":
         """Returns the statistics for `date` as the lab has them now."""
         with journal.database.reading() as connection:
-            return cls(journal, date, connection.scalar(select(func.max(statistics.c.seq))) or 0)
+            return cls(journal, date, _version(connection))
 
     @classmethod
     def of_run(cls, journal: Journal, run_id: str) -> "Statistics":
@@ -102,28 +102,32 @@ def _graded_signals(known: Statistics) -> Mapping[str, SignalRecord]:
     return {record.name: record for record in known.read(SIGNALS, list[SignalRecord]) or () if record.grade}
 
 
-def published_dates(journal: Journal, subject: str, after: dt.date) -> list[dt.date]:
-    """Returns the later dates for which the subject has a value."""
-    query = select(statistics.c.date).where(statistics.c.subject == subject, statistics.c.date > after)
-    with journal.database.reading() as connection:
-        return list(connection.scalars(query.distinct()))
+def publish(known: Statistics, subjects: Mapping[str, Mapping[dt.date, object]]) -> int | None:
+    """Appends, in one step, the values that differ from those stored. Returns how many.
 
-
-def publish(journal: Journal, subjects: Mapping[str, Mapping[dt.date, object]]) -> int:
-    """Appends, in one step, the values that differ from those stored. Returns how many."""
+    A subject's values replace all that it has from their first date on. They extend the `known` version, so if another
+    has been published since, it appends nothing and returns None.
+    """
     rows = []
-    with journal.database.writing("statistics") as connection:
+    with known.journal.database.writing("statistics") as connection:
+        if _version(connection) != known.version:
+            return None
         for subject, values in subjects.items():
             stored = _bodies(connection, subject, min(values, default=dt.date.max))
-            bodies = {date: msgspec.json.encode(value).decode() for date, value in values.items()}
-            rows += [
-                {"subject": subject, "date": date, "body": body}
-                for date, body in bodies.items()
-                if stored.get(date) != body
-            ]
+            body = None
+            # A date that has lost its own value, to a gap or a closed day, repeats the one before it.
+            for date in sorted({*values, *stored}):
+                if date in values:
+                    body = msgspec.json.encode(values[date]).decode()
+                if stored.get(date) != body:
+                    rows.append({"subject": subject, "date": date, "body": body})
         if rows:
             connection.execute(insert(statistics), rows)
     return len(rows)
+
+
+def _version(connection: Connection) -> int:
+    return connection.scalar(select(func.max(statistics.c.seq))) or 0
 
 
 def _bodies(connection: Connection, subject: str, since: dt.date) -> dict[dt.date, str]:

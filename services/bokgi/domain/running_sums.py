@@ -18,13 +18,13 @@ from bokgi_contracts.core.evidence import Estimate
 CANCELLED = 1e-12
 
 
-class Periods(NamedTuple):
+class HoldingPeriods(NamedTuple):
     """How many holding periods have had a case, and the session at which the last of them is over."""
 
     found: int = 0
     end: int = 0
 
-    def extended(self, sessions: list[int], overlap: int) -> "Periods":
+    def extended(self, sessions: list[int], overlap: int) -> "HoldingPeriods":
         """Returns the periods with cases on these later sessions. They follow each other from the first case."""
         found, end = self
         for session in sessions:
@@ -32,11 +32,11 @@ class Periods(NamedTuple):
                 elapsed = (session - end) % overlap if found else 0
                 end = session - elapsed + overlap
                 found += 1
-        return Periods(found, end)
+        return HoldingPeriods(found, end)
 
 
 @dataclass(frozen=True)
-class Moments:
+class RunningSums:
     """Named series of sums by session, reduced to what `estimate` and `estimate_difference` need of them."""
 
     names: list[str]
@@ -47,18 +47,19 @@ class Moments:
     """Of each two series' moving sums, over the windows that end by the last session."""
     recent: Floats
     """The sessions that later windows still include."""
-    periods: dict[str, Periods]
+    periods: dict[str, HoldingPeriods]
     """Of each series that counts cases."""
 
     @classmethod
-    def empty(cls, sums: tuple[str, ...], counts: tuple[str, ...], overlap: int) -> "Moments":
+    def empty(cls, sums: tuple[str, ...], counts: tuple[str, ...], overlap: int) -> "RunningSums":
         names = [*sums, *counts]
         size = len(names)
         recent = np.zeros((size, window_of(overlap) - 1))
-        return cls(names, overlap, 0, np.zeros(size), np.zeros((size, size)), recent, dict.fromkeys(counts, Periods()))
+        periods = dict.fromkeys(counts, HoldingPeriods())
+        return cls(names, overlap, 0, np.zeros(size), np.zeros((size, size)), recent, periods)
 
-    def extended(self, series: Mapping[str, Floats]) -> "Moments":
-        """Returns the moments with the next sessions of every series."""
+    def extended(self, series: Mapping[str, Floats]) -> "RunningSums":
+        """Returns the sums with the next sessions of every series."""
         added = np.array([series[name] for name in self.names])
         joined = np.hstack([self.recent, added])
         kept = self.recent.shape[1]
@@ -70,7 +71,7 @@ class Moments:
         totals = self.totals + added.sum(axis=1)
         products = self.products + moving @ moving.T
         sessions = self.sessions + added.shape[1]
-        return Moments(self.names, self.overlap, sessions, totals, products, joined[:, -kept:], periods)
+        return RunningSums(self.names, self.overlap, sessions, totals, products, joined[:, -kept:], periods)
 
     def total(self, name: str) -> float:
         return float(self.totals[self.names.index(name)])
