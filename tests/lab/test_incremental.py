@@ -307,6 +307,23 @@ def test_records_follow_a_calendar_that_closes_a_months_first_session_and_opens_
     assert as_read(desk) == before
 
 
+def test_measuring_with_the_clock_set_back_keeps_the_later_records_and_has_them_checked_again(tmp_path):
+    tables = small_market(sessions=len(SESSIONS))
+    desk = load(desk_at(tmp_path), tables)
+    measure(desk)
+    before = as_read(desk)
+    earlier = desk_at(tmp_path, clock=lambda: in_seoul(SESSIONS[120], dt.time(21)))
+    assert is_measured(earlier)
+
+    assert measure(earlier).through == SESSIONS[120]
+    assert as_read(desk) == before
+    assert (is_measured(earlier), is_measured(desk)) == (True, False)
+
+    measure(load(earlier, with_wrong_kospi(tables, SESSIONS[80])))
+    measure(load(desk, tables))
+    assert as_read(desk) == before
+
+
 @pytest.mark.parametrize("is_wrong_one_slower", [True, False])
 def test_a_measuring_that_another_has_overtaken_begins_again(is_wrong_one_slower, tmp_path, monkeypatch):
     tables = small_market(sessions=len(SESSIONS))

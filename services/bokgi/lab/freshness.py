@@ -40,6 +40,14 @@ def inputs_digest(desk: Desk) -> str:
     return hashlib.sha256(repr(inputs).encode()).hexdigest()[:32]
 
 
+def cut_off(desk: Desk) -> str:
+    """Returns a mark of the latest finished session if the lake has later bars, which measuring leaves out."""
+    session = desk.session(None)
+    periods = desk.lake.manifest().periods("bars")
+    return f" to {session}" if periods and (periods[-1].last or session) > session else ""
+
+
 def is_measured(desk: Desk) -> bool:
     """Returns whether the latest statistics were measured from the present inputs."""
-    return bool(Statistics.latest(desk.journal, dt.date.max).read(MEASURED, str) == inputs_digest(desk))
+    digest = inputs_digest(desk)
+    return Statistics.latest(desk.journal, dt.date.max).read(MEASURED, str) in (digest, digest + cut_off(desk))

@@ -13,12 +13,13 @@ from itertools import takewhile
 import numpy as np
 from msgspec.structs import replace
 
+from bokgi.domain.calendar import SEOUL
 from bokgi.domain.errors import RunStop
 from bokgi.domain.estimates import drawdowns, rounded
 from bokgi.domain.strategy import Portfolio, Strategy
 from bokgi.lab.derived.catalogue import MACRO, candidates_of, figures_of, members_of
 from bokgi.lab.derived.store import Item
-from bokgi.lab.freshness import MEASURED, inputs_digest, strategies_to_measure
+from bokgi.lab.freshness import MEASURED, cut_off, inputs_digest, strategies_to_measure
 from bokgi.lab.history import History
 from bokgi.lab.holdout import Holdout
 from bokgi.lab.outcomes import Outcomes
@@ -30,6 +31,7 @@ from bokgi.lab.trials import Trial, record_trials, tried_digests
 from bokgi.lib.desk import Desk
 from bokgi.lib.records.model_book import sealed_through
 from bokgi.lib.records.statistics import (
+    INPUTS,
     LATEST_SIGNALS,
     MEASURED_LAKE,
     SIGNALS,
@@ -63,7 +65,7 @@ def measure(desk: Desk) -> Measured:
     """
     while True:
         # Before the lake is read, so that whoever publishes later has also seen the later data.
-        known = Statistics.latest(desk.journal, dt.date.max)
+        known = Statistics.latest(desk.journal, desk.clock().astimezone(SEOUL).date())
         done, subjects = _changes(desk, known)
         if (rows := publish(known, subjects)) is not None:
             done.rows_published = rows
@@ -74,7 +76,7 @@ def _changes(desk: Desk, known: Statistics) -> tuple[Measured, dict[str, Values]
     """Returns what was measured, and the subjects to publish on top of the `known` statistics."""
     done = Measured()
     subjects: dict[str, Values] = {
-        MEASURED: {dt.date.min: inputs_digest(desk)},
+        MEASURED: {dt.date.min: inputs_digest(desk) + cut_off(desk)},
         MEASURED_LAKE: {dt.date.min: desk.lake.manifest().history},
     }
     strategies = strategies_to_measure(desk, done.notes)
@@ -241,7 +243,7 @@ class _Update:
         A key covers all the months up to its own, so the search goes back only to the last that still stands.
         """
         history = self.history
-        keys = f"inputs:{subject}"
+        keys = INPUTS + subject
 
         def key(day: dt.date) -> str:
             return f"{history.store.key(item, day):x}"

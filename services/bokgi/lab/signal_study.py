@@ -8,6 +8,7 @@ import datetime as dt
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import dropwhile
 from typing import NamedTuple
 
 import numpy as np
@@ -61,7 +62,7 @@ def signal_records(
         study = from_msgpack(stored[1], SignalStudy)
 
     records = {}
-    for days in (days for days in history.months if days[0] > through):
+    for days in dropwhile(lambda days: days[0] <= through, history.months):
         sessions = range(history.session_of[days[0]], history.session_of[days[-1]] + 1)
         tallies = _as_array(history.rows(table, sessions), len(probes), sessions)
         for count, day in enumerate(days, 1):

@@ -68,6 +68,7 @@ def mark_bars(bars: pl.DataFrame) -> pl.DataFrame:
     def recent_mean(value: pl.Expr) -> pl.Expr:
         return value.rolling_mean(VSA_BARS).shift().over("stock")
 
+    # A rolling sum of zeros can keep a rounding error, which is no spread.
     usual_spread = recent_mean(SPREAD)
     return bars.with_columns(
         pivot_high=pivot(col("high"), col("high").rolling_max(width)),

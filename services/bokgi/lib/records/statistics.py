@@ -23,6 +23,8 @@ T = TypeVar("T")
 SIGNALS = "signals"
 MEASURED_LAKE = "measured:lake"
 LATEST_SIGNALS = "signals:latest"
+# Before a subject, this names the keys of what it was measured from.
+INPUTS = "inputs:"
 VERSIONS_KEPT = 8
 _LATEST = (
     select(statistics.c.body)
@@ -105,8 +107,8 @@ def _graded_signals(known: Statistics) -> Mapping[str, SignalRecord]:
 def publish(known: Statistics, subjects: Mapping[str, Mapping[dt.date, object]]) -> int | None:
     """Appends, in one step, the values that differ from those stored. Returns how many.
 
-    A subject's values replace all that it has from their first date on. They extend the `known` version, so if another
-    has been published since, it appends nothing and returns None.
+    A subject's values replace what it has from their first date up to the `known` one. They extend the `known` version,
+    so if another has been published since, it appends nothing and returns None.
     """
     rows = []
     with known.journal.database.writing("statistics") as connection:
@@ -114,9 +116,11 @@ def publish(known: Statistics, subjects: Mapping[str, Mapping[dt.date, object]])
             return None
         for subject, values in subjects.items():
             stored = _bodies(connection, subject, min(values, default=dt.date.max))
+            # A clock that was set back leaves the later records, but their keys must no longer vouch for them.
+            replaced = (date for date in stored if date <= known.date or subject.startswith(INPUTS))
             body = None
             # A date that has lost its own value, to a gap or a closed day, repeats the one before it.
-            for date in sorted({*values, *stored}):
+            for date in sorted({*values, *replaced}):
                 if date in values:
                     body = msgspec.json.encode(values[date]).decode()
                 if stored.get(date) != body:
