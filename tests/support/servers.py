@@ -2,6 +2,7 @@
 
 import os
 import pwd
+import random
 import shutil
 import signal
 import socket
@@ -35,9 +36,15 @@ def eventually(condition, what):
     return value
 
 
+# Below the ports of outgoing connections, one of which could take a server's while it restarts.
+PORTS = iter(random.SystemRandom().sample(range(12_000, 32_000), 20_000))
+
+
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    for port in PORTS:
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
+    raise AssertionError("No port is free.")
 
 
 @contextmanager
