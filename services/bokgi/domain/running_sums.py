@@ -14,8 +14,8 @@ import numpy as np
 from bokgi.domain.estimates import Floats, moving_sums, window_of, with_interval
 from bokgi_contracts.core.evidence import Estimate
 
-# What is left of terms that cancel is rounding, below this share of their size.
-CANCELLED = 1e-12
+# A sum below this share of its terms is only their rounding error.
+ROUNDING_SHARE = 1e-12
 
 
 class HoldingPeriods(NamedTuple):
@@ -73,19 +73,19 @@ class RunningSums:
         sessions = self.sessions + added.shape[1]
         return RunningSums(self.names, self.overlap, sessions, totals, products, joined[:, -kept:], periods)
 
-    def total(self, name: str) -> float:
+    def _total(self, name: str) -> float:
         return float(self.totals[self.names.index(name)])
 
     def estimate(self, sums: str, counts: str, *, share: bool = False) -> Estimate:
         """Returns the mean of a series over its cases, with its interval. A `share` stays between 0 and 1."""
-        if not (n := self.total(counts)):
+        if not (n := self._total(counts)):
             return Estimate()
         mean, weights = self._mean(sums, counts)
         return with_interval(mean, self._squares(weights), self.periods[counts].found, self.overlap, int(n), share)
 
     def estimate_difference(self, first: tuple[str, str], second: tuple[str, str]) -> Estimate:
         """Returns the mean of one group less that of another, with its interval. Each is its sums and its counts."""
-        sizes = [self.total(counts) for _, counts in (first, second)]
+        sizes = [self._total(counts) for _, counts in (first, second)]
         if not all(sizes):
             return Estimate()
         mean, weights = self._mean(*first)
@@ -96,8 +96,8 @@ class RunningSums:
 
     def _mean(self, sums: str, counts: str) -> tuple[float, Floats]:
         """Returns a mean, and the weight of each series in its errors."""
-        n = self.total(counts)
-        mean = self.total(sums) / n
+        n = self._total(counts)
+        mean = self._total(sums) / n
         weights = np.zeros(len(self.names))
         weights[self.names.index(sums)] = 1 / n
         weights[self.names.index(counts)] = -mean / n
@@ -107,7 +107,7 @@ class RunningSums:
         """Returns the sum of the squared moving sums of the errors that have these weights."""
         terms = np.outer(weights, weights) * self._all_products
         squares = float(terms.sum())
-        return squares if squares > CANCELLED * terms.trace() else 0.0
+        return squares if squares > ROUNDING_SHARE * terms.trace() else 0.0
 
     @cached_property
     def _all_products(self) -> Floats:

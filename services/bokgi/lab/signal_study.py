@@ -29,15 +29,15 @@ SUMS = ("hits", "expected", "lift", "gain", "gain_over_base", "rose", "all_gain"
 COUNTS = ("fired", "known", "has_ic")
 
 
-class Aftermath(NamedTuple):
-    """What has followed one signal over one horizon."""
+class SignalSums(NamedTuple):
+    """The sums of what has followed one signal over one horizon."""
 
     running: RunningSums
     cases: Floats
     """A macro signal's value and KOSPI's return, by session, or NaN. Each new case changes their ranks."""
 
 
-SignalStudy = list[list[Aftermath]]
+SignalStudy = list[list[SignalSums]]
 """By probe and horizon."""
 
 
@@ -56,7 +56,7 @@ def signal_records(
     # First, since a newer list of holidays can put a session after what was a month's end.
     store.keep_only(item, stops)
     through = dt.date.min
-    study = [[Aftermath(RunningSums.empty(SUMS, COUNTS, hold), np.zeros((2, 0))) for hold in HORIZONS] for _ in probes]
+    study = [[SignalSums(RunningSums.empty(SUMS, COUNTS, hold), np.zeros((2, 0))) for hold in HORIZONS] for _ in probes]
     if stored := store.latest(item, min(dates) - DAY):
         through = stored[0]
         study = from_msgpack(stored[1], SignalStudy)
@@ -68,7 +68,8 @@ def signal_records(
         for count, day in enumerate(days, 1):
             if day in dates:
                 records[day] = list(_records(probes, _extended(probes, study, tallies[..., :count]), day))
-        study = _extended(probes, study, tallies)
+        if days[-1] < history.sessions[-1]:
+            study = _extended(probes, study, tallies)
         if days[-1] in stops:
             store.write(item, days[-1], partial(to_msgpack, study))
     return records
@@ -85,33 +86,33 @@ def _as_array(rows: pl.DataFrame, probes: int, sessions: range) -> Floats:
 def _extended(probes: Sequence[Probe], study: SignalStudy, tallies: Floats) -> SignalStudy:
     """Returns the study with the next sessions' tallies."""
     return [
-        [_with_tallies(probe, *horizon) for horizon in zip(aftermaths, added, strict=True)]
-        for probe, aftermaths, added in zip(probes, study, tallies, strict=True)
+        [_with_tallies(probe, *horizon) for horizon in zip(by_horizon, added, strict=True)]
+        for probe, by_horizon, added in zip(probes, study, tallies, strict=True)
     ]
 
 
-def _with_tallies(probe: Probe, before: Aftermath, tallies: Floats) -> Aftermath:
+def _with_tallies(probe: Probe, before: SignalSums, tallies: Floats) -> SignalSums:
     series = dict(zip(TALLIES, tallies, strict=True))
     series["lift"] = series["hits"] - series["expected"]
     series["gain_over_base"] = series["gain"] - series["fired"] * series["all_gain"] / np.maximum(series["known"], 1)
     cases = before.cases
     if probe.group == "macro":
         cases = np.hstack([cases, np.where(series["known"] > 0, [series["value"], series["all_gain"]], np.nan)])
-    return Aftermath(before.running.extended(series), cases)
+    return SignalSums(before.running.extended(series), cases)
 
 
 def _records(probes: Sequence[Probe], study: SignalStudy, day: dt.date) -> Iterator[SignalRecord]:
-    for probe, aftermaths in zip(probes, study, strict=True):
-        d5, d20 = map(_macro_horizon if probe.group == "macro" else _stock_horizon, aftermaths)
+    for probe, by_horizon in zip(probes, study, strict=True):
+        d5, d20 = map(_macro_horizon if probe.group == "macro" else _stock_horizon, by_horizon)
         grade = _grade(d20.lift, probe.side)
         yield SignalRecord(
             name=probe.name, group=probe.group, side=probe.side, through=day, grade=grade, d5=d5, d20=d20
         )
 
 
-def _stock_horizon(aftermath: Aftermath) -> Horizon:
+def _stock_horizon(sums: SignalSums) -> Horizon:
     """Returns a stock signal's record over one horizon, against the same days' universe."""
-    running = aftermath.running
+    running = sums.running
     return Horizon(
         hit_rate=running.estimate("hits", "fired", share=True),
         base_rate=running.estimate("expected", "fired").mean,
@@ -122,9 +123,9 @@ def _stock_horizon(aftermath: Aftermath) -> Horizon:
     )
 
 
-def _macro_horizon(aftermath: Aftermath) -> Horizon:
+def _macro_horizon(sums: SignalSums) -> Horizon:
     """Returns a macro signal's record over one horizon, against all days."""
-    running = aftermath.running
+    running = sums.running
     excess = running.estimate_difference(("gain", "fired"), ("all_gain", "known"))
     return Horizon(
         hit_rate=running.estimate("hits", "fired", share=True),
@@ -132,7 +133,7 @@ def _macro_horizon(aftermath: Aftermath) -> Horizon:
         lift=running.estimate_difference(("hits", "fired"), ("rose", "known")),
         excess_return=excess,
         excess_vs_base=excess,
-        rank_ic=_rank_correlation(aftermath.cases, running.overlap),
+        rank_ic=_rank_correlation(sums.cases, running.overlap),
     )
 
 

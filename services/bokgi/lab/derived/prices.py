@@ -154,6 +154,7 @@ class Prices:
 
 def by_month(days: list[dt.date]) -> list[list[dt.date]]:
     """Returns days that are in order as one list for each month."""
+    # A search for each month, since every import splits the whole history several times.
     months = []
     start = 0
     while start < len(days):

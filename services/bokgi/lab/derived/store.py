@@ -136,11 +136,12 @@ class DerivedStore:
     def _by_month(self, item: Item) -> dict[tuple[int, int], Stored]:
         """Returns the item's file of each month. Where a kill has left several, it is the latest that still stands."""
         if item.folder not in self._files:
-            files = self._files[item.folder] = {}
+            files: dict[tuple[int, int], Stored] = {}
             for stored in self._listing(item.folder):
                 month = _month(stored.day)
                 if month not in files or stored.key == self.key(item, stored.day):
                     files[month] = stored
+            self._files[item.folder] = files
         return self._files[item.folder]
 
     def _listing(self, folder: str) -> list[Stored]:
